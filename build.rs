@@ -1,0 +1,33 @@
+//! Writes the table of code fingerprints that `engine::code` includes.
+
+#[path = "build/fingerprint/mod.rs"]
+mod fingerprint;
+
+use std::{env, fmt::Write, fs, path::PathBuf, process::ExitCode};
+
+fn main() -> ExitCode {
+    match write_table() {
+        Ok(()) => ExitCode::SUCCESS,
+        Err(message) => {
+            eprintln!("cannot fingerprint the code: {message}");
+            ExitCode::FAILURE
+        }
+    }
+}
+
+fn write_table() -> Result<(), Box<dyn std::error::Error>> {
+    let features = env::var("CARGO_CFG_FEATURE").unwrap_or_default();
+    let graph = fingerprint::Graph::of(".".as_ref(), &features.split(',').collect::<Vec<_>>())?;
+    let mut table = String::from("static UNITS: &[Unit] = &[\n");
+    for (name, unit) in &graph.units {
+        let fingerprint::Unit { module, digest, edges } = unit;
+        let edges: Vec<&String> = edges.iter().collect();
+        writeln!(table, "Unit {{ name: {name:?}, module: {module:?}, digest: {digest:?}, edges: &{edges:?} }},")?;
+    }
+    table += "];\nstatic SOURCES: &[(&str, &str)] = &[\n";
+    for source in &graph.sources {
+        println!("cargo::rerun-if-changed={}", source.0);
+        writeln!(table, "{source:?},")?;
+    }
+    Ok(fs::write(PathBuf::from(env::var("OUT_DIR")?).join("fingerprints.rs"), table + "];\n")?)
+}

@@ -1,0 +1,15 @@
+//! Rules for choosing the next point to observe.
+
+mod ei;
+mod random;
+mod registry;
+mod rule;
+mod thompson;
+mod ucb;
+
+pub use ei::ExpectedImprovement;
+pub use random::RandomSearch;
+pub use registry::acquisitions;
+pub use rule::{Acquisition, Outlook};
+pub use thompson::Thompson;
+pub use ucb::UpperConfidenceBound;

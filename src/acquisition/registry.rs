@@ -1,0 +1,13 @@
+//! The list of acquisitions.
+
+use super::{Acquisition, ExpectedImprovement, RandomSearch, Thompson, UpperConfidenceBound};
+use crate::component::Registry;
+
+/// The built-in acquisitions.
+pub fn acquisitions() -> Registry<dyn Acquisition> {
+    Registry::<dyn Acquisition>::of("acquisition")
+        .with(|rule: ExpectedImprovement| Box::new(rule))
+        .with(|rule: UpperConfidenceBound| Box::new(rule))
+        .with(|rule: Thompson| Box::new(rule))
+        .with(|rule: RandomSearch| Box::new(rule))
+}

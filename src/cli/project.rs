@@ -1,0 +1,81 @@
+//! The options that say which study is meant, and where its cache is.
+
+use std::{
+    num::NonZeroUsize,
+    path::{Path, PathBuf},
+};
+
+use clap::Args;
+
+use super::output::note;
+use crate::{
+    engine::{
+        code,
+        spec::{Selection, Spec},
+        store::{Access, Store},
+    },
+    error::{Error, Result},
+};
+
+#[derive(Args)]
+#[command(next_help_heading = "Global options")]
+pub struct Project {
+    /// Work as if started in DIR
+    #[arg(short = 'C', global = true, value_name = "DIR")]
+    pub folder: Option<PathBuf>,
+    /// The cache's folder
+    #[arg(long, global = true, value_name = "DIR", env = "CALIBO_CACHE", default_value = ".calibo")]
+    pub cache: PathBuf,
+    /// How many tasks run at once [default: one per core]
+    #[arg(short, long, global = true, value_name = "N")]
+    jobs: Option<NonZeroUsize>,
+    /// One of the profiles in pipeline.toml
+    #[arg(long, global = true, value_name = "NAME")]
+    profile: Option<String>,
+    /// Override a variable, or a key under `stages.`; the results get a folder of their own
+    #[arg(long = "set", global = true, value_name = "KEY=VALUE")]
+    overrides: Vec<String>,
+    /// The name of that folder
+    #[arg(long, global = true, value_name = "NAME")]
+    tag: Option<String>,
+}
+
+impl Project {
+    pub fn spec(&self) -> Result<Spec> {
+        check_freshness()?;
+        Spec::load(
+            Path::new(""),
+            &Selection { profile: self.profile.clone(), overrides: self.overrides.clone(), tag: self.tag.clone() },
+        )
+    }
+
+    pub fn store(&self, access: Access) -> Result<Store> {
+        Store::open(&self.cache, access, &|| {
+            note(&format!("Waiting for another calibo to finish with {}.", self.cache.display()))
+        })
+    }
+
+    pub fn threads(&self) -> usize {
+        self.jobs.or(std::thread::available_parallelism().ok()).map_or(1, NonZeroUsize::get)
+    }
+}
+
+/// Keys hold the code that really runs, so a stale program spoils no cache; but it may not be the one that is meant.
+fn check_freshness() -> Result<()> {
+    let stale = code::stale_sources(Path::new(""));
+    let Some(first) = stale.first() else { return Ok(()) };
+    let others = if stale.len() > 1 { format!(" and {} more", stale.len() - 1) } else { String::new() };
+    let (cause, cure) = (
+        format!("this calibo was built from another version of {first}{others}"),
+        format!("touch {} && cargo build", stale.join(" ")),
+    );
+    let is_built_here = std::env::var_os("CARGO_MANIFEST_DIR")
+        .is_some_and(|folder| same_file::is_same_file(folder, ".").unwrap_or(false));
+    if is_built_here {
+        return Err(
+            Error::failure(cause).hint(format!("cargo missed the change, since the file's time is old: {cure}"))
+        );
+    }
+    note(&format!("Warning: {cause}. To rebuild it: {cure}"));
+    Ok(())
+}

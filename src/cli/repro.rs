@@ -1,0 +1,147 @@
+//! `calibo repro`
+
+use std::{sync::atomic::Ordering, time::Instant};
+
+use clap::Args;
+use serde_json::json;
+
+use super::{
+    output::{Reply, aligned, complain, counted, duration, note},
+    progress,
+    project::Project,
+    status::pin_notes,
+};
+use crate::{
+    engine::{
+        forecast::Forecast,
+        plan::Plan,
+        repro::{self, Mode, Summary},
+        scheduler::Control,
+        store::Access,
+    },
+    error::Result,
+    ops::operations,
+};
+
+const MOST_FAILURES_SHOWN: usize = 10;
+
+#[derive(Args)]
+pub struct Repro {
+    /// Targets or stages, such as `table7` [default: all]
+    targets: Vec<String>,
+    /// Count what may run, and run nothing
+    #[arg(long)]
+    dry_run: bool,
+    /// Compute everything anew, pinned stages aside
+    #[arg(long)]
+    force: bool,
+    /// After a failure, go on with all that doesn't depend on it
+    #[arg(long)]
+    keep_going: bool,
+    /// Rebuild the named pinned stages, and write them under data/
+    #[arg(long)]
+    repin: bool,
+}
+
+impl Repro {
+    pub fn reply(&self, project: &Project) -> Result<Reply> {
+        let (start, spec, mode) = (Instant::now(), project.spec()?, Mode { force: self.force, repin: self.repin });
+        let plan = Plan::new(&spec, &operations(), &self.targets)?;
+        let store = project.store(if self.dry_run { Access::Peek } else { Access::Write })?;
+        if !self.dry_run && !store.damage.is_empty() {
+            let mut packs: Vec<_> = store.damage.iter().map(|(pack, _)| pack.clone()).collect();
+            packs.dedup();
+            note(&format!(
+                "Repairing {} of the cache; what was cut off or damaged will be computed again.",
+                counted(packs.len(), "pack")
+            ));
+            store.rewrite(&packs, &|_| true)?;
+        }
+        let ledger = repro::ledger(&plan, &store, mode)?;
+        pin_notes(&ledger).iter().for_each(|line| note(line));
+        if self.dry_run {
+            let summary = repro::dry_run(&ledger, &Forecast::new(&ledger, &|_| self.force));
+            let total = format!("{} may run, {} cached.\n", counted(summary.total.ran, "task"), summary.total.cached);
+            return Reply::new(stage_table(&plan, &summary, "may run") + &total, summary);
+        }
+        let interrupted = progress::watch_for_interrupt();
+        let summary = repro::repro(
+            &ledger,
+            mode,
+            &Control {
+                threads: project.threads(),
+                keep_going: self.keep_going,
+                interrupted,
+                on_progress: &progress::display(),
+            },
+        )?;
+        summary.failures.iter().take(MOST_FAILURES_SHOWN).for_each(complain);
+        for file in &summary.publication.edited {
+            note(&match self.force {
+                true => format!("{file} was edited by hand. It is kept as {file}.edited."),
+                false => format!(
+                    "{file} was edited by hand, and is kept as it is. To publish the computed one, move it away or delete it."
+                ),
+            });
+        }
+        if summary.total.committed > 0 {
+            note(&format!(
+                "Relied on committed results for {}. `--force` computes them anew.",
+                counted(summary.total.committed, "task")
+            ));
+        }
+        let mut reply = Reply::new(stage_table(&plan, &summary, "ran") + &closing(&plan, &summary, start), &summary)?;
+        reply.json["failures"] = summary.failures.iter().map(ToString::to_string).collect();
+        reply.json["edited"] = json!(summary.publication.edited);
+        reply.json["result_set"] = json!(spec.result_set);
+        let is_short = summary.total.failed + summary.total.skipped > 0;
+        reply.status = match is_short && interrupted.load(Ordering::Relaxed) {
+            true => progress::INTERRUPTED_STATUS,
+            false => u8::from(is_short || (!self.force && !summary.publication.edited.is_empty())),
+        };
+        Ok(reply)
+    }
+}
+
+/// The stages that had work to do.
+fn stage_table(plan: &Plan, summary: &Summary, ran: &str) -> String {
+    let columns = if summary.total.failed + summary.total.skipped > 0 { 5 } else { 3 };
+    let mut rows = vec![["stage", ran, "cached", "failed", "not run"].map(str::to_owned)[..columns].to_vec()];
+    for (name, counts) in plan.stages.iter().filter_map(|stage| summary.stages.get_key_value(&stage.name)) {
+        if counts.ran + counts.failed + counts.skipped > 0 {
+            let numbers = [counts.ran, counts.cached, counts.failed, counts.skipped].map(|count| count.to_string());
+            rows.push([name.clone()].into_iter().chain(numbers).take(columns).collect());
+        }
+    }
+    if rows.len() > 1 { aligned(&rows) + "\n" } else { String::new() }
+}
+
+fn closing(plan: &Plan, summary: &Summary, start: Instant) -> String {
+    let total = summary.total;
+    let mut text = format!(
+        "Ran {} in {}; {} cached.\n",
+        counted(total.ran, "task"),
+        duration(start.elapsed().as_secs_f64()),
+        total.cached
+    );
+    if total.failed + total.skipped > 0 {
+        text += &format!(
+            "{} failed and {} did not run, so their published files are not up to date. Finished tasks are kept.\n",
+            total.failed, total.skipped
+        );
+        return text;
+    }
+    let published: Vec<&String> =
+        plan.goals.iter().flat_map(|&id| &plan.tasks[id].publish).map(|(_, path)| path).collect();
+    if published.len() <= 4 {
+        published.iter().for_each(|path| text += &format!("  {path}\n"));
+    } else {
+        text +=
+            &format!("Numbers are in results/{0}/, and tables and figures in reports/{0}/.\n", plan.spec.result_set);
+        published
+            .iter()
+            .filter(|path| path.ends_with(".html"))
+            .for_each(|page| text += &format!("Open {page} to see them all.\n"));
+    }
+    text
+}

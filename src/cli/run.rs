@@ -1,0 +1,60 @@
+//! `calibo run`
+
+use std::path::PathBuf;
+
+use clap::Args;
+
+use super::{data::Fitting, output::Reply};
+use crate::{
+    acquisition::acquisitions,
+    error::Result,
+    search::{Metrics, PoolSearch, Start},
+};
+
+#[derive(Args)]
+pub struct Run {
+    /// The candidates, with the objective to minimise
+    pool: PathBuf,
+    /// The table that the surrogate is scored on
+    #[arg(long)]
+    test: PathBuf,
+    #[command(flatten)]
+    fitting: Fitting,
+    /// ei, ucb, ts or random
+    #[arg(long)]
+    acquisition: String,
+    /// How many rows to pick
+    #[arg(long, value_name = "N", default_value_t = PoolSearch::default().steps)]
+    iterations: usize,
+    /// Start from the pool's first N rows [default: 10 at random]
+    #[arg(long, value_name = "N")]
+    start_rows: Option<usize>,
+}
+
+impl Run {
+    pub fn reply(&self) -> Result<Reply> {
+        let (surrogate, acquisition) =
+            (self.fitting.surrogate()?, acquisitions().select(&self.acquisition.as_str().into())?.component);
+        let protocol = PoolSearch::default();
+        let search = PoolSearch {
+            steps: self.iterations,
+            start: self.start_rows.map_or(protocol.start, Start::First),
+            ..protocol
+        };
+        let trace = search.run(
+            &self.fitting.split(&self.pool, &self.test)?,
+            &*surrogate,
+            &*acquisition,
+            self.fitting.seed(),
+        )?;
+        let picks: Vec<usize> = trace.records.iter().filter_map(|record| record.pick).map(|row| row + 1).collect();
+        let (metrics, listed) =
+            (Metrics::new(&trace, None), picks.iter().map(usize::to_string).collect::<Vec<_>>().join(" "));
+        let mut reply = Reply::new(
+            format!("Picked rows (1 is the first of data): {listed}\n\n{}", self.fitting.scores(&metrics.named())),
+            metrics,
+        )?;
+        reply.json["picks"] = picks.into();
+        Ok(reply)
+    }
+}

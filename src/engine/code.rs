@@ -1,0 +1,61 @@
+//! The fingerprints of the code, from the table that `build.rs` writes.
+
+use std::{collections::BTreeMap, fs, path::Path};
+
+use super::digest::Digest;
+use crate::error::{Error, Result};
+
+struct Unit {
+    name: &'static str,
+    module: Option<&'static str>,
+    digest: &'static str,
+    edges: &'static [&'static str],
+}
+
+include!(concat!(env!("OUT_DIR"), "/fingerprints.rs"));
+
+/// Files, crates and features, each with the first 128 bits of its digest.
+pub type Listing = BTreeMap<String, String>;
+
+/// All the code that a task can reach.
+#[derive(Debug)]
+pub struct Code {
+    pub listing: Listing,
+    pub digest: Digest,
+}
+
+impl Code {
+    /// What can be reached from `modules`, each a `module_path!()`.
+    pub fn of(modules: &[&str]) -> Result<Self> {
+        let start = |module: &&str| {
+            let below_root = module.strip_prefix(concat!(env!("CARGO_CRATE_NAME"), "::"));
+            let unit = UNITS.iter().find(|unit| below_root.is_some() && unit.module == below_root);
+            unit.ok_or_else(|| Error::failure(format!("the module `{module}` has no fingerprint")))
+        };
+        let (mut pending, mut listing) = (modules.iter().map(start).collect::<Result<Vec<_>>>()?, Listing::new());
+        while let Some(unit) = pending.pop() {
+            if listing.insert(unit.name.to_owned(), unit.digest[..32].to_owned()).is_none() {
+                pending.extend(UNITS.iter().filter(|other| unit.edges.contains(&other.name)));
+            }
+        }
+        Ok(Self { digest: Digest::of(&listing), listing })
+    }
+}
+
+/// The units that are in one listing only, or differ between the two.
+pub fn differences(old: &Listing, new: &Listing) -> Vec<String> {
+    let changed = new.iter().filter(|(name, digest)| old.get(*name) != Some(digest)).map(|(name, _)| name);
+    changed.chain(old.keys().filter(|name| !new.contains_key(*name))).cloned().collect()
+}
+
+/// If `root` holds calibo's source, the files there that this program was not built from. Cargo
+/// goes by modification times, and so misses an old file that is restored with its old time.
+pub fn stale_sources(root: &Path) -> Vec<&'static str> {
+    if !root.join(file!()).exists() {
+        return Vec::new();
+    }
+    let differs = |(file, digest): &&(&str, &str)| {
+        fs::read(root.join(file)).is_ok_and(|bytes| Digest::of_bytes(&bytes).to_string() != *digest)
+    };
+    SOURCES.iter().filter(differs).map(|(file, _)| *file).collect()
+}

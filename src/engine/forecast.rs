@@ -1,0 +1,65 @@
+//! What a run would do with each task.
+
+use super::{
+    ledger::{Known, Ledger, Outputs},
+    plan::TaskId,
+};
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Prospect {
+    /// Its output is known, or it isn't wanted.
+    Stays,
+    /// A manifest has its digest, but a task that may run would need its bytes.
+    MayBeNeeded,
+    /// It runs unless the tasks before it give what they gave before.
+    MayRun,
+    /// A manifest has its digest, but its bytes are needed.
+    Needed,
+    Runs,
+}
+
+pub struct Forecast {
+    pub outputs: Outputs,
+    pub prospects: Vec<Prospect>,
+}
+
+impl Forecast {
+    /// `force` sets aside every result but the pins, task by task.
+    pub fn new(ledger: &Ledger, force: &dyn Fn(TaskId) -> bool) -> Self {
+        let tasks = &ledger.plan.tasks;
+        let (mut outputs, mut prospects): (Outputs, _) = (vec![None; tasks.len()], vec![Prospect::Stays; tasks.len()]);
+        for &id in &ledger.wanted {
+            if let Some((known, _)) = ledger.pins.get(&id) {
+                outputs[id] = Some(known.clone());
+                continue;
+            }
+            let key = ledger.recipe(id, &outputs).map(|recipe| recipe.key());
+            outputs[id] =
+                key.filter(|_| !force(id)).and_then(|key| ledger.stored(key).or_else(|| ledger.committed(key)));
+            let lacks_a_file = |known: &Known| {
+                !known.is_whole
+                    && (tasks[id].pin.is_some()
+                        || tasks[id].publish.iter().any(|(name, _)| known.contents.file(name).is_none()))
+            };
+            prospects[id] = match &outputs[id] {
+                Some(known) if lacks_a_file(known) => Prospect::Needed,
+                Some(_) => Prospect::Stays,
+                None if key.is_some() || force(id) => Prospect::Runs,
+                None => Prospect::MayRun,
+            };
+        }
+        for &id in ledger.wanted.iter().rev() {
+            let demand = match prospects[id] {
+                Prospect::Stays => continue,
+                Prospect::MayBeNeeded | Prospect::MayRun => Prospect::MayBeNeeded,
+                Prospect::Needed | Prospect::Runs => Prospect::Needed,
+            };
+            for input in
+                tasks[id].upstream().filter(|&input| outputs[input].as_ref().is_some_and(|known| !known.is_whole))
+            {
+                prospects[input] = prospects[input].max(demand);
+            }
+        }
+        Self { outputs, prospects }
+    }
+}

@@ -1,0 +1,21 @@
+//! A content-addressed build system. It knows nothing of the study.
+
+pub mod code;
+pub mod coordinates;
+pub mod digest;
+pub mod explain;
+pub mod files;
+pub mod forecast;
+pub mod ledger;
+pub mod manifest;
+pub mod operation;
+mod outline;
+pub mod pin;
+pub mod plan;
+mod publish;
+pub mod recipe;
+pub mod repro;
+pub mod scheduler;
+pub mod spec;
+pub mod store;
+mod work;

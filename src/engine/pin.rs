@@ -1,0 +1,145 @@
+//! Outputs committed under `data/`, each beside a record of what made it.
+
+use std::{
+    collections::{BTreeMap, HashMap},
+    path::PathBuf,
+};
+
+use serde::{Deserialize, Serialize};
+
+use super::{
+    code::{self, Listing},
+    digest::Digest,
+    files::{self, MOST_BYTES},
+    manifest::platform,
+    operation::Port,
+    outline,
+    plan::{Plan, Source, TaskId},
+    recipe::{Contents, changes},
+};
+use crate::error::{Error, Result};
+
+const FORMAT: u32 = 1;
+
+#[derive(Debug, Serialize, Deserialize)]
+pub struct Pin {
+    format: u32,
+    /// The one file of the artifact.
+    pub name: String,
+    pub digest: Digest,
+    /// Of the operations, parameters and edges of all the tasks behind it.
+    pub graph: Digest,
+    pub tasks: usize,
+    pub cost_seconds: f64,
+    pub platform: String,
+    pub parameters: BTreeMap<String, String>,
+    /// The files that those tasks read.
+    pub inputs: BTreeMap<String, Digest>,
+    pub code: Listing,
+}
+
+/// A pin that fits the study as declared.
+pub struct Pinned {
+    pub record: Pin,
+    pub bytes: Vec<u8>,
+    /// The code that has changed since, which forces nothing.
+    pub changed_code: Vec<String>,
+}
+
+fn paths(plan: &Plan, id: TaskId) -> [PathBuf; 2] {
+    let file = plan.tasks[id].pin.as_deref().unwrap_or_default();
+    [file.to_owned(), format!("{file}.pin.json")].map(|file| plan.spec.root.join(file))
+}
+
+fn graph_digest(plan: &Plan, ancestry: &[TaskId]) -> Digest {
+    let mut digests = HashMap::new();
+    for &id in ancestry {
+        let source = |port: Port, source: &Source| match *source {
+            Source::Task(input) => {
+                Some((digests[&input], matches!(port, Port::Many(_)).then_some(&plan.tasks[input].coordinates)))
+            }
+            Source::File(_) => None,
+        };
+        let inputs = plan.tasks[id]
+            .inputs
+            .iter()
+            .map(|(port, sources)| (port.name(), sources.iter().map(|each| source(*port, each)).collect::<Vec<_>>()));
+        let digest = Digest::of(&(&plan.stage_of(id).operation, &plan.tasks[id].params, inputs.collect::<Vec<_>>()));
+        digests.insert(id, digest);
+    }
+    digests[&ancestry[ancestry.len() - 1]]
+}
+
+pub fn load(plan: &Plan, id: TaskId) -> Result<Pinned> {
+    let (stage, [path, record_path]) = (plan.stage_of(id), paths(plan, id));
+    let (file, repin) =
+        (plan.tasks[id].pin.as_deref().unwrap_or_default(), format!("`calibo repro {} --repin`", stage.name));
+    let refuse = |cause: String| Error::input(cause).at(&stage.place);
+    let (Some(bytes), Some(record)) =
+        (files::read(&path, MOST_BYTES)?, files::read_record::<Pin>(&record_path, FORMAT)?)
+    else {
+        return Err(refuse(format!("the pinned {file}, or its record, is missing"))
+            .hint(format!("restore it from version control, or make it with {repin}")));
+    };
+    let cost =
+        format!("{repin}, which last took {:.1} core-minutes for {} tasks", record.cost_seconds / 60.0, record.tasks);
+    if Digest::of_bytes(&bytes) != record.digest {
+        return Err(refuse(format!("{file} has been edited since it was pinned"))
+            .hint(format!("restore it from version control, or rebuild it with {cost}")));
+    }
+    let ancestry = plan.ancestry(&[id], |_| false);
+    let mut differences = Vec::new();
+    if graph_digest(plan, &ancestry) != record.graph {
+        differences = changes(&record.parameters, &outline::parameters(plan, ancestry.iter().copied()));
+        differences.push(format!("it would now take {} tasks", ancestry.len()));
+    }
+    let inputs: std::collections::BTreeSet<&String> =
+        ancestry.iter().flat_map(|&id| plan.tasks[id].files()).map(|(path, _)| path).collect();
+    for input in inputs {
+        let bytes = files::read(&plan.spec.root.join(input), MOST_BYTES)?;
+        if bytes.is_some_and(|bytes| !record.inputs.values().any(|digest| *digest == Digest::of_bytes(&bytes))) {
+            differences.push(format!("{input} has changed"));
+        }
+    }
+    if !differences.is_empty() {
+        let cause = format!("{file} was pinned with other settings: {}", differences.join("; "));
+        return Err(refuse(cause).hint(format!("undo the change, or rebuild it with {cost}")));
+    }
+    Ok(Pinned { changed_code: code::differences(&record.code, &outline::code(plan, ancestry)), record, bytes })
+}
+
+/// The name and digest of the one file that a pinned task must make.
+pub fn only_file<'a>(plan: &Plan, id: TaskId, contents: &'a Contents) -> Result<&'a (String, Digest)> {
+    match &contents.0[..] {
+        [file] => Ok(file),
+        all => {
+            Err(Error::input(format!("a pinned task must make one file, but {} makes {}", plan.name(id), all.len()))
+                .at(&plan.stage_of(id).place))
+        }
+    }
+}
+
+pub fn save(
+    plan: &Plan,
+    id: TaskId,
+    name: &str,
+    bytes: &[u8],
+    inputs: BTreeMap<String, Digest>,
+    cost_seconds: f64,
+) -> Result<()> {
+    let (ancestry, [path, record_path]) = (plan.ancestry(&[id], |_| false), paths(plan, id));
+    let record = Pin {
+        format: FORMAT,
+        name: name.to_owned(),
+        digest: Digest::of_bytes(bytes),
+        graph: graph_digest(plan, &ancestry),
+        tasks: ancestry.len(),
+        cost_seconds: cost_seconds.round(),
+        platform: platform(),
+        parameters: outline::parameters(plan, ancestry.iter().copied()),
+        inputs,
+        code: outline::code(plan, ancestry),
+    };
+    files::replace(&path, bytes)?;
+    files::write_record(&record_path, &record)
+}

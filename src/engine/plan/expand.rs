@@ -1,0 +1,213 @@
+//! From a stage's declaration to its tasks.
+
+use std::{
+    collections::{HashMap, HashSet},
+    sync::Arc,
+};
+
+use super::{
+    Plan, Source, Task,
+    graph::PlannedStage,
+    wiring::{self, Matcher},
+};
+use crate::{
+    component::Registry,
+    engine::{
+        code::Code,
+        coordinates::Coordinates,
+        digest::Digest,
+        files,
+        operation::{Operation, Port},
+        spec::{Spec, Stage, matrix, node::Node, template},
+    },
+    error::{Error, Result},
+};
+
+const MOST_TASKS: usize = 1_000_000;
+const MOST_EDGES: usize = 20_000_000;
+const MOST_CHAINED_STAGES: usize = 200;
+
+impl<'a> Plan<'a> {
+    /// Plans `targets` and all that they depend on. It reads no file.
+    pub fn new(spec: &'a Spec, operations: &Registry<dyn Operation>, targets: &[String]) -> Result<Self> {
+        for stage in spec.stages.values() {
+            operations.builder(stage.op.text()?).map_err(|error| error.at(&stage.op.place))?;
+        }
+        let plan = Self { spec, stages: Vec::new(), tasks: Vec::new(), goals: Vec::new() };
+        let mut planner = Planner {
+            plan,
+            operations,
+            open: Vec::new(),
+            matcher: Matcher::default(),
+            shared: Shared::default(),
+            edges: 0,
+        };
+        for name in spec.stages_of(targets)? {
+            let stage = planner.stage(&name, &spec.vars)?;
+            planner.plan.goals.extend(planner.plan.stages[stage].tasks.clone());
+        }
+        Ok(planner.plan)
+    }
+}
+
+struct Planner<'a, 'b> {
+    plan: Plan<'a>,
+    operations: &'b Registry<dyn Operation>,
+    /// The stages being expanded, each waiting for the next.
+    open: Vec<String>,
+    matcher: Matcher,
+    shared: Shared,
+    edges: usize,
+}
+
+/// What many tasks have in common, kept once.
+#[derive(Default)]
+struct Shared {
+    codes: HashMap<Vec<&'static str>, Arc<Code>>,
+    params: HashSet<Arc<str>>,
+    stages: HashMap<String, usize>,
+    /// Each path that is written, and the task that writes it.
+    written: HashMap<String, String>,
+    tasks: usize,
+}
+
+impl Planner<'_, '_> {
+    /// The index of the stage `name`, which `mention` asks for.
+    fn stage(&mut self, name: &str, mention: &Node) -> Result<usize> {
+        if let Some(&index) = self.shared.stages.get(name) {
+            return Ok(index);
+        }
+        let spec = self.plan.spec;
+        let stage = spec
+            .stages
+            .get(name)
+            .ok_or_else(|| Error::unknown("stage", name, spec.stages.keys()).at(&mention.place))?;
+        if let Some(start) = self.open.iter().position(|other| other == name) {
+            let cycle = [&self.open[start..], &self.open[start..=start]].concat().join(" needs ");
+            return Err(mention.refuse(format!("the stages form a cycle: {cycle}")).hint("remove one of these inputs"));
+        }
+        if self.open.len() >= MOST_CHAINED_STAGES {
+            return Err(mention.refuse(format!("more than {MOST_CHAINED_STAGES} stages form a chain")));
+        }
+        self.open.push(name.to_owned());
+        let all = matrix::expand(
+            &template::resolve(&stage.matrix, &spec.vars, &Coordinates::default())?,
+            MOST_TASKS - self.shared.tasks,
+        )?;
+        self.shared.tasks += all.len();
+        let tasks =
+            all.into_iter().map(|coordinates| self.task(name, stage, coordinates)).collect::<Result<Vec<_>>>()?;
+        self.open.pop();
+
+        let (index, first) = (self.plan.stages.len(), self.plan.tasks.len());
+        self.plan.tasks.extend(tasks.into_iter().map(|task| Task { stage: index, ..task }));
+        let (operation, place) = (stage.op.text()?.to_owned(), stage.place.clone());
+        self.plan.stages.push(PlannedStage {
+            name: name.to_owned(),
+            operation,
+            place,
+            tasks: first..self.plan.tasks.len(),
+        });
+        self.shared.stages.insert(name.to_owned(), index);
+        Ok(index)
+    }
+
+    fn task(&mut self, name: &str, stage: &Stage, coordinates: Coordinates) -> Result<Task> {
+        let spec = self.plan.spec;
+        let resolve = |node: &Node| template::resolve(node, &spec.vars, &coordinates);
+        let params = resolve(&stage.params)?;
+        params.table()?;
+        let selected =
+            self.operations.builder(stage.op.text()?)?(&params.json()).map_err(|error| params.locate(error))?;
+        let inputs = self.inputs(&resolve(&stage.inputs)?, selected.component.ports(), name, &coordinates)?;
+
+        let mut publish = Vec::new();
+        for (file, path) in resolve(&stage.publish)?.table()? {
+            let path = self.claim(path, &["results", "reports"], coordinates.name_in(name))?;
+            publish.push((file.clone(), path.replacen('/', &format!("/{}/", spec.result_set), 1)));
+        }
+        let pin = stage
+            .pin
+            .as_ref()
+            .map(|pin| self.claim(&resolve(pin)?, &["data"], coordinates.name_in(name)))
+            .transpose()?;
+
+        let text = selected.settings.to_string();
+        let params = self.shared.params.get(text.as_str()).cloned().unwrap_or_else(|| text.into());
+        self.shared.params.insert(params.clone());
+        if !self.shared.codes.contains_key(&selected.modules) {
+            self.shared.codes.insert(selected.modules.clone(), Arc::new(Code::of(&selected.modules)?));
+        }
+        let (code, class) = (self.shared.codes[&selected.modules].clone(), Digest::of(&(name, &selected.modules)));
+        Ok(Task { stage: 0, coordinates, operation: selected.component, params, code, class, inputs, publish, pin })
+    }
+
+    fn inputs(
+        &mut self,
+        given: &Node,
+        ports: &[Port],
+        stage: &str,
+        coordinates: &Coordinates,
+    ) -> Result<Vec<(Port, Vec<Source>)>> {
+        let entries = given.table_of(&ports.iter().map(|port| port.name()).collect::<Vec<_>>())?;
+        let mut inputs = Vec::with_capacity(ports.len());
+        for &port in ports {
+            let name = port.name();
+            let missing = || {
+                given
+                    .refuse(format!("the stage `{stage}` lacks the input `{name}`"))
+                    .hint(format!("add inputs.{name} = {{ stage = \"…\" }}"))
+            };
+            let (node, mut sources) = (entries.get(name).ok_or_else(missing)?, Vec::new());
+            for source in node.items() {
+                match wiring::kind(source)? {
+                    wiring::Kind::File(path) => {
+                        sources.push(Source::File(Arc::new((path.text()?.to_owned(), path.place.clone()))))
+                    }
+                    wiring::Kind::Stage(mention) => {
+                        let upstream = self.stage(mention.text()?, mention)?;
+                        sources.extend(
+                            self.matcher
+                                .tasks(&self.plan, upstream, source, coordinates)?
+                                .into_iter()
+                                .map(Source::Task),
+                        );
+                    }
+                }
+            }
+            if matches!(port, Port::One(_)) && sources.len() != 1 {
+                let cause =
+                    format!("`{name}` takes one task, but {} match for {}", sources.len(), coordinates.name_in(stage));
+                return Err(node
+                    .refuse(cause)
+                    .hint("add the other stage's axes to this matrix, or choose with `where`"));
+            }
+            self.edges += sources.len();
+            if self.edges > MOST_EDGES {
+                return Err(node
+                    .refuse(format!("the tasks have more than {MOST_EDGES} inputs between them"))
+                    .hint("gather them once, in a stage of its own"));
+            }
+            inputs.push((port, sources));
+        }
+        Ok(inputs)
+    }
+
+    /// Checks that a path lies in one of `folders`, and that no other task writes it.
+    fn claim(&mut self, node: &Node, folders: &[&str], task: String) -> Result<String> {
+        let path = node.text()?;
+        let is_inside =
+            path.split_once('/').is_some_and(|(folder, _)| folders.contains(&folder)) && files::is_contained(path);
+        if !is_inside || path.split('/').any(|part| ["", "."].contains(&part)) || path == "results/manifest.json" {
+            return Err(node
+                .refuse(format!("a task may not write `{path}`"))
+                .hint(format!("name a file inside {}/", folders.join("/ or "))));
+        }
+        match self.shared.written.insert(path.to_owned(), task.clone()) {
+            Some(other) => Err(node
+                .refuse(format!("both {other} and {task} write {path}"))
+                .hint("put the matrix's axes in the name, as ${axis}")),
+            None => Ok(path.to_owned()),
+        }
+    }
+}

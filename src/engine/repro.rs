@@ -1,0 +1,133 @@
+//! Bringing targets up to date, and counting what that took.
+
+use std::collections::BTreeMap;
+
+use serde::Serialize;
+
+use super::{
+    forecast::{Forecast, Prospect},
+    ledger::{Known, Ledger, Origin},
+    pin,
+    plan::{Plan, TaskId},
+    publish::{Publication, publish},
+    scheduler::{Control, Execution, execute},
+    store::Store,
+};
+use crate::error::{Error, Result};
+
+#[derive(Debug, Clone, Copy, Default)]
+pub struct Mode {
+    /// Sets aside the cache and committed results, but not the pins.
+    pub force: bool,
+    /// Rebuilds the pinned stages among the targets.
+    pub repin: bool,
+}
+
+/// Numbers of tasks.
+#[derive(Debug, Clone, Copy, Default, Serialize)]
+pub struct Counts {
+    pub ran: usize,
+    pub cached: usize,
+    pub failed: usize,
+    /// Never started, after a failure or an interruption.
+    pub skipped: usize,
+    /// Of the cached: those that only a manifest vouches for.
+    pub committed: usize,
+}
+
+#[derive(Debug, Default, Serialize)]
+pub struct Summary {
+    #[serde(flatten)]
+    pub total: Counts,
+    pub stages: BTreeMap<String, Counts>,
+    #[serde(skip)]
+    pub failures: Vec<Error>,
+    #[serde(skip)]
+    pub publication: Publication,
+}
+
+fn repinned(plan: &Plan, mode: Mode) -> Vec<TaskId> {
+    plan.goals.iter().copied().filter(|&id| mode.repin && plan.tasks[id].pin.is_some()).collect()
+}
+
+/// What a run of the plan's goals starts from.
+pub fn ledger<'a>(plan: &'a Plan, store: &'a Store, mode: Mode) -> Result<Ledger<'a>> {
+    let repin = repinned(plan, mode);
+    if mode.repin && repin.is_empty() {
+        return Err(Error::input("none of the targets is a pinned stage")
+            .hint("name the stage to rebuild: repro STAGE --repin"));
+    }
+    let ledger = Ledger::new(plan, store, &plan.goals, &repin)?;
+    if mode.force || mode.repin { Ok(ledger) } else { ledger.trusting_manifests() }
+}
+
+pub fn dry_run(ledger: &Ledger, forecast: &Forecast) -> Summary {
+    // Equal tasks run once.
+    let mut keys = std::collections::HashSet::new();
+    Summary::count(ledger, |id, counts| {
+        let runs = forecast.prospects[id] != Prospect::Stays;
+        match runs && ledger.recipe(id, &forecast.outputs).is_none_or(|recipe| keys.insert(recipe.key())) {
+            true => counts.ran += 1,
+            false => counts.add_cached(forecast.outputs[id].as_ref().filter(|_| !runs)),
+        }
+    })
+}
+
+pub fn repro(ledger: &Ledger, mode: Mode, control: &Control) -> Result<Summary> {
+    let plan = ledger.plan;
+    let Execution { outputs, mut ran, mut failures } = execute(ledger, &|_| mode.force, control)?;
+    ran.sort_unstable();
+    failures.sort_by_key(|(id, _)| *id);
+    let summary = Summary::count(ledger, |id, counts| match &outputs[id] {
+        _ if ran.binary_search(&id).is_ok() => counts.ran += 1,
+        _ if failures.binary_search_by_key(&id, |(id, _)| *id).is_ok() => counts.failed += 1,
+        Some(known) => counts.add_cached(Some(known)),
+        None => counts.skipped += 1,
+    });
+    for id in repinned(plan, mode) {
+        save_pin(ledger, id, &outputs)?;
+    }
+    let name = |(id, error): (TaskId, Error)| {
+        error.context(format_args!("{} failed", plan.name(id))).at(&plan.stage_of(id).place)
+    };
+    let publication = if mode.repin { Publication::default() } else { publish(ledger, &outputs, mode.force)? };
+    Ok(Summary { failures: failures.into_iter().map(name).collect(), publication, ..summary })
+}
+
+fn save_pin(ledger: &Ledger, id: TaskId, outputs: &[Option<Known>]) -> Result<()> {
+    let (plan, Some(known)) = (ledger.plan, &outputs[id]) else { return Ok(()) };
+    let (name, digest) = pin::only_file(plan, id, &known.contents)?;
+    let ancestry = plan.ancestry(&[id], |_| false);
+    let seconds = ancestry
+        .iter()
+        .filter_map(|&id| ledger.store.outcome(outputs[id].as_ref()?.key))
+        .map(|outcome| outcome.seconds)
+        .sum();
+    let files = ancestry.iter().flat_map(|&id| plan.tasks[id].files());
+    let inputs = files.filter_map(|(path, _)| Some((path.clone(), ledger.files.get(path)?.0[0].1))).collect();
+    pin::save(plan, id, name, &ledger.read(*digest)?, inputs, seconds)
+}
+
+impl Counts {
+    fn add_cached(&mut self, known: Option<&Known>) {
+        self.cached += 1;
+        self.committed += usize::from(known.is_some_and(|known| known.origin == Origin::Committed));
+    }
+}
+
+impl Summary {
+    fn count(ledger: &Ledger, mut add: impl FnMut(TaskId, &mut Counts)) -> Self {
+        let mut summary = Self::default();
+        for ids in ledger.wanted.chunk_by(|&a, &b| ledger.plan.tasks[a].stage == ledger.plan.tasks[b].stage) {
+            let (mut counts, total) = (Counts::default(), &mut summary.total);
+            ids.iter().for_each(|&id| add(id, &mut counts));
+            total.ran += counts.ran;
+            total.cached += counts.cached;
+            total.failed += counts.failed;
+            total.skipped += counts.skipped;
+            total.committed += counts.committed;
+            summary.stages.insert(ledger.plan.stage_of(ids[0]).name.clone(), counts);
+        }
+        summary
+    }
+}

@@ -1,0 +1,257 @@
+//! Threads that take the ready tasks, the longest first.
+
+use std::{
+    collections::{BTreeMap, HashMap, VecDeque},
+    sync::{
+        Condvar, Mutex, MutexGuard, PoisonError,
+        atomic::{AtomicBool, Ordering},
+    },
+    thread,
+    time::{Duration, Instant},
+};
+
+use super::{
+    digest::Digest,
+    forecast::{Forecast, Prospect},
+    ledger::{Known, Ledger, Outputs},
+    plan::TaskId,
+    work::Job,
+};
+use crate::error::{Error, Result};
+
+const TICK: Duration = Duration::from_millis(200);
+const SYNC_EVERY: Duration = Duration::from_secs(5);
+
+pub struct Control<'a> {
+    pub threads: usize,
+    pub keep_going: bool,
+    /// Once it is set, no further task starts.
+    pub interrupted: &'a AtomicBool,
+    pub on_progress: &'a dyn Fn(Progress),
+}
+
+#[derive(Debug)]
+pub struct Progress {
+    pub done: usize,
+    pub total: usize,
+    /// From the recorded times of like tasks; `None` while most of those left have none.
+    pub seconds_left: Option<f64>,
+    /// What running tasks say of themselves.
+    pub activities: Vec<String>,
+}
+
+#[derive(Default)]
+pub struct Execution {
+    pub outputs: Outputs,
+    pub ran: Vec<TaskId>,
+    pub failures: Vec<(TaskId, Error)>,
+}
+
+/// Brings the wanted tasks up to date.
+pub fn execute(ledger: &Ledger, force: &(dyn Fn(TaskId) -> bool + Sync), control: &Control) -> Result<Execution> {
+    let mut execution = Execution::default();
+    // A task can turn out to need bytes that only a manifest knew of. The next round makes those first.
+    loop {
+        let force = |id: TaskId| force(id) && execution.outputs.get(id).is_none_or(Option::is_none);
+        let Forecast { outputs, prospects } = Forecast::new(ledger, &force);
+        if prospects.iter().all(|&prospect| prospect == Prospect::Stays) {
+            return Ok(Execution { outputs, ..execution });
+        }
+        let round = Round::new(ledger, &prospects, &force).run(control)?;
+        let is_stuck = round.ran.is_empty();
+        execution = Execution { ran: [execution.ran, round.ran].concat(), ..round };
+        if is_stuck || !execution.failures.is_empty() || control.interrupted.load(Ordering::Relaxed) {
+            return Ok(execution);
+        }
+    }
+}
+
+struct Round<'a> {
+    ledger: &'a Ledger<'a>,
+    prospects: &'a [Prospect],
+    force: &'a (dyn Fn(TaskId) -> bool + Sync),
+    dependents: Vec<Vec<TaskId>>,
+    /// By class: the seconds of the longest chain of tasks that waits for it.
+    tails: HashMap<Digest, f64>,
+}
+
+#[derive(Default)]
+struct State {
+    execution: Execution,
+    /// How many of each task's inputs are still unknown.
+    waiting: Vec<usize>,
+    /// By class.
+    ready: BTreeMap<Digest, VecDeque<Job>>,
+    /// By class: the tasks that are expected to run and have not finished.
+    left: HashMap<Digest, usize>,
+    /// The keys that this round runs, each with the equal tasks that wait for it; `None` once it is stored.
+    claimed: HashMap<Digest, Option<Vec<TaskId>>>,
+    running: usize,
+    activities: BTreeMap<TaskId, String>,
+}
+
+impl<'a> Round<'a> {
+    fn new(ledger: &'a Ledger, prospects: &'a [Prospect], force: &'a (dyn Fn(TaskId) -> bool + Sync)) -> Self {
+        let tasks = &ledger.plan.tasks;
+        let (mut dependents, mut tails) = (vec![Vec::new(); tasks.len()], HashMap::<Digest, f64>::new());
+        for &id in ledger.wanted.iter().rev().filter(|id| !ledger.pins.contains_key(id)) {
+            let class = tasks[id].class;
+            let chain = ledger.store.typical_seconds(class).unwrap_or(1.0) + tails.get(&class).unwrap_or(&0.0);
+            for input in tasks[id].upstream() {
+                dependents[input].push(id);
+                let tail = tails.entry(tasks[input].class).or_default();
+                *tail = tail.max(chain);
+            }
+        }
+        Self { ledger, prospects, force, dependents, tails }
+    }
+
+    fn is_expected(&self, id: TaskId) -> bool {
+        self.prospects[id] >= Prospect::MayRun
+    }
+
+    fn run(&self, control: &Control) -> Result<Execution> {
+        let (tasks, wanted) = (&self.ledger.plan.tasks, &self.ledger.wanted);
+        let mut state = State { waiting: vec![0; tasks.len()], ..State::default() };
+        state.execution.outputs = vec![None; tasks.len()];
+        self.dependents.iter().flatten().for_each(|&id| state.waiting[id] += 1);
+        wanted
+            .iter()
+            .filter(|&&id| self.is_expected(id))
+            .for_each(|&id| *state.left.entry(tasks[id].class).or_default() += 1);
+        let total: usize = state.left.values().sum();
+        let roots = wanted.iter().copied().filter(|&id| state.waiting[id] == 0).collect();
+        self.admit(&mut state, roots);
+
+        let (state, changed, worker_left) = (Mutex::new(state), Condvar::new(), std::sync::mpsc::channel::<()>());
+        let (keep_going, interrupted) = (control.keep_going, control.interrupted);
+        let stops = |state: &State| {
+            interrupted.load(Ordering::Relaxed) || (!keep_going && !state.execution.failures.is_empty())
+        };
+        thread::scope(|scope| {
+            let (alive, all_done) = worker_left;
+            for worker in 0..control.threads.clamp(1, total.max(1)) {
+                let (alive, work) = (alive.clone(), || self.work(&state, &changed, &stops));
+                match thread::Builder::new().spawn_scoped(scope, move || (work(), drop(alive))) {
+                    Err(cause) if worker == 0 => return Err(Error::failure(format!("cannot start a thread: {cause}"))),
+                    Err(_) => break,
+                    Ok(_) => {}
+                }
+            }
+            drop(alive);
+            let mut synced = Instant::now();
+            while all_done.recv_timeout(TICK) == Err(std::sync::mpsc::RecvTimeoutError::Timeout) {
+                let progress = self.progress(&lock(&state), total, control.threads);
+                (control.on_progress)(progress);
+                if synced.elapsed() > SYNC_EVERY {
+                    self.ledger.store.sync()?;
+                    synced = Instant::now();
+                }
+            }
+            self.ledger.store.sync()
+        })?;
+        Ok(state.into_inner().unwrap_or_else(PoisonError::into_inner).execution)
+    }
+
+    fn work(&self, shared: &Mutex<State>, changed: &Condvar, stops: &dyn Fn(&State) -> bool) {
+        let mut state = lock(shared);
+        while !stops(&state) {
+            let Some(job) = self.longest(&mut state) else {
+                if state.running == 0 {
+                    break;
+                }
+                state = changed.wait(state).unwrap_or_else(PoisonError::into_inner);
+                continue;
+            };
+            state.running += 1;
+            drop(state);
+            let (id, key) = (job.id, job.recipe.key());
+            let result = job.run(self.ledger, &|activity| drop(lock(shared).activities.insert(id, activity)));
+            state = lock(shared);
+            state.running -= 1;
+            state.activities.remove(&id);
+            match result {
+                Ok(known) => {
+                    state.execution.ran.push(id);
+                    let mut ready = state.claimed.insert(key, None).flatten().unwrap_or_default();
+                    self.settle(&mut state, id, known, &mut ready);
+                    self.admit(&mut state, ready);
+                }
+                Err(error) => state.execution.failures.push((id, error)),
+            }
+            changed.notify_all();
+        }
+    }
+
+    /// A class that was never timed goes first, so that the order and the time left are soon informed.
+    fn longest(&self, state: &mut State) -> Option<Job> {
+        let rank = |class: &Digest| {
+            self.ledger.store.typical_seconds(*class).unwrap_or(1e9) + self.tails.get(class).unwrap_or(&0.0)
+        };
+        let (_, class) = state.ready.keys().map(|class| (rank(class), *class)).max_by(|a, b| a.0.total_cmp(&b.0))?;
+        let queue = state.ready.get_mut(&class)?;
+        let job = queue.pop_front();
+        if queue.is_empty() {
+            state.ready.remove(&class);
+        }
+        job
+    }
+
+    /// Finds the result of each task whose inputs are all known, or queues it.
+    fn admit(&self, state: &mut State, mut ready: Vec<TaskId>) {
+        let ledger = self.ledger;
+        ready.reverse();
+        while let Some(id) = ready.pop() {
+            if let Some((known, _)) = ledger.pins.get(&id) {
+                self.settle(state, id, known.clone(), &mut ready);
+                continue;
+            }
+            let Some(recipe) = ledger.recipe(id, &state.execution.outputs) else { continue };
+            let key = recipe.key();
+            let known = match state.claimed.get_mut(&key) {
+                Some(Some(followers)) => {
+                    followers.push(id);
+                    continue;
+                }
+                None if (self.force)(id) => None,
+                _ => ledger
+                    .stored(key)
+                    .or_else(|| ledger.committed(key).filter(|_| self.prospects[id] != Prospect::Needed)),
+            };
+            if let Some(known) = known {
+                self.settle(state, id, known, &mut ready);
+            } else if let Some(job) = Job::new(ledger, id, recipe, &state.execution.outputs) {
+                state.claimed.insert(key, Some(Vec::new()));
+                state.ready.entry(ledger.plan.tasks[id].class).or_default().push_back(job);
+            }
+        }
+    }
+
+    fn settle(&self, state: &mut State, id: TaskId, known: Known, ready: &mut Vec<TaskId>) {
+        state.execution.outputs[id] = Some(known);
+        if self.is_expected(id) {
+            state.left.entry(self.ledger.plan.tasks[id].class).and_modify(|left| *left -= 1);
+        }
+        for &dependent in &self.dependents[id] {
+            state.waiting[dependent] -= 1;
+            if state.waiting[dependent] == 0 {
+                ready.push(dependent);
+            }
+        }
+    }
+
+    fn progress(&self, state: &State, total: usize, threads: usize) -> Progress {
+        let timed = state
+            .left
+            .iter()
+            .filter_map(|(&class, &tasks)| Some((tasks, tasks as f64 * self.ledger.store.typical_seconds(class)?)));
+        let (timed, seconds) = timed.fold((0, 0.0), |sum, next| (sum.0 + next.0, sum.1 + next.1));
+        let left: usize = state.left.values().sum();
+        let seconds_left = (timed > 0 && 2 * timed >= left).then(|| seconds * left as f64 / (timed * threads) as f64);
+        Progress { done: total - left, total, seconds_left, activities: state.activities.values().cloned().collect() }
+    }
+}
+
+fn lock(state: &Mutex<State>) -> MutexGuard<'_, State> {
+    state.lock().unwrap_or_else(PoisonError::into_inner)
+}

@@ -1,0 +1,7 @@
+//! The cache: append-only packs of checksummed records.
+
+mod cache;
+mod folder;
+mod pack;
+
+pub use cache::{Access, Store, TaskRecord};

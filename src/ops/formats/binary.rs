@@ -1,0 +1,15 @@
+//! Tables that only calibo reads, with every bit of every number.
+
+use crate::{
+    error::{Error, Result},
+    table::Table,
+};
+
+pub fn encode(table: &Table) -> Result<Vec<u8>> {
+    postcard::to_stdvec(table).map_err(|cause| Error::failure(format!("cannot encode a table: {cause}")))
+}
+
+pub fn decode(bytes: &[u8]) -> Result<Table> {
+    let columns = postcard::from_bytes::<Vec<(String, _)>>(bytes);
+    Table::new(columns.map_err(|cause| Error::input(format!("this is not one of calibo's tables: {cause}")))?)
+}

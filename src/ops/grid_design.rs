@@ -1,0 +1,131 @@
+//! Which combination of hyperparameters a neural training gets, and the rows that it gives.
+
+use rand::seq::SliceRandom;
+use serde::{Deserialize, Serialize};
+
+use super::{formats::binary, span::Span};
+use crate::{
+    engine::operation::Artifact,
+    error::Result,
+    numeric::{Rng, Seed},
+    settings::{positive, require, within},
+    table::{Table, Values},
+    training::neural::Setting,
+};
+
+#[derive(Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct Axes {
+    epochs: usize,
+    dropout: Span,
+    learning_rate: Span,
+    /// Whether `learning_rate` is in natural logs.
+    log_learning_rate: bool,
+    batch_size: Span,
+    hidden: Span,
+}
+
+impl Axes {
+    /// `index` is the training's parameter of that name.
+    pub fn check(&self, index: usize) -> Result<()> {
+        self.check_ranges().map_err(|error| error.under("axes"))?;
+        within("index", index, 0..=self.triples() * self.batch_size.count - 1)
+    }
+
+    fn check_ranges(&self) -> Result<()> {
+        within("epochs", self.epochs, 1..=10_000)?;
+        for (key, span, range) in [
+            ("dropout", self.dropout, 0.0..=0.99),
+            ("batch_size", self.batch_size, 1.0..=1e5),
+            ("hidden", self.hidden, 1.0..=4096.0),
+        ] {
+            span.check(key)?;
+            [span.from, span.to].into_iter().try_for_each(|end| within(key, end, range.clone()))?;
+        }
+        self.learning_rate.check("learning_rate")?;
+        self.rates().into_iter().try_for_each(|rate| positive("learning_rate", rate))?;
+        require(
+            "hidden",
+            self.triples() <= 1_000_000,
+            "make at most a million combinations with `dropout` and `learning_rate`",
+        )
+    }
+
+    fn triples(&self) -> usize {
+        self.dropout.count * self.learning_rate.count * self.hidden.count
+    }
+
+    fn rates(&self) -> Vec<f64> {
+        self.learning_rate
+            .values()
+            .into_iter()
+            .map(|rate| if self.log_learning_rate { libm::exp(rate) } else { rate })
+            .collect()
+    }
+
+    /// Combinations come in rounds. Each round has every triple of dropout, rate and width once, in
+    /// a seeded order, and deals the batch sizes out in turn, starting one further than the last
+    /// round did. So every round is balanced, and all rounds together are the full grid.
+    fn setting(&self, index: usize) -> Setting {
+        let mut order: Vec<usize> = (0..self.triples()).collect();
+        order.shuffle(&mut Seed::of(["grid design"]).rng());
+        let (round, position) = (index / order.len(), index % order.len());
+        let (triple, widths, rates) = (order[position], self.hidden.count, self.learning_rate.count);
+        Setting {
+            epochs: self.epochs,
+            dropout: self.dropout.values()[triple / widths / rates],
+            learning_rate: self.rates()[triple / widths % rates],
+            batch_size: self.batch_size.values()[(position + round) % self.batch_size.count].round() as usize,
+            hidden: self.hidden.values()[triple % widths].round() as usize,
+        }
+    }
+
+    /// Runs training number `index`, and gives a row for each epoch.
+    pub fn rows(&self, index: usize, seed: u64, train: impl FnOnce(Setting, &mut Rng) -> Vec<f64>) -> Result<Artifact> {
+        let setting = self.setting(index);
+        let Setting { epochs, dropout, learning_rate, batch_size, hidden } = setting;
+        let accuracies =
+            train(setting, &mut Seed::of([dropout, learning_rate]).child(batch_size).child(hidden).child(seed).rng());
+        // Six digits keep the pinned files small.
+        let short = |value: f64| format!("{value:.5e}").parse().unwrap_or(value);
+        let table = Table::new([
+            ("epochs", Values::Integers((1..=epochs as i64).collect())),
+            ("dropout", Values::Numbers(vec![short(dropout); epochs])),
+            ("learning_rate", Values::Numbers(vec![short(learning_rate); epochs])),
+            ("batch_size", Values::Integers(vec![batch_size as i64; epochs])),
+            ("hidden", Values::Integers(vec![hidden as i64; epochs])),
+            ("accuracy", Values::Numbers(accuracies.into_iter().map(short).collect())),
+        ])?;
+        Ok(Artifact::default().with("table.bin", binary::encode(&table)?))
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use std::collections::BTreeSet;
+
+    use super::{Axes, Span};
+
+    #[test]
+    fn each_round_is_balanced_and_all_rounds_are_the_full_grid() {
+        let span = |count: usize| Span { from: 1.0, to: count as f64, count };
+        let axes = Axes {
+            epochs: 1,
+            dropout: span(3),
+            learning_rate: span(4),
+            log_learning_rate: false,
+            batch_size: span(6),
+            hidden: span(5),
+        };
+        let levels = |index| {
+            let setting = axes.setting(index);
+            [setting.dropout as usize, setting.learning_rate as usize, setting.batch_size, setting.hidden]
+        };
+        for (axis, count) in [3, 4, 6, 5].into_iter().enumerate() {
+            assert!(
+                (1..=count).all(|level| (60..120).filter(|&index| levels(index)[axis] == level).count() == 60 / count)
+            );
+        }
+        assert_eq!((0..360).map(levels).collect::<BTreeSet<_>>().len(), 360);
+    }
+}

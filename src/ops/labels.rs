@@ -1,0 +1,26 @@
+//! Names for readers, in place of a column's values.
+
+use serde::{Deserialize, Serialize};
+
+#[derive(Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct Label {
+    pub label: String,
+    of: Covered,
+}
+
+#[derive(Serialize, Deserialize)]
+#[serde(untagged, expecting = "expected a text, or a list of texts")]
+enum Covered {
+    One(String),
+    Several(Vec<String>),
+}
+
+impl Label {
+    pub fn covers(&self, cell: &str) -> bool {
+        match &self.of {
+            Covered::One(value) => value == cell,
+            Covered::Several(values) => values.iter().any(|value| value == cell),
+        }
+    }
+}

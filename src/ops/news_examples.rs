@@ -1,0 +1,55 @@
+//! `news_examples`: a seeded sample of AG News, as numbered words.
+
+use serde::{Deserialize, Serialize};
+
+use super::formats::examples::{sample, write};
+use crate::{
+    component::Component,
+    engine::operation::{Artifact, Inputs, Operation, Port},
+    error::{Error, Result},
+    training::neural::Texts,
+};
+
+#[derive(Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct NewsExamples {
+    training: usize,
+    validation: usize,
+}
+
+impl Component for NewsExamples {
+    const NAME: &'static str = "news_examples";
+    const MODULE: &'static str = module_path!();
+}
+
+impl Operation for NewsExamples {
+    fn ports(&self) -> &'static [Port] {
+        &[Port::One("articles")]
+    }
+
+    fn run(&self, inputs: &Inputs) -> Result<Artifact> {
+        let input = inputs.one("articles")?;
+        let (bytes, mut articles) = (input.read(input.names().first().unwrap_or(&"file"))?, Vec::new());
+        for record in csv::ReaderBuilder::new().has_headers(false).from_reader(&*bytes).deserialize() {
+            match record
+                .ok()
+                .filter(|(class, ..): &(u8, String, String)| (1..=Texts::CLASSES).contains(&usize::from(*class)))
+            {
+                Some((class, title, description)) => articles.push((class - 1, format!("{title} {description}"))),
+                None => {
+                    let cause = format!(
+                        "{}, row {}: this is not a class from 1 to 4, a title and a description",
+                        input.label(),
+                        articles.len() + 1
+                    );
+                    return Err(Error::input(cause).hint("give a CSV file without a header"));
+                }
+            }
+        }
+        let rows = sample(articles.len(), self.training, self.validation)?;
+        write(
+            "texts.data",
+            &Texts::new(&rows.into_iter().map(|row| articles[row].clone()).collect::<Vec<_>>(), self.training),
+        )
+    }
+}

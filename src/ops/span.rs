@@ -1,0 +1,24 @@
+//! Evenly spaced values, as a parameter.
+
+use serde::{Deserialize, Serialize};
+
+use crate::{error::Result, numeric::summary::linspace, settings::within};
+
+#[derive(Debug, Clone, Copy, Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct Span {
+    pub from: f64,
+    pub to: f64,
+    pub count: usize,
+}
+
+impl Span {
+    /// `key` is the parameter that holds it.
+    pub fn check(self, key: &str) -> Result<()> {
+        within("count", self.count, 1..=10_000).map_err(|error| error.under(key))
+    }
+
+    pub fn values(self) -> Vec<f64> {
+        linspace(self.from, self.to, self.count)
+    }
+}

@@ -1,0 +1,42 @@
+//! A table as Markdown and as LaTeX.
+
+use super::{
+    escape,
+    section::{Column, Section},
+};
+
+fn columns(section: &Section) -> &[Column] {
+    section.table.as_ref().map_or(&[], |layout| &layout.columns)
+}
+
+/// The headings, then each row, with `between` between the escaped cells.
+fn lines(columns: &[Column], escape: fn(&str) -> String, between: &str) -> (String, Vec<String>) {
+    let line = |cell: &dyn Fn(&Column) -> &String| {
+        columns.iter().map(|column| escape(cell(column))).collect::<Vec<_>>().join(between)
+    };
+    let rows = columns.first().map_or(0, |column| column.cells.len());
+    (line(&|column| &column.heading), (0..rows).map(|row| line(&|column| &column.cells[row])).collect())
+}
+
+pub fn markdown(section: &Section) -> String {
+    let (headings, rows) = lines(columns(section), escape::markdown, " | ");
+    let alignment: Vec<&str> =
+        columns(section).iter().map(|column| if column.numeric { "---:" } else { "---" }).collect();
+    let body: String =
+        [headings, alignment.join(" | ")].into_iter().chain(rows).map(|line| format!("| {line} |\n")).collect();
+    let [title, caption, notes] =
+        [&section.title, &section.caption, &section.notes.join(" ")].map(|text| escape::markdown(text));
+    format!("# {title}\n\n{caption}\n\n{body}\n{notes}\n")
+}
+
+pub fn latex(section: &Section) -> String {
+    let (headings, rows) = lines(columns(section), escape::latex, " & ");
+    let alignment: String = columns(section).iter().map(|column| if column.numeric { 'r' } else { 'l' }).collect();
+    let body: String = rows.iter().map(|row| format!("{row} \\\\\n")).collect();
+    let caption = escape::latex(&format!("{} {}", section.caption, section.notes.join(" ")));
+    format!(
+        "% {}\n% Needs \\usepackage{{booktabs}}.\n\\begin{{table}}\n\\centering\n\\footnotesize\n\\caption{{{caption}}}\n\
+         \\begin{{tabular}}{{{alignment}}}\n\\toprule\n{headings} \\\\\n\\midrule\n{body}\\bottomrule\n\\end{{tabular}}\n\\end{{table}}\n",
+        escape::latex(&section.title)
+    )
+}

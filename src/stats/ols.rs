@@ -1,0 +1,175 @@
+//! Ordinary least squares with classical standard errors.
+
+use std::collections::BTreeMap;
+
+use ndarray::Array2;
+use serde::Serialize;
+use statrs::distribution::{ContinuousCDF, StudentsT};
+
+use super::{
+    Formula,
+    design::{Design, Regressor},
+};
+use crate::{
+    error::{Error, Result},
+    numeric::{
+        linalg::{invert_upper, upper_factor},
+        summary::{max, mean_and_sd},
+    },
+    table::{Table, Values},
+};
+
+/// A column counts as dependent if the others leave less than this share of its length.
+const DEPENDENCE: f64 = 1e-10;
+
+/// A fitted linear model.
+#[derive(Debug, Clone, PartialEq, Serialize)]
+#[non_exhaustive]
+pub struct Regression {
+    /// The coefficients.
+    pub terms: Vec<Term>,
+    /// The level that each factor's other levels are contrasted with.
+    pub baselines: BTreeMap<String, String>,
+    /// How many rows were fitted.
+    pub rows: usize,
+    /// Rows minus coefficients.
+    pub residual_df: usize,
+    /// The share of the response's variance that the model explains.
+    pub r_squared: f64,
+}
+
+/// One coefficient.
+#[derive(Debug, Clone, PartialEq, Serialize)]
+#[non_exhaustive]
+pub struct Term {
+    /// Its name, such as `x`, `group[b]` or `x:group[b]`.
+    pub term: String,
+    /// The estimate.
+    pub coef: f64,
+    /// Its standard error.
+    pub std_err: f64,
+    /// The estimate over its standard error.
+    pub t: f64,
+    /// The two-sided p-value.
+    pub p: f64,
+    /// The lower end of the 95% interval.
+    pub ci_low: f64,
+    /// The upper end.
+    pub ci_high: f64,
+}
+
+impl Regression {
+    /// Fits `formula`. A factor without an entry in `baselines` takes its first level in sorted order.
+    pub fn fit(table: &Table, formula: &Formula, baselines: &BTreeMap<String, String>) -> Result<Self> {
+        let response = (formula.response.clone(), table.numbers(&formula.response)?);
+        let refuse = |cause: String, cure: &str| table.blame(Error::input(cause).hint(cure), None);
+        if response.1.iter().all(|&y| y == response.1[0]) {
+            let cause = format!("the response `{}` is constant, so there is nothing to explain", response.0);
+            return Err(refuse(cause, "choose a response that varies"));
+        }
+        let Design { mut regressors, baselines } = Design::new(table, formula, baselines)?;
+        let (rows, size) = (table.rows(), regressors.len());
+        regressors.push(response);
+        let units: Vec<f64> = regressors.iter_mut().map(|(_, values)| normalise(values)).collect();
+        if units.iter().any(|unit| !unit.is_finite()) {
+            return Err(refuse("the model's columns overflow".into(), "rescale the largest columns"));
+        }
+        let r = factor_independent(&regressors).map_err(|error| table.blame(error, None))?;
+        if r[[size, size]].abs() < 1e-14 {
+            let cause = format!("the terms give `{}` exactly, so it has no standard errors", formula.response);
+            return Err(refuse(cause, "remove the terms that the response was computed from"));
+        }
+
+        // With the response as the last column, R holds Qᵀy and the length of the residuals too.
+        let (inverse, residual_df) = (invert_upper(&r, size), rows - size);
+        let residual_sd = r[[size, size]].abs() / (residual_df as f64).sqrt();
+        let student = student(residual_df)?;
+        let reach = student.inverse_cdf(0.975);
+        let term = |i: usize| {
+            let unit = units[size] / units[i];
+            let coef = unit * (i..size).map(|j| inverse[[i, j]] * r[[j, size]]).sum::<f64>();
+            let std_err = unit * residual_sd * inverse.row(i).iter().map(|x| x * x).sum::<f64>().sqrt();
+            let (t, term) = (coef / std_err, regressors[i].0.clone());
+            Term {
+                term,
+                coef,
+                std_err,
+                t,
+                p: two_sided(&student, t),
+                ci_low: coef - reach * std_err,
+                ci_high: coef + reach * std_err,
+            }
+        };
+        let spread = mean_and_sd(regressors[size].1.iter().copied()).1;
+        let r_squared = 1.0 - r[[size, size]] * r[[size, size]] / (rows as f64 * spread * spread);
+        Ok(Self { terms: (0..size).map(term).collect(), baselines, rows, residual_df, r_squared })
+    }
+
+    /// The terms as a table, one row each.
+    pub fn table(&self) -> Result<Table> {
+        let column = |value: fn(&Term) -> f64| Values::Numbers(self.terms.iter().map(value).collect());
+        Table::new([
+            ("term", Values::Texts(self.terms.iter().map(|term| term.term.clone()).collect())),
+            ("coef", column(|term| term.coef)),
+            ("std_err", column(|term| term.std_err)),
+            ("t", column(|term| term.t)),
+            ("p", column(|term| term.p)),
+            ("ci_low", column(|term| term.ci_low)),
+            ("ci_high", column(|term| term.ci_high)),
+        ])
+    }
+
+    /// The baselines, the size and the fit, in a sentence or two.
+    pub(crate) fn summary(&self) -> String {
+        let Self { rows, residual_df, r_squared, .. } = self;
+        let fit = format!("{rows} rows, {residual_df} residual degrees of freedom, R² = {r_squared:.3}.");
+        let baselines: Vec<String> = self.baselines.iter().map(|(factor, level)| format!("{factor} {level}")).collect();
+        if baselines.is_empty() { fit } else { format!("{fit} Baselines: {}.", baselines.join(", ")) }
+    }
+}
+
+pub(super) fn student(degrees_of_freedom: usize) -> Result<StudentsT> {
+    StudentsT::new(0.0, 1.0, degrees_of_freedom as f64).map_err(|_| Error::input("too few rows are left for a t-test"))
+}
+
+pub(super) fn two_sided(student: &StudentsT, t: f64) -> f64 {
+    if t.is_finite() { 2.0 * student.sf(t.abs()) } else { 0.0 }
+}
+
+/// Scales a column to length 1, so that no test depends on units, and returns its old length.
+fn normalise(values: &mut [f64]) -> f64 {
+    let largest = max(values.iter().map(|value| value.abs()));
+    if largest == 0.0 {
+        return 1.0;
+    }
+    let length = largest * values.iter().map(|value| (value / largest) * (value / largest)).sum::<f64>().sqrt();
+    values.iter_mut().for_each(|value| *value /= length);
+    length
+}
+
+/// R of the columns' QR decomposition, or an error naming those, the last aside, that earlier ones determine.
+fn factor_independent(columns: &[Regressor]) -> Result<Array2<f64>> {
+    const MOST_NAMED: usize = 10;
+    let (mut kept, mut findings): (Vec<&Regressor>, _) = (columns.iter().collect(), Vec::new());
+    while findings.len() < MOST_NAMED {
+        let matrix = Array2::from_shape_fn((kept[0].1.len(), kept.len()), |(row, column)| kept[column].1[row]);
+        let r = upper_factor(&matrix).ok_or_else(|| Error::failure("the QR decomposition failed"))?;
+        let Some(dependent) = (0..kept.len() - 1).find(|&j| r[[j, j]].abs() < DEPENDENCE) else {
+            if findings.is_empty() {
+                return Ok(r);
+            }
+            break;
+        };
+        let inverse = invert_upper(&r, dependent);
+        let contributes =
+            |i: &usize| (*i..dependent).map(|j| inverse[[*i, j]] * r[[j, dependent]]).sum::<f64>().abs() > 1e-7;
+        let sources: Vec<String> = (0..dependent).filter(contributes).map(|i| format!("`{}`", kept[i].0)).collect();
+        let name = &kept.remove(dependent).0;
+        findings.push(match sources.as_slice() {
+            [] => format!("`{name}` is zero in every row"),
+            _ => format!("`{name}` is a combination of {}", sources.join(", ")),
+        });
+    }
+    Err(Error::input(format!("the columns are collinear: {}", findings.join("; ")))
+        .hint("their effects cannot be told apart; remove one of each such set from the formula"))
+}

@@ -1,0 +1,13 @@
+//! The Gaussian process (Rasmussen and Williams 2006).
+
+mod fit;
+mod kernel;
+mod likelihood;
+mod path;
+mod posterior;
+mod prior;
+
+pub use fit::{Gp, Lengthscales};
+pub use kernel::{Hyperparameters, Kernel};
+pub use posterior::GpPosterior;
+pub use prior::Prior;

@@ -1,0 +1,91 @@
+//! One function drawn from a GP prior, as random Fourier features (Rahimi and Recht 2007).
+
+use std::f64::consts::TAU;
+
+use fearless_simd::{Simd, SimdBase, f32x16};
+use rand::RngExt;
+
+use super::{Hyperparameters, Kernel};
+use crate::numeric::{
+    Points, Rng,
+    elementary::cos_turns,
+    normal,
+    simd::{PANEL, accumulate, vectorized},
+};
+
+/// 1,025 features: BoTorch's 1,024, rounded up to whole panels. Every draw has its own, so the
+/// draws' covariance is exactly the kernel's.
+const PANELS: usize = 205;
+
+pub(super) struct PriorPath {
+    mean: f64,
+    /// In turns per unit: by panel, then by input.
+    frequencies: Vec<[f32; PANEL]>,
+    phases: Vec<[f32; PANEL]>,
+    amplitudes: Vec<f32>,
+}
+
+impl PriorPath {
+    pub fn draw(hyper: &Hyperparameters, dim: usize, rng: &mut Rng) -> Self {
+        let mut frequencies = vec![[0.0; PANEL]; PANELS * dim];
+        for feature in 0..PANELS * PANEL {
+            // The spectral density is normal for the RBF, and Student's t with 5 degrees for Matérn 5/2.
+            let stretch = match hyper.kernel {
+                Kernel::Rbf => 1.0,
+                Kernel::Matern52 => (5.0 / (0..5).map(|_| normal::draw(rng)).map(|z| z * z).sum::<f64>()).sqrt(),
+            };
+            for input in 0..dim {
+                let frequency = stretch * normal::draw(rng) / (TAU * hyper.lengthscale(input));
+                frequencies[feature / PANEL * dim + input][feature % PANEL] = frequency as f32;
+            }
+        }
+        let scale = (2.0 * hyper.outputscale / (PANELS * PANEL) as f64).sqrt();
+        Self {
+            mean: hyper.mean,
+            frequencies,
+            phases: (0..PANELS).map(|_| rng.random()).collect(),
+            amplitudes: (0..PANELS * PANEL).map(|_| (scale * normal::draw(rng)) as f32).collect(),
+        }
+    }
+
+    pub fn at(&self, points: &Points) -> Vec<f64> {
+        vectorized!(simd => self.sweep(simd, points))
+    }
+
+    #[inline(always)]
+    fn sweep<S: Simd>(&self, simd: S, points: &Points) -> Vec<f64> {
+        let (dim, zero) = (points.dim(), f32x16::splat(simd, 0.0));
+        let mut values = Vec::with_capacity(points.count() + 16);
+        let (mut x, mut waves) = (vec![zero; dim], [[0.0; 16]; PANEL * PANEL]);
+        for block in points.singles().chunks_exact(dim) {
+            for (x, lanes) in x.iter_mut().zip(block) {
+                *x = f32x16::from_slice(simd, lanes);
+            }
+            let mut sums = [0.0f32; 16];
+            // A few panels at a time, so that the cosines run as one long loop within the L1 cache.
+            for first in (0..PANELS).step_by(PANEL) {
+                for (panel, waves) in (first..).zip(waves.as_chunks_mut::<PANEL>().0) {
+                    let mut turns = [zero; PANEL];
+                    for (turns, &phase) in turns.iter_mut().zip(&self.phases[panel]) {
+                        *turns = f32x16::splat(simd, phase);
+                    }
+                    turns = accumulate(simd, turns, &self.frequencies[panel * dim..][..dim], &x);
+                    for j in 0..PANEL {
+                        waves[j] = *turns[j];
+                    }
+                }
+                for wave in waves.as_flattened_mut() {
+                    *wave = cos_turns(*wave);
+                }
+                for (wave, &amplitude) in waves.iter().zip(&self.amplitudes[first * PANEL..]) {
+                    for lane in 0..16 {
+                        sums[lane] = wave[lane].mul_add(amplitude, sums[lane]);
+                    }
+                }
+            }
+            values.extend(sums.map(|sum| self.mean + f64::from(sum)));
+        }
+        values.truncate(points.count());
+        values
+    }
+}

@@ -1,0 +1,16 @@
+//! Probabilistic models of an objective, behind one small trait.
+
+mod bnn;
+mod ensemble;
+mod forest;
+pub mod gp;
+mod model;
+mod network;
+mod registry;
+
+pub use bnn::{BayesianNetwork, Bnn, BnnSmall};
+pub use ensemble::DeepEnsemble;
+pub use forest::{Features, RandomForest};
+pub use gp::Gp;
+pub use model::{Conventions, Draw, FitSeeds, Posterior, Prediction, Spread, Surrogate};
+pub use registry::surrogates;

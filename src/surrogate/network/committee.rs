@@ -1,0 +1,88 @@
+//! Several networks of one shape, predicting by their mean and SD.
+
+use fearless_simd::{Simd, SimdBase, SimdFloat, f32x16};
+use rand::RngExt;
+
+use super::{forward, shape::Shape};
+use crate::{
+    error::Result,
+    numeric::{Points, Rng, simd::vectorized},
+    surrogate::{Posterior, Prediction},
+};
+
+/// Blocks that every member visits before the next ones are loaded: they stay in the L1 cache.
+const BLOCKS_AT_ONCE: usize = 8;
+
+pub(in crate::surrogate) struct Committee {
+    pub shape: Shape,
+    pub members: Vec<Vec<f32>>,
+    /// Added to the members' SD.
+    pub noise_sd: f64,
+}
+
+impl Posterior for Committee {
+    fn predict(&self, points: &Points) -> Result<Prediction> {
+        let [mean, sd] = self.moments(&self.members, points)?;
+        Ok(Prediction::new(mean, sd.into_iter().map(|sd| sd + self.noise_sd).collect()))
+    }
+
+    fn draw(&self, points: &Points, rng: &mut Rng) -> Result<Option<Vec<f64>>> {
+        let member = rng.random_range(0..self.members.len());
+        let [values, _] = self.moments(&self.members[member..=member], points)?;
+        Ok(Some(values))
+    }
+}
+
+impl Committee {
+    fn moments(&self, members: &[Vec<f32>], points: &Points) -> Result<[Vec<f64>; 2]> {
+        points.check_dim(self.shape.dim())?;
+        Ok(vectorized!(simd => sweep(simd, &self.shape, members, points)))
+    }
+}
+
+/// The mean and population SD of the members' outputs.
+#[inline(always)]
+fn sweep<S: Simd>(simd: S, shape: &Shape, members: &[Vec<f32>], points: &Points) -> [Vec<f64>; 2] {
+    let (dim, zero) = (points.dim(), f32x16::splat(simd, 0.0));
+    let inner = &shape.hidden[..shape.hidden.len() - 1];
+    let widest = inner.iter().map(|layer| layer.units()).fold(dim, usize::max);
+    let [mut x, mut current, mut next] = [(); 3].map(|()| vec![zero; BLOCKS_AT_ONCE * widest]);
+    let [mut mean, mut sd] = [(); 2].map(|()| Vec::with_capacity(points.count() + 16));
+    for chunk in points.singles().chunks(BLOCKS_AT_ONCE * dim) {
+        let blocks = chunk.len() / dim;
+        for (x, lanes) in x.iter_mut().zip(chunk) {
+            *x = f32x16::from_slice(simd, lanes);
+        }
+        // Sums are of differences from the first member, so that a small SD survives single precision.
+        let mut totals = [[zero; 3]; BLOCKS_AT_ONCE];
+        for (member, weights) in members.iter().enumerate() {
+            for (depth, &layer) in inner.iter().enumerate() {
+                let inputs = if depth == 0 { &x } else { &current };
+                for block in 0..blocks {
+                    let inputs = &inputs[block * layer.inputs..][..layer.inputs];
+                    forward::hidden(simd, layer, weights, inputs, &mut next[block * layer.units()..]);
+                }
+                std::mem::swap(&mut current, &mut next);
+            }
+            let (inputs, width) = inner.last().map_or((&x, dim), |layer| (&current, layer.units()));
+            for (block, [origin, sum, squares]) in totals[..blocks].iter_mut().enumerate() {
+                let output = forward::output(simd, shape, weights, &inputs[block * width..][..width], |_, _| {});
+                if member == 0 {
+                    *origin = output;
+                }
+                let difference = output - *origin;
+                *sum += difference;
+                *squares = difference.mul_add_precise(difference, *squares);
+            }
+        }
+        let share = (members.len() as f32).recip();
+        for &[origin, sum, squares] in &totals[..blocks] {
+            let offset = sum * share;
+            mean.extend((*(origin + offset)).map(f64::from));
+            sd.extend((*(squares * share - offset * offset).abs().sqrt()).map(f64::from));
+        }
+    }
+    mean.truncate(points.count());
+    sd.truncate(points.count());
+    [mean, sd]
+}

@@ -1,0 +1,247 @@
+//! The mean squared error of a network on its training set, and the gradient by backpropagation.
+
+use fearless_simd::{Select, Simd, SimdBase, SimdFloat, SimdSplit, f32x8, f32x16};
+
+use super::{
+    forward,
+    shape::{Layer, Shape},
+};
+use crate::{numeric::simd::PANEL, problem::Observations};
+
+/// Vectors by block of 16 points, then by unit.
+struct Blocks<S: Simd> {
+    width: usize,
+    vectors: Vec<f32x16<S>>,
+}
+
+impl<S: Simd> Blocks<S> {
+    /// `units` units, then a unit of ones for the bias, then padding to an even width.
+    fn new(simd: S, blocks: usize, units: usize) -> Self {
+        let width = (units + 1).next_multiple_of(2);
+        let vectors = (0..blocks * width).map(|i| f32x16::splat(simd, f32::from(i % width == units))).collect();
+        Self { width, vectors }
+    }
+
+    #[inline(always)]
+    fn block(&self, block: usize) -> &[f32x16<S>] {
+        &self.vectors[block * self.width..][..self.width]
+    }
+
+    #[inline(always)]
+    fn block_mut(&mut self, block: usize) -> &mut [f32x16<S>] {
+        &mut self.vectors[block * self.width..][..self.width]
+    }
+}
+
+/// A training set, with room for a pass over it.
+pub(in crate::surrogate) struct Backpropagation<'a, S: Simd> {
+    simd: S,
+    shape: &'a Shape,
+    /// Per block: the targets, and 1/n at real points but 0 at padding.
+    targets: Vec<[f32x16<S>; 2]>,
+    /// The inputs, then each hidden layer's activations.
+    activations: Vec<Blocks<S>>,
+    /// The loss's derivative in each hidden layer's sums.
+    deltas: Vec<Blocks<S>>,
+    output_gradient: Vec<f32x16<S>>,
+}
+
+impl<'a, S: Simd> Backpropagation<'a, S> {
+    pub fn new(simd: S, shape: &'a Shape, data: &Observations) -> Self {
+        let target = |y: &[f64]| {
+            let lanes =
+                |value: &dyn Fn(f64) -> f64| f32x16::from_fn(simd, |i| y.get(i).map_or(0.0, |&y| value(y) as f32));
+            [lanes(&|y| y), lanes(&|_| (data.count() as f64).recip())]
+        };
+        let targets: Vec<_> = data.y().chunks(16).map(target).collect();
+        let layers = || shape.hidden.iter().map(|layer| Blocks::new(simd, targets.len(), layer.units()));
+        let mut inputs = Blocks::new(simd, targets.len(), shape.dim());
+        for (i, lanes) in data.x().singles().iter().enumerate() {
+            inputs.block_mut(i / shape.dim())[i % shape.dim()] = f32x16::from_slice(simd, lanes);
+        }
+        Self {
+            simd,
+            shape,
+            activations: [inputs].into_iter().chain(layers()).collect(),
+            deltas: layers().collect(),
+            output_gradient: vec![f32x16::splat(simd, 0.0); shape.output.1 + 1],
+            targets,
+        }
+    }
+
+    /// Returns the mean squared error at `weights`, and writes its gradient.
+    #[inline(always)]
+    pub fn run(&mut self, weights: &[f32], gradient: &mut [f32]) -> f32 {
+        let Self { simd, shape, .. } = *self;
+        let (last, (start, width), zero) = (shape.hidden.len() - 1, shape.output, f32x16::splat(simd, 0.0));
+        let blocks = self.targets.len();
+        for (index, &layer) in shape.hidden[..last].iter().enumerate() {
+            let (below, above) = self.activations.split_at_mut(index + 1);
+            for block in 0..blocks {
+                forward::hidden(simd, layer, weights, below[index].block(block), above[0].block_mut(block));
+            }
+        }
+        let mut loss = zero;
+        self.output_gradient.fill(zero);
+        let (below, above) = self.activations.split_at_mut(last + 1);
+        for (block, &[target, share]) in self.targets.iter().enumerate() {
+            let units = above[0].block_mut(block);
+            let keep = |panel: usize, values: [f32x16<S>; PANEL]| units.as_chunks_mut().0[panel] = values;
+            let error = forward::output(simd, shape, weights, below[last].block(block), keep) - target;
+            loss = (error * share).mul_add_precise(error, loss);
+            let slope = error * (share + share);
+            let deltas = self.deltas[last].block_mut(block);
+            for (((sum, &unit), delta), &weight) in
+                self.output_gradient.iter_mut().zip(&*units).zip(deltas).zip(&weights[start..=start + width])
+            {
+                *sum = unit.mul_add_precise(slope, *sum);
+                *delta = unit.simd_gt(zero).select(slope * weight, zero);
+            }
+        }
+        for (slope, sums) in gradient[start..].iter_mut().zip(&self.output_gradient) {
+            *slope = sums.reduce_sum();
+        }
+        for (index, &layer) in shape.hidden.iter().enumerate().rev() {
+            let (below, above) = self.deltas.split_at_mut(index);
+            let inputs = &self.activations[index];
+            if let Some(below) = below.last_mut() {
+                for block in 0..blocks {
+                    propagate(simd, layer, weights, above[0].block(block), inputs.block(block), below.block_mut(block));
+                }
+            }
+            weight_gradient(simd, layer, &above[0], inputs, blocks, gradient);
+        }
+        loss.reduce_sum()
+    }
+}
+
+/// Carries one block's deltas down through `layer` and the ReLU below it.
+#[inline(always)]
+fn propagate<S: Simd>(
+    simd: S,
+    layer: Layer,
+    weights: &[f32],
+    deltas: &[f32x16<S>],
+    inputs: &[f32x16<S>],
+    below: &mut [f32x16<S>],
+) {
+    let zero = f32x16::splat(simd, 0.0);
+    let tiles = below[..layer.inputs].as_chunks_mut::<PANEL>().0.iter_mut().zip(inputs.as_chunks::<PANEL>().0);
+    for (tile, (below, inputs)) in tiles.enumerate() {
+        let mut sums = [zero; PANEL];
+        for (panel, deltas) in deltas[..layer.units()].as_chunks::<PANEL>().0.iter().enumerate() {
+            let square = &layer.panel(weights, panel).as_chunks::<PANEL>().0[tile];
+            for unit in 0..PANEL {
+                for input in 0..PANEL {
+                    sums[input] = deltas[unit].mul_add_precise(square[input][unit], sums[input]);
+                }
+            }
+        }
+        for input in 0..PANEL {
+            below[input] = inputs[input].simd_gt(zero).select(sums[input], zero);
+        }
+    }
+}
+
+/// Σ over points of delta × input, for five units and two inputs at a time. The sums run over eight
+/// lanes at every vector width.
+#[inline(always)]
+fn weight_gradient<S: Simd>(
+    simd: S,
+    layer: Layer,
+    deltas: &Blocks<S>,
+    inputs: &Blocks<S>,
+    blocks: usize,
+    gradient: &mut [f32],
+) {
+    let rows = layer.rows();
+    for panel in 0..layer.panels {
+        let slopes = &mut gradient[(layer.first_row + panel * rows) * PANEL..][..rows * PANEL];
+        for (pair, slopes) in slopes.as_chunks_mut::<{ 2 * PANEL }>().0.iter_mut().enumerate() {
+            let mut sums = [f32x8::splat(simd, 0.0); 2 * PANEL];
+            for block in 0..blocks {
+                let deltas = &deltas.vectors[block * deltas.width + panel * PANEL..][..PANEL];
+                let inputs = &inputs.vectors[block * inputs.width + 2 * pair..][..2];
+                for half in 0..2 {
+                    let (first, second) = (half_of(inputs[0], half), half_of(inputs[1], half));
+                    for unit in 0..PANEL {
+                        let delta = half_of(deltas[unit], half);
+                        sums[unit] = delta.mul_add_precise(first, sums[unit]);
+                        sums[PANEL + unit] = delta.mul_add_precise(second, sums[PANEL + unit]);
+                    }
+                }
+            }
+            let [a, b, c, d, e, f, g, h, i, j] = sums;
+            let fours = [add_pairs(add_pairs(a, b), add_pairs(c, d)), add_pairs(add_pairs(e, f), add_pairs(g, h))];
+            let (low, high) = (fours[0].split(), fours[1].split());
+            (low.0 + low.1).store_slice(&mut slopes[..4]);
+            (high.0 + high.1).store_slice(&mut slopes[4..8]);
+            let last = add_pairs(i, j).split();
+            let last = last.0 + last.1;
+            (slopes[8], slopes[9]) = (last[0] + last[1], last[2] + last[3]);
+        }
+    }
+}
+
+#[inline(always)]
+fn half_of<S: Simd>(vector: f32x16<S>, half: usize) -> f32x8<S> {
+    if half == 0 { vector.split().0 } else { vector.split().1 }
+}
+
+/// Sums of neighbouring lanes: within each half, two of `a`'s and then two of `b`'s.
+#[inline(always)]
+fn add_pairs<S: Simd>(a: f32x8<S>, b: f32x8<S>) -> f32x8<S> {
+    let even = f32x8::load_array(a.simd, [a[0], a[2], b[0], b[2], a[4], a[6], b[4], b[6]]);
+    even + f32x8::load_array(a.simd, [a[1], a[3], b[1], b[3], a[5], a[7], b[5], b[7]])
+}
+
+#[cfg(test)]
+mod tests {
+    use ndarray::Array2;
+
+    use super::{Backpropagation, Observations, Shape};
+    use crate::numeric::{Seed, simd::vectorized};
+
+    /// The loss by the definition, in double precision, from `weights[layer][unit][input]`.
+    fn plain_loss(weights: &[Vec<Vec<f64>>], data: &Observations) -> f64 {
+        let squared_error = |(x, y): (ndarray::ArrayView1<f64>, &f64)| {
+            let mut values = x.to_vec();
+            for (index, layer) in weights.iter().enumerate() {
+                let floor = if index + 1 < weights.len() { 0.0 } else { f64::MIN };
+                values.push(1.0);
+                let sum = |unit: &Vec<f64>| unit.iter().zip(&values).map(|(w, v)| w * v).sum::<f64>().max(floor);
+                values = layer.iter().map(sum).collect();
+            }
+            (values[0] - y).powi(2)
+        };
+        data.x().rows().outer_iter().zip(data.y()).map(squared_error).sum::<f64>() / data.count() as f64
+    }
+
+    #[test]
+    fn the_gradient_matches_finite_differences_and_padding_gets_none() {
+        for widths in [vec![3, 30, 10, 1], vec![2, 10, 1], vec![1, 7, 3, 11, 1]] {
+            let mut rng = Seed::of(&widths).rng();
+            let mut draw = || crate::numeric::normal::draw(&mut rng);
+            let x = Array2::from_shape_simple_fn((21, widths[0]), &mut draw);
+            let data = Observations::new(x, (0..21).map(|_| draw()).collect()).unwrap();
+            let weights: Vec<Vec<Vec<f64>>> = (widths.windows(2))
+                .map(|pair| (0..pair[1]).map(|_| (0..=pair[0]).map(|_| 0.4 * draw()).collect()).collect())
+                .collect();
+            let shape = Shape::new(widths[0], &widths[1..widths.len() - 1]);
+            let (flat, mut gradient) = (shape.fill(|l, u, i| weights[l][u][i] as f32), vec![0.0; shape.len()]);
+            let loss = vectorized!(simd => Backpropagation::new(simd, &shape, &data).run(&flat, &mut gradient));
+            assert!((f64::from(loss) / plain_loss(&weights, &data) - 1.0).abs() < 1e-5);
+            let differences = shape.fill(|l, u, i| {
+                let at = |step: f64| {
+                    let mut moved = weights.clone();
+                    moved[l][u][i] += step;
+                    plain_loss(&moved, &data)
+                };
+                ((at(1e-7) - at(-1e-7)) / 2e-7) as f32
+            });
+            for (slope, difference) in gradient.iter().zip(differences) {
+                assert!((slope - difference).abs() < 1e-4, "{widths:?}: {slope} against {difference}");
+            }
+        }
+    }
+}
