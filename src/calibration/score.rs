@@ -3,6 +3,7 @@
 use crate::{
     error::{Error, Result},
     numeric::{
+        elementary::ln,
         normal::{self, LN_SQRT_TAU},
         simd::vectorized,
         summary::{linspace, mean},
@@ -97,7 +98,11 @@ impl Score {
         }
         let misses = || truth.iter().zip(means).map(|(y, mean)| y - mean);
         let errors: Vec<f64> = misses().zip(sds).map(|(miss, sd)| miss / sd).collect();
-        let peak = -mean(sds.iter().map(|&sd| libm::log(sd))) - LN_SQRT_TAU;
+        let mut logs = sds.to_vec();
+        vectorized!(_simd => for sd in &mut logs {
+            *sd = ln(sd.max(f64::MIN_POSITIVE));
+        });
+        let peak = -mean(logs) - LN_SQRT_TAU;
         Ok(Self {
             points,
             below: levels.count_below(&errors),

@@ -31,13 +31,21 @@ impl Square {
     /// `Σₖ self[k][column] · other[k][start..start + CHUNK]` over the rows `k`.
     #[inline(always)]
     fn combine<S: Simd>(&self, simd: S, column: usize, other: &Self, start: usize, rows: Range<usize>) -> [f64; CHUNK] {
-        let mut sums = [f64x8::splat(simd, 0.0); 2];
-        for k in rows {
-            let weight = f64x8::splat(simd, self.cells[k * self.stride + column]);
-            let chunk = &other.cells[k * self.stride + start..][..CHUNK];
-            sums[0] = f64x8::from_slice(simd, &chunk[..8]).mul_add_precise(weight, sums[0]);
-            sums[1] = f64x8::from_slice(simd, &chunk[8..]).mul_add_precise(weight, sums[1]);
+        // Even and odd rows have sums of their own, to hide the latency of FMA.
+        let (stride, mut sums) = (self.stride, [[f64x8::splat(simd, 0.0); 2]; 2]);
+        let cells = rows.start * stride..rows.end * stride;
+        let (mut weights, mut others) = (&self.cells[cells.clone()], &other.cells[cells]);
+        'rows: loop {
+            for sums in &mut sums {
+                let (Some(own), Some(other)) = (weights.split_off(..stride), others.split_off(..stride)) else {
+                    break 'rows;
+                };
+                let (weight, chunk) = (f64x8::splat(simd, own[column]), &other[start..][..CHUNK]);
+                sums[0] = f64x8::from_slice(simd, &chunk[..8]).mul_add_precise(weight, sums[0]);
+                sums[1] = f64x8::from_slice(simd, &chunk[8..]).mul_add_precise(weight, sums[1]);
+            }
         }
+        let sums = [sums[0][0] + sums[1][0], sums[0][1] + sums[1][1]];
         let mut combined = [0.0; CHUNK];
         sums[0].store_slice(&mut combined[..8]);
         sums[1].store_slice(&mut combined[8..]);

@@ -2,6 +2,8 @@
 
 use std::{f32, f64};
 
+use fearless_simd::{Bytes, Select, Simd, SimdBase, SimdFloat, f64x8, u64x8};
+
 /// Horner's rule, highest power first.
 macro_rules! polynomial {
     ($x:expr, $coefficients:expr) => {{
@@ -29,19 +31,56 @@ const TAYLOR: [f64; 13] = {
 const ROUND_F64: f64 = 1.5 * (1u64 << 52) as f64;
 const ROUND_F32: f32 = 1.5 * (1u32 << 23) as f32;
 
-/// exp(−x) for x ≥ 0. It is zero from x = 100 on, which keeps denormals out of later products.
+/// Replaces each x ≥ 0 by `scale`·exp(−`rate`·x). That is zero from an exponent of −100 on, which
+/// keeps denormals out of later products.
 #[inline(always)]
-pub(crate) fn decay(x: f64) -> f64 {
+pub(crate) fn decay<S: Simd>(simd: S, scale: f64, rate: f64, values: &mut [f64]) {
+    let (chunks, rest) = values.as_chunks_mut();
+    for chunk in chunks {
+        decay_chunk(simd, scale, rate, chunk);
+    }
+    if !rest.is_empty() {
+        let mut chunk = [0.0; 16];
+        chunk[..rest.len()].copy_from_slice(rest);
+        decay_chunk(simd, scale, rate, &mut chunk);
+        rest.copy_from_slice(&chunk[..rest.len()]);
+    }
+}
+
+/// Two vectors go through the long chain of multiplications side by side, which hides its latency.
+#[inline(always)]
+fn decay_chunk<S: Simd>(simd: S, scale: f64, rate: f64, chunk: &mut [f64; 16]) {
     const LN_2_REMAINDER: f64 = 2.319_046_813_846_299_6e-17;
-    let shifted = x.mul_add(-f64::consts::LOG2_E, ROUND_F64);
-    let k = shifted - ROUND_F64;
-    let r = k.mul_add(-LN_2_REMAINDER, k.mul_add(-f64::consts::LN_2, -x));
-    // Even and odd powers apart: two short chains in place of a long one.
-    let (r2, t) = (r * r, TAYLOR);
-    let even: f64 = polynomial!(r2, [t[12], t[10], t[8], t[6], t[4], t[2], t[0]]);
-    let odd: f64 = polynomial!(r2, [t[11], t[9], t[7], t[5], t[3], t[1]]);
-    let bits = odd.mul_add(r, even).to_bits().wrapping_add(shifted.to_bits() << 52);
-    if x < 100.0 { f64::from_bits(bits) } else { 0.0 }
+    let splat = |value: f64| f64x8::splat(simd, value);
+    let x = [f64x8::from_slice(simd, &chunk[..8]) * -rate, f64x8::from_slice(simd, &chunk[8..]) * -rate];
+    let (mut shifted, mut r, mut sums) = (x, x, [splat(TAYLOR[12]); 2]);
+    for i in 0..2 {
+        shifted[i] = x[i].mul_add_precise(f64::consts::LOG2_E, splat(ROUND_F64));
+        let k = shifted[i] - ROUND_F64;
+        r[i] = k.mul_add_precise(-LN_2_REMAINDER, k.mul_add_precise(-f64::consts::LN_2, x[i]));
+    }
+    for power in (0..12).rev() {
+        for i in 0..2 {
+            sums[i] = sums[i].mul_add_precise(r[i], splat(TAYLOR[power]));
+        }
+    }
+    for i in 0..2 {
+        let value: f64x8<S> = (sums[i].bitcast::<u64x8<S>>() + (shifted[i].bitcast::<u64x8<S>>() << 52)).bitcast();
+        x[i].simd_gt(-100.0).select(value * scale, splat(0.0)).store_slice(&mut chunk[8 * i..][..8]);
+    }
+}
+
+/// ln(x) for a positive, normal x, as `ln_f32` computes it.
+#[inline(always)]
+pub(crate) fn ln(x: f64) -> f64 {
+    const BIAS: u64 = 1 << 62;
+    let biased = (x.to_bits().wrapping_sub(f64::consts::FRAC_1_SQRT_2.to_bits()).wrapping_add(BIAS)) >> 52;
+    let m = f64::from_bits(x.to_bits().wrapping_add(BIAS).wrapping_sub(biased << 52));
+    let exponent = f64::from_bits(ROUND_F64.to_bits() + biased) - (ROUND_F64 + 1024.0);
+    let s = (m - 1.0) / (m + 1.0);
+    let terms =
+        [2.0f64 / 19.0, 2.0 / 17.0, 2.0 / 15.0, 2.0 / 13.0, 2.0 / 11.0, 2.0 / 9.0, 2.0 / 7.0, 0.4, 2.0 / 3.0, 2.0];
+    exponent.mul_add(f64::consts::LN_2, s * polynomial!(s * s, terms))
 }
 
 /// exp(x), with x held within ±80.
@@ -78,13 +117,23 @@ pub(crate) fn cos_turns(turns: f32) -> f32 {
 
 #[cfg(test)]
 mod tests {
-    use super::{cos_turns, decay, exp_f32, ln_f32};
+    use super::{cos_turns, exp_f32, ln, ln_f32};
+    use crate::numeric::simd::vectorized;
+
+    fn decay(x: f64) -> f64 {
+        let mut values = [x; 17];
+        vectorized!(simd => super::decay(simd, 1.0, 1.0, &mut values));
+        assert_eq!(values[0], values[16]);
+        values[0]
+    }
 
     #[test]
     fn agree_with_the_standard_library() {
         for step in 0..20_000 {
             let u = (f64::from(step) + 0.37) / 20_000.0;
             assert!((decay(100.0 * u) / (-100.0 * u).exp() - 1.0).abs() < 1e-15);
+            let wide = (1400.0 * u - 700.0).exp();
+            assert!((ln(wide) / wide.ln() - 1.0).abs() < 1e-15 && (ln(2.0 * u) / (2.0 * u).ln() - 1.0).abs() < 1e-15);
             let x = (120.0 * u - 60.0) as f32;
             assert!((f64::from(exp_f32(x)) / f64::from(x).exp() - 1.0).abs() < 3e-7);
             let exact = f64::from(x.exp()).ln();

@@ -12,6 +12,7 @@ use super::{
 /// ln √(2π).
 pub(crate) const LN_SQRT_TAU: f64 = 0.918_938_533_204_672_7;
 
+#[inline(always)]
 pub(crate) fn ln_pdf(z: f64) -> f64 {
     -0.5 * z * z - LN_SQRT_TAU
 }

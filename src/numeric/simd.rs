@@ -67,12 +67,25 @@ pub(crate) fn accumulate<S: Simd, V: SimdFloat<S>>(
     weights: &[[V::Element; PANEL]],
     inputs: &[V],
 ) -> [V; PANEL] {
-    for (row, &input) in weights.iter().zip(inputs) {
-        for j in 0..PANEL {
-            sums[j] = input.mul_add_precise(V::splat(simd, row[j]), sums[j]);
+    let inputs = &inputs[..weights.len()];
+    let ((weight_fives, other_weights), (input_fives, other_inputs)) =
+        (weights.as_chunks::<5>(), inputs.as_chunks::<5>());
+    for (weights, inputs) in weight_fives.iter().zip(input_fives) {
+        for k in 0..5 {
+            add_row(simd, &mut sums, &weights[k], inputs[k]);
         }
     }
+    for (row, &input) in other_weights.iter().zip(other_inputs) {
+        add_row(simd, &mut sums, row, input);
+    }
     sums
+}
+
+#[inline(always)]
+fn add_row<S: Simd, V: SimdFloat<S>>(simd: S, sums: &mut [V; PANEL], row: &[V::Element; PANEL], input: V) {
+    for j in 0..PANEL {
+        sums[j] = input.mul_add_precise(V::splat(simd, row[j]), sums[j]);
+    }
 }
 
 /// A dot product over 16 interleaved partial sums.

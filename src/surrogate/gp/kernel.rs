@@ -1,5 +1,6 @@
 //! Covariance functions and their hyperparameters.
 
+use fearless_simd::Simd;
 use serde::{Deserialize, Serialize};
 
 use crate::numeric::elementary::decay;
@@ -18,17 +19,20 @@ pub enum Kernel {
 impl Kernel {
     /// Replaces each r² by the covariance.
     #[inline(always)]
-    pub(super) fn apply(self, outputscale: f64, values: &mut [f64]) {
+    pub(super) fn apply<S: Simd>(self, simd: S, outputscale: f64, values: &mut [f64]) {
         match self {
-            Self::Rbf => {
-                for value in values {
-                    *value = outputscale * decay(0.5 * *value);
-                }
-            }
+            Self::Rbf => decay(simd, outputscale, 0.5, values),
             Self::Matern52 => {
-                for value in values {
-                    let s = (5.0 * *value).sqrt();
-                    *value = outputscale * s.mul_add(s.mul_add(1.0 / 3.0, 1.0), 1.0) * decay(s);
+                for values in values.chunks_mut(256) {
+                    let mut polynomials = [0.0; 256];
+                    for (value, polynomial) in values.iter_mut().zip(&mut polynomials) {
+                        *value = (5.0 * *value).sqrt();
+                        *polynomial = value.mul_add(value.mul_add(1.0 / 3.0, 1.0), 1.0);
+                    }
+                    decay(simd, outputscale, 1.0, values);
+                    for (value, polynomial) in values.iter_mut().zip(polynomials) {
+                        *value *= polynomial;
+                    }
                 }
             }
         }

@@ -55,7 +55,7 @@ impl<'a> Likelihood<'a> {
 
     pub fn factor(&self, hyper: &Hyperparameters) -> Option<Factored> {
         let mut squared_distances = vec![0.0; self.squared_differences[0].len()];
-        let covariances = vectorized!(_simd => {
+        let covariances = vectorized!(simd => {
             for (differences, lengthscale) in self.squared_differences.iter().zip(&hyper.lengthscales) {
                 let scale = (lengthscale * lengthscale).recip();
                 for (sum, difference) in squared_distances.iter_mut().zip(differences) {
@@ -63,7 +63,7 @@ impl<'a> Likelihood<'a> {
                 }
             }
             let mut covariances = squared_distances.clone();
-            hyper.kernel.apply(hyper.outputscale, &mut covariances);
+            hyper.kernel.apply(simd, hyper.outputscale, &mut covariances);
             covariances
         });
         let factor = InverseFactor::new(&covariances, &noise_variances(self.data, hyper))?;

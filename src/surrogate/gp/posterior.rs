@@ -77,7 +77,7 @@ impl GpPosterior {
         for ((i, input), x) in self.data.x().rows().indexed_iter() {
             observed[i / PANEL * dim + input][i % PANEL] = x * scales[input];
         }
-        let mut values = vec![[0.0; 8]; n.next_multiple_of(PANEL)];
+        let mut values = vec![[0.0; 8]; n.next_multiple_of(PANEL) + 1];
         let (mut scaled, mut covariances) = (vec![zero; dim], vec![zero; n]);
         let [mut products, mut norms] = [(); 2].map(|()| Vec::with_capacity(points.count() + 8));
         for block in points.doubles().chunks_exact(dim) {
@@ -96,7 +96,7 @@ impl GpPosterior {
                     values[j] = *sums[j];
                 }
             }
-            self.hyper.kernel.apply(self.hyper.outputscale, values.as_flattened_mut());
+            self.hyper.kernel.apply(simd, self.hyper.outputscale, values[..n.next_multiple_of(2)].as_flattened_mut());
             let (mut product, mut norm) = (zero, zero);
             for ((covariance, value), &weight) in covariances.iter_mut().zip(&values).zip(weights) {
                 *covariance = f64x8::from_slice(simd, value);

@@ -3,7 +3,10 @@
 use fearless_simd::{Simd, SimdBase, SimdFloat, f32x16};
 use rand::RngExt;
 
-use super::{forward, shape::Shape};
+use super::{
+    forward::{self, Blocks},
+    shape::Shape,
+};
 use crate::{
     error::Result,
     numeric::{Points, Rng, simd::vectorized},
@@ -45,28 +48,20 @@ impl Committee {
 fn sweep<S: Simd>(simd: S, shape: &Shape, members: &[Vec<f32>], points: &Points) -> [Vec<f64>; 2] {
     let (dim, zero) = (points.dim(), f32x16::splat(simd, 0.0));
     let inner = &shape.hidden[..shape.hidden.len() - 1];
-    let widest = inner.iter().map(|layer| layer.units()).fold(dim, usize::max);
-    let [mut x, mut current, mut next] = [(); 3].map(|()| vec![zero; BLOCKS_AT_ONCE * widest]);
-    let [mut mean, mut sd] = [(); 2].map(|()| Vec::with_capacity(points.count() + 16));
+    let widths = [dim].into_iter().chain(inner.iter().map(|layer| layer.units()));
+    let mut layers: Vec<Blocks<S>> = widths.map(|width| Blocks::new(simd, BLOCKS_AT_ONCE, width)).collect();
+    let [mut mean, mut sd] = [(); 2].map(|()| Vec::with_capacity(points.count() + 16 * BLOCKS_AT_ONCE));
     for chunk in points.singles().chunks(BLOCKS_AT_ONCE * dim) {
-        let blocks = chunk.len() / dim;
-        for (x, lanes) in x.iter_mut().zip(chunk) {
-            *x = f32x16::from_slice(simd, lanes);
-        }
+        layers[0].load(simd, chunk, dim);
         // Sums are of differences from the first member, so that a small SD survives single precision.
-        let mut totals = [[zero; 3]; BLOCKS_AT_ONCE];
+        let (mut totals, mut outputs) = ([[zero; 3]; BLOCKS_AT_ONCE], [zero; BLOCKS_AT_ONCE]);
         for (member, weights) in members.iter().enumerate() {
             for (depth, &layer) in inner.iter().enumerate() {
-                let inputs = if depth == 0 { &x } else { &current };
-                for block in 0..blocks {
-                    let inputs = &inputs[block * layer.inputs..][..layer.inputs];
-                    forward::hidden(simd, layer, weights, inputs, &mut next[block * layer.units()..]);
-                }
-                std::mem::swap(&mut current, &mut next);
+                let (below, above) = layers.split_at_mut(depth + 1);
+                forward::hidden(simd, layer, weights, &below[depth], &mut above[0]);
             }
-            let (inputs, width) = inner.last().map_or((&x, dim), |layer| (&current, layer.units()));
-            for (block, [origin, sum, squares]) in totals[..blocks].iter_mut().enumerate() {
-                let output = forward::output(simd, shape, weights, &inputs[block * width..][..width], |_, _| {});
+            forward::output(simd, shape, weights, &layers[inner.len()], &mut outputs);
+            for (&output, [origin, sum, squares]) in outputs.iter().zip(&mut totals) {
                 if member == 0 {
                     *origin = output;
                 }
@@ -76,7 +71,7 @@ fn sweep<S: Simd>(simd: S, shape: &Shape, members: &[Vec<f32>], points: &Points)
             }
         }
         let share = (members.len() as f32).recip();
-        for &[origin, sum, squares] in &totals[..blocks] {
+        for &[origin, sum, squares] in &totals {
             let offset = sum * share;
             mean.extend((*(origin + offset)).map(f64::from));
             sd.extend((*(squares * share - offset * offset).abs().sqrt()).map(f64::from));

@@ -3,35 +3,10 @@
 use fearless_simd::{Select, Simd, SimdBase, SimdFloat, SimdSplit, f32x8, f32x16};
 
 use super::{
-    forward,
+    forward::{self, Blocks},
     shape::{Layer, Shape},
 };
 use crate::{numeric::simd::PANEL, problem::Observations};
-
-/// Vectors by block of 16 points, then by unit.
-struct Blocks<S: Simd> {
-    width: usize,
-    vectors: Vec<f32x16<S>>,
-}
-
-impl<S: Simd> Blocks<S> {
-    /// `units` units, then a unit of ones for the bias, then padding to an even width.
-    fn new(simd: S, blocks: usize, units: usize) -> Self {
-        let width = (units + 1).next_multiple_of(2);
-        let vectors = (0..blocks * width).map(|i| f32x16::splat(simd, f32::from(i % width == units))).collect();
-        Self { width, vectors }
-    }
-
-    #[inline(always)]
-    fn block(&self, block: usize) -> &[f32x16<S>] {
-        &self.vectors[block * self.width..][..self.width]
-    }
-
-    #[inline(always)]
-    fn block_mut(&mut self, block: usize) -> &mut [f32x16<S>] {
-        &mut self.vectors[block * self.width..][..self.width]
-    }
-}
 
 /// A training set, with room for a pass over it.
 pub(in crate::surrogate) struct Backpropagation<'a, S: Simd> {
@@ -43,7 +18,8 @@ pub(in crate::surrogate) struct Backpropagation<'a, S: Simd> {
     activations: Vec<Blocks<S>>,
     /// The loss's derivative in each hidden layer's sums.
     deltas: Vec<Blocks<S>>,
-    output_gradient: Vec<f32x16<S>>,
+    /// Per block: the loss's derivative in the output.
+    slopes: Vec<f32x16<S>>,
 }
 
 impl<'a, S: Simd> Backpropagation<'a, S> {
@@ -56,15 +32,13 @@ impl<'a, S: Simd> Backpropagation<'a, S> {
         let targets: Vec<_> = data.y().chunks(16).map(target).collect();
         let layers = || shape.hidden.iter().map(|layer| Blocks::new(simd, targets.len(), layer.units()));
         let mut inputs = Blocks::new(simd, targets.len(), shape.dim());
-        for (i, lanes) in data.x().singles().iter().enumerate() {
-            inputs.block_mut(i / shape.dim())[i % shape.dim()] = f32x16::from_slice(simd, lanes);
-        }
+        inputs.load(simd, data.x().singles(), shape.dim());
         Self {
             simd,
             shape,
             activations: [inputs].into_iter().chain(layers()).collect(),
             deltas: layers().collect(),
-            output_gradient: vec![f32x16::splat(simd, 0.0); shape.output.1 + 1],
+            slopes: vec![f32x16::splat(simd, 0.0); targets.len()],
             targets,
         }
     }
@@ -75,31 +49,28 @@ impl<'a, S: Simd> Backpropagation<'a, S> {
         let Self { simd, shape, .. } = *self;
         let (last, (start, width), zero) = (shape.hidden.len() - 1, shape.output, f32x16::splat(simd, 0.0));
         let blocks = self.targets.len();
-        for (index, &layer) in shape.hidden[..last].iter().enumerate() {
+        for (index, &layer) in shape.hidden.iter().enumerate() {
             let (below, above) = self.activations.split_at_mut(index + 1);
-            for block in 0..blocks {
-                forward::hidden(simd, layer, weights, below[index].block(block), above[0].block_mut(block));
-            }
+            forward::hidden(simd, layer, weights, &below[index], &mut above[0]);
         }
-        let mut loss = zero;
-        self.output_gradient.fill(zero);
-        let (below, above) = self.activations.split_at_mut(last + 1);
-        for (block, &[target, share]) in self.targets.iter().enumerate() {
-            let units = above[0].block_mut(block);
-            let keep = |panel: usize, values: [f32x16<S>; PANEL]| units.as_chunks_mut().0[panel] = values;
-            let error = forward::output(simd, shape, weights, below[last].block(block), keep) - target;
+        let (mut loss, outgoing, units) = (zero, &weights[start..=start + width], &self.activations[last + 1]);
+        for (block, (&[target, share], slope)) in self.targets.iter().zip(&mut self.slopes).enumerate() {
+            let mut error = -target;
+            for (unit, &weight) in units.block(block).iter().zip(outgoing) {
+                error = unit.mul_add_precise(weight, error);
+            }
             loss = (error * share).mul_add_precise(error, loss);
-            let slope = error * (share + share);
-            let deltas = self.deltas[last].block_mut(block);
-            for (((sum, &unit), delta), &weight) in
-                self.output_gradient.iter_mut().zip(&*units).zip(deltas).zip(&weights[start..=start + width])
-            {
-                *sum = unit.mul_add_precise(slope, *sum);
-                *delta = unit.simd_gt(zero).select(slope * weight, zero);
-            }
+            *slope = error * (share + share);
         }
-        for (slope, sums) in gradient[start..].iter_mut().zip(&self.output_gradient) {
-            *slope = sums.reduce_sum();
+        let deltas = &mut self.deltas[last];
+        for (unit, (&weight, gradient)) in outgoing.iter().zip(&mut gradient[start..]).enumerate() {
+            let mut sum = zero;
+            for (block, &slope) in self.slopes.iter().enumerate() {
+                let activation = units.vectors[block * units.width + unit];
+                sum = activation.mul_add_precise(slope, sum);
+                deltas.vectors[block * deltas.width + unit] = activation.simd_gt(zero).select(slope * weight, zero);
+            }
+            *gradient = sum.reduce_sum();
         }
         for (index, &layer) in shape.hidden.iter().enumerate().rev() {
             let (below, above) = self.deltas.split_at_mut(index);
@@ -109,7 +80,7 @@ impl<'a, S: Simd> Backpropagation<'a, S> {
                     propagate(simd, layer, weights, above[0].block(block), inputs.block(block), below.block_mut(block));
                 }
             }
-            weight_gradient(simd, layer, &above[0], inputs, blocks, gradient);
+            weight_gradient(simd, layer, &above[0], inputs, gradient);
         }
         loss.reduce_sum()
     }
@@ -130,7 +101,7 @@ fn propagate<S: Simd>(
     for (tile, (below, inputs)) in tiles.enumerate() {
         let mut sums = [zero; PANEL];
         for (panel, deltas) in deltas[..layer.units()].as_chunks::<PANEL>().0.iter().enumerate() {
-            let square = &layer.panel(weights, panel).as_chunks::<PANEL>().0[tile];
+            let square = &layer.weights(weights)[panel * layer.rows() + tile * PANEL..][..PANEL];
             for unit in 0..PANEL {
                 for input in 0..PANEL {
                     sums[input] = deltas[unit].mul_add_precise(square[input][unit], sums[input]);
@@ -146,22 +117,15 @@ fn propagate<S: Simd>(
 /// Σ over points of delta × input, for five units and two inputs at a time. The sums run over eight
 /// lanes at every vector width.
 #[inline(always)]
-fn weight_gradient<S: Simd>(
-    simd: S,
-    layer: Layer,
-    deltas: &Blocks<S>,
-    inputs: &Blocks<S>,
-    blocks: usize,
-    gradient: &mut [f32],
-) {
-    let rows = layer.rows();
+fn weight_gradient<S: Simd>(simd: S, layer: Layer, deltas: &Blocks<S>, inputs: &Blocks<S>, gradient: &mut [f32]) {
+    let (rows, delta_blocks, input_blocks) =
+        (layer.rows(), deltas.vectors.chunks_exact(deltas.width), inputs.vectors.chunks_exact(inputs.width));
     for panel in 0..layer.panels {
         let slopes = &mut gradient[(layer.first_row + panel * rows) * PANEL..][..rows * PANEL];
         for (pair, slopes) in slopes.as_chunks_mut::<{ 2 * PANEL }>().0.iter_mut().enumerate() {
             let mut sums = [f32x8::splat(simd, 0.0); 2 * PANEL];
-            for block in 0..blocks {
-                let deltas = &deltas.vectors[block * deltas.width + panel * PANEL..][..PANEL];
-                let inputs = &inputs.vectors[block * inputs.width + 2 * pair..][..2];
+            for (deltas, inputs) in delta_blocks.clone().zip(input_blocks.clone()) {
+                let (deltas, inputs) = (&deltas.as_chunks::<PANEL>().0[panel], &inputs.as_chunks::<2>().0[pair]);
                 for half in 0..2 {
                     let (first, second) = (half_of(inputs[0], half), half_of(inputs[1], half));
                     for unit in 0..PANEL {

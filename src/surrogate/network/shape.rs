@@ -35,8 +35,8 @@ impl Layer {
     }
 
     #[inline(always)]
-    pub fn panel(self, weights: &[f32], panel: usize) -> &[[f32; PANEL]] {
-        &weights.as_chunks().0[self.first_row + panel * self.rows()..][..=self.inputs]
+    pub fn weights(self, weights: &[f32]) -> &[[f32; PANEL]] {
+        &weights.as_chunks().0[self.first_row..][..self.panels * self.rows()]
     }
 }
 
