@@ -5,10 +5,10 @@ use std::process::ExitCode;
 use clap::{Parser, Subcommand};
 
 use super::{
-    assess, graph,
+    assess, audit, diff, gc, graph,
     output::{self, Reply},
     project::Project,
-    regress, repro, run, status,
+    regress, repro, run, show, status, transfer,
 };
 use crate::error::{Error, Result};
 
@@ -33,6 +33,18 @@ enum Command {
     Status(status::Status),
     /// Print the stages and their inputs
     Graph(graph::Graph),
+    /// Print a result, and what it came from
+    Show(show::Show),
+    /// Check the cache, the pins and the published files
+    Audit(audit::Audit),
+    /// Say which numbers differ between two result sets
+    Diff(diff::Diff),
+    /// Remove from the cache what no profile or result set needs
+    Gc(gc::Gc),
+    /// Write what the cache holds for some targets to one file
+    Export(transfer::Export),
+    /// Add an exported file to the cache
+    Import(transfer::Import),
     /// Run one optimisation on a pool, scoring the surrogate on a test table
     Run(run::Run),
     /// Fit a surrogate once, and score its calibration
@@ -56,6 +68,12 @@ fn dispatch(Arguments { command, project, .. }: &Arguments) -> Result<Reply> {
         Command::Repro(command) => command.reply(project),
         Command::Status(command) => command.reply(project),
         Command::Graph(command) => command.reply(project),
+        Command::Show(command) => command.reply(project),
+        Command::Audit(command) => command.reply(project),
+        Command::Diff(command) => command.reply(project),
+        Command::Gc(command) => command.reply(project),
+        Command::Export(command) => command.reply(project),
+        Command::Import(command) => command.reply(project),
         Command::Run(command) => command.reply(),
         Command::Assess(command) => command.reply(),
         Command::Regress(command) => command.reply(),

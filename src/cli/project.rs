@@ -41,12 +41,18 @@ pub struct Project {
 }
 
 impl Project {
+    pub fn selection(&self) -> Selection {
+        Selection { profile: self.profile.clone(), overrides: self.overrides.clone(), tag: self.tag.clone() }
+    }
+
+    /// Whether the options name a result set, rather than leave it to the default.
+    pub fn is_specific(&self) -> bool {
+        self.profile.is_some() || self.tag.is_some() || !self.overrides.is_empty()
+    }
+
     pub fn spec(&self) -> Result<Spec> {
         check_freshness()?;
-        Spec::load(
-            Path::new(""),
-            &Selection { profile: self.profile.clone(), overrides: self.overrides.clone(), tag: self.tag.clone() },
-        )
+        Spec::load(Path::new(""), &self.selection())
     }
 
     pub fn store(&self, access: Access) -> Result<Store> {

@@ -69,8 +69,7 @@ impl Explainer<'_> {
             );
         }
         let (stage, task) = (ledger.plan.stage_of(id), &ledger.plan.tasks[id]);
-        let listed =
-            ledger.manifest.stages.get(&stage.name).and_then(|entry| entry.tasks.get(&task.coordinates.to_string()));
+        let listed = ledger.manifest.entry(ledger.plan, id);
         // Compare with the run behind the published results, or else with the likest one.
         let published = listed
             .and_then(|entry| ledger.store.outcome(entry.key))

@@ -54,6 +54,20 @@ pub fn replace(path: &Path, bytes: &[u8]) -> Result<()> {
     write().map_err(|cause| Error::writing(path, cause))
 }
 
+/// Every file below `folder`, as a path from it with `/` between its parts. Hidden ones are left out.
+pub fn below(folder: &Path) -> Vec<String> {
+    let pattern = Path::new(&glob::Pattern::escape(&folder.to_string_lossy())).join("**/*");
+    let options = glob::MatchOptions { require_literal_leading_dot: true, ..glob::MatchOptions::new() };
+    let found = glob::glob_with(&pattern.to_string_lossy(), options)
+        .into_iter()
+        .flatten()
+        .flatten()
+        .filter(|path| path.is_file());
+    // The matches have lost any leading `./`.
+    let prefix = folder.strip_prefix(".").unwrap_or(folder);
+    found.filter_map(|path| Some(path.strip_prefix(prefix).ok()?.to_string_lossy().replace('\\', "/"))).collect()
+}
+
 /// Whether `path` stays inside the folder that it is joined to.
 pub fn is_contained(path: &str) -> bool {
     !path.is_empty()

@@ -1,14 +1,20 @@
 //! `results/<set>/manifest.json`: what made each published file. It serves as a lock file too.
 
 use std::{
-    collections::BTreeMap,
+    collections::{BTreeMap, BTreeSet},
     env::consts::{ARCH, OS},
     path::{Path, PathBuf},
 };
 
 use serde::{Deserialize, Serialize};
 
-use super::{code::Listing, digest::Digest, files};
+use super::{
+    code::Listing,
+    digest::Digest,
+    files,
+    plan::{Plan, TaskId},
+    spec::Selection,
+};
 use crate::error::{Error, Result};
 
 const FORMAT: u32 = 1;
@@ -21,6 +27,16 @@ pub fn platform() -> String {
     let vectors = [("", true)];
     let widest = vectors.iter().find(|(_, present)| *present).map_or("", |(name, _)| name);
     format!("{OS}-{ARCH}{widest}{}", if cfg!(feature = "lapack") { "-lapack" } else { "" })
+}
+
+/// The folders under `results/` and `reports/`.
+pub fn result_sets(root: &Path) -> BTreeSet<String> {
+    let folders =
+        ["results", "reports"].into_iter().filter_map(|folder| root.join(folder).read_dir().ok()).flatten().flatten();
+    folders
+        .filter(|entry| entry.path().is_dir())
+        .map(|entry| entry.file_name().to_string_lossy().into_owned())
+        .collect()
 }
 
 #[derive(Debug, Clone, Default, Serialize, Deserialize)]
@@ -74,6 +90,18 @@ impl Manifest {
                 .hint("restore it from version control")),
             None => Ok(manifest),
         }
+    }
+
+    /// The entry of a task's name, whatever its key is now.
+    pub fn entry(&self, plan: &Plan, id: TaskId) -> Option<TaskEntry> {
+        self.stages.get(&plan.stage_of(id).name)?.tasks.get(&plan.tasks[id].coordinates.to_string()).copied()
+    }
+
+    /// The variant of the study that gave this result set.
+    pub fn selection(&self, result_set: &str) -> Selection {
+        let (profile, tag) =
+            (Some(self.profile.clone()), Some(result_set.to_owned()).filter(|name| *name != self.profile));
+        Selection { profile, overrides: self.overrides.clone(), tag }
     }
 
     pub fn write(mut self, root: &Path, result_set: &str) -> Result<()> {

@@ -1,12 +1,16 @@
 //! A content-addressed build system. It knows nothing of the study.
 
+pub mod archive;
+pub mod audit;
 pub mod code;
 pub mod coordinates;
 pub mod digest;
 pub mod explain;
 pub mod files;
 pub mod forecast;
+pub mod gc;
 pub mod ledger;
+pub mod lineage;
 pub mod manifest;
 pub mod operation;
 mod outline;
@@ -18,4 +22,4 @@ pub mod repro;
 pub mod scheduler;
 pub mod spec;
 pub mod store;
-mod work;
+pub mod work;

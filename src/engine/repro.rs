@@ -131,3 +131,71 @@ impl Summary {
         summary
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use std::sync::{Mutex, atomic::AtomicBool};
+
+    use serde::{Deserialize, Serialize};
+
+    use super::{Control, Mode, Plan, Store, Summary, ledger, repro};
+    use crate::{
+        component::{Component, Registry},
+        engine::{
+            operation::{Artifact, Inputs, Operation, Port},
+            spec::{Selection, Spec},
+            store::Access,
+        },
+        error::Result,
+    };
+
+    static STARTED: Mutex<Vec<u64>> = Mutex::new(Vec::new());
+
+    #[derive(Serialize, Deserialize)]
+    struct Nap {
+        milliseconds: u64,
+    }
+
+    impl Component for Nap {
+        const NAME: &'static str = "nap";
+        const MODULE: &'static str = "calibo::engine::repro";
+    }
+
+    impl Operation for Nap {
+        fn ports(&self) -> &'static [Port] {
+            &[]
+        }
+
+        fn run(&self, _: &Inputs) -> Result<Artifact> {
+            assert!(self.milliseconds != 13, "unlucky");
+            STARTED.lock().unwrap().push(self.milliseconds);
+            std::thread::sleep(std::time::Duration::from_millis(self.milliseconds));
+            Ok(Artifact::default())
+        }
+    }
+
+    fn naps(stages: &[&str]) -> Summary {
+        let folder = tempfile::tempdir().unwrap();
+        let stage = |(index, lengths)| {
+            format!("stages.s{index} = {{ op = 'nap', matrix.n = {lengths}, params.milliseconds = '${{n}}' }}\n")
+        };
+        std::fs::write(folder.path().join("pipeline.toml"), stages.iter().enumerate().map(stage).collect::<String>())
+            .unwrap();
+        let spec = Spec::load(folder.path(), &Selection::default()).unwrap();
+        let plan =
+            Plan::new(&spec, &Registry::<dyn Operation>::of("operation").with(|nap: Nap| Box::new(nap)), &[]).unwrap();
+        let store = Store::open(&folder.path().join("cache"), Access::Write, &|| ()).unwrap();
+        let control =
+            Control { threads: 1, keep_going: true, interrupted: &AtomicBool::new(false), on_progress: &drop };
+        repro(&ledger(&plan, &store, Mode::default()).unwrap(), Mode::default(), &control).unwrap()
+    }
+
+    #[test]
+    fn long_tasks_go_first_and_a_panic_fails_only_its_own() {
+        let summary = naps(&["[0, 1, 2, 13]", "[300, 301, 302]"]);
+        // One of each is timed first.
+        assert_eq!(STARTED.lock().unwrap()[2..], [301, 302, 1, 2]);
+        assert_eq!((summary.total.ran, summary.total.failed), (6, 1));
+        assert!(summary.failures[0].to_string().contains("s0[n=13] failed: it panicked: unlucky"));
+    }
+}

@@ -79,6 +79,11 @@ impl Job {
     }
 }
 
+/// An artifact as an operation would see it.
+pub fn view<'a>(ledger: &'a Ledger, source: &'a Source, contents: &'a Contents) -> impl Input + 'a {
+    Handle { ledger, port: Port::Many("input"), source, contents }
+}
+
 struct Handle<'a> {
     ledger: &'a Ledger<'a>,
     port: Port,

@@ -20,6 +20,7 @@ mod page;
 mod presentation;
 mod registry;
 mod row;
+pub(crate) mod run_check;
 mod scaling_figure;
 mod scaling_simulation;
 mod span;

@@ -35,7 +35,7 @@ pub fn latex(section: &Section) -> String {
     let body: String = rows.iter().map(|row| format!("{row} \\\\\n")).collect();
     let caption = escape::latex(&format!("{} {}", section.caption, section.notes.join(" ")));
     format!(
-        "% {}\n% Needs \\usepackage{{booktabs}}.\n\\begin{{table}}\n\\centering\n\\footnotesize\n\\caption{{{caption}}}\n\
+        "% {}\n% Needs \\usepackage{{booktabs}}.\n\\begin{{table}}\n\\centering\n\\small\n\\caption{{{caption}}}\n\
          \\begin{{tabular}}{{{alignment}}}\n\\toprule\n{headings} \\\\\n\\midrule\n{body}\\bottomrule\n\\end{{tabular}}\n\\end{{table}}\n",
         escape::latex(&section.title)
     )

@@ -17,6 +17,7 @@ use crate::{
 };
 
 const MAIN_FILE: &str = "pipeline.toml";
+const UNNAMED_PROFILE: &str = "default";
 const MOST_TOML_BYTES: u64 = 16 << 20;
 const MOST_INCLUDE_DEPTH: usize = 32;
 
@@ -87,6 +88,10 @@ impl Spec {
         }
         spec.stages_of(&spec.targets.keys().cloned().collect::<Vec<_>>())?;
         Ok(spec)
+    }
+
+    pub fn stage_names(&self) -> Vec<String> {
+        self.stages.keys().cloned().collect()
     }
 
     /// The stages that targets or stages stand for. No names mean `all`, which is every stage unless declared.
@@ -167,8 +172,9 @@ fn apply_profile(document: &mut Node, asked: Option<&str>, profiles: &[String]) 
         profile.table_of(&["vars"])?;
     }
     let default = document.get("default_profile");
+    let asked = asked.filter(|name| *name != UNNAMED_PROFILE || profiles.iter().any(|other| other == name));
     let Some(name) = asked.or(default.map(Node::text).transpose()?).map(str::to_owned) else {
-        return Ok("default".into());
+        return Ok(UNNAMED_PROFILE.into());
     };
     let Some(profile) = document.get("profiles").and_then(|profiles| profiles.get(&name)).cloned() else {
         let error = Error::unknown("profile", &name, profiles);

@@ -130,6 +130,14 @@ impl Store {
         self.index().records.get(&digest).map(|location| location.size)
     }
 
+    /// The records that the result under `key` consists of, in the order that they must be added.
+    pub fn closure(&self, key: Digest) -> Result<Vec<Digest>> {
+        let Some(outcome) = self.outcome(key) else { return Ok(Vec::new()) };
+        let listing = Some(self.decode::<TaskRecord>(outcome.record)?.recipe.code)
+            .filter(|&listing| self.size(listing).is_some());
+        Ok(outcome.contents.0.iter().map(|(_, file)| *file).chain(listing).chain([outcome.record]).collect())
+    }
+
     pub fn digests(&self) -> Vec<Digest> {
         self.index().records.keys().copied().collect()
     }

@@ -2,6 +2,6 @@
 
 mod cache;
 mod folder;
-mod pack;
+pub(super) mod pack;
 
 pub use cache::{Access, Store, TaskRecord};

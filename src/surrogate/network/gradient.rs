@@ -1,6 +1,6 @@
 //! The mean squared error of a network on its training set, and the gradient by backpropagation.
 
-use fearless_simd::{Select, Simd, SimdBase, SimdFloat, SimdSplit, f32x8, f32x16};
+use fearless_simd::{Bytes, Select, Simd, SimdBase, SimdFloat, SimdSplit, f32x8, f32x16, i32x16};
 
 use super::{
     forward::{self, Blocks},
@@ -68,7 +68,7 @@ impl<'a, S: Simd> Backpropagation<'a, S> {
             for (block, &slope) in self.slopes.iter().enumerate() {
                 let activation = units.vectors[block * units.width + unit];
                 sum = activation.mul_add_precise(slope, sum);
-                deltas.vectors[block * deltas.width + unit] = activation.simd_gt(zero).select(slope * weight, zero);
+                deltas.vectors[block * deltas.width + unit] = gate(activation, slope * weight);
             }
             *gradient = sum.reduce_sum();
         }
@@ -109,7 +109,7 @@ fn propagate<S: Simd>(
             }
         }
         for input in 0..PANEL {
-            below[input] = inputs[input].simd_gt(zero).select(sums[input], zero);
+            below[input] = gate(inputs[input], sums[input]);
         }
     }
 }
@@ -136,15 +136,22 @@ fn weight_gradient<S: Simd>(simd: S, layer: Layer, deltas: &Blocks<S>, inputs: &
                 }
             }
             let [a, b, c, d, e, f, g, h, i, j] = sums;
-            let fours = [add_pairs(add_pairs(a, b), add_pairs(c, d)), add_pairs(add_pairs(e, f), add_pairs(g, h))];
+            let fours = [add_twos(add_ones(a, b), add_ones(c, d)), add_twos(add_ones(e, f), add_ones(g, h))];
             let (low, high) = (fours[0].split(), fours[1].split());
             (low.0 + low.1).store_slice(&mut slopes[..4]);
             (high.0 + high.1).store_slice(&mut slopes[4..8]);
-            let last = add_pairs(i, j).split();
+            let last = add_ones(i, j).split();
             let last = last.0 + last.1;
-            (slopes[8], slopes[9]) = (last[0] + last[1], last[2] + last[3]);
+            (slopes[8], slopes[9]) = (last[0] + last[2], last[1] + last[3]);
         }
     }
+}
+
+/// `slope` where the ReLU's output is above zero. Its bits are compared as integers, which is cheaper.
+#[inline(always)]
+fn gate<S: Simd>(output: f32x16<S>, slope: f32x16<S>) -> f32x16<S> {
+    let is_open = output.bitcast::<i32x16<S>>().simd_gt(0);
+    is_open.select(slope.bitcast(), i32x16::splat(output.simd, 0)).bitcast()
 }
 
 #[inline(always)]
@@ -152,11 +159,18 @@ fn half_of<S: Simd>(vector: f32x16<S>, half: usize) -> f32x8<S> {
     if half == 0 { vector.split().0 } else { vector.split().1 }
 }
 
-/// Sums of neighbouring lanes: within each half, two of `a`'s and then two of `b`'s.
+/// Halves two vectors into one, whose lanes alternate between partial sums of `a` and of `b`.
 #[inline(always)]
-fn add_pairs<S: Simd>(a: f32x8<S>, b: f32x8<S>) -> f32x8<S> {
-    let even = f32x8::load_array(a.simd, [a[0], a[2], b[0], b[2], a[4], a[6], b[4], b[6]]);
-    even + f32x8::load_array(a.simd, [a[1], a[3], b[1], b[3], a[5], a[7], b[5], b[7]])
+fn add_ones<S: Simd>(a: f32x8<S>, b: f32x8<S>) -> f32x8<S> {
+    let low = f32x8::load_array(a.simd, [a[0], b[0], a[1], b[1], a[4], b[4], a[5], b[5]]);
+    low + f32x8::load_array(a.simd, [a[2], b[2], a[3], b[3], a[6], b[6], a[7], b[7]])
+}
+
+/// The same, two lanes at a time.
+#[inline(always)]
+fn add_twos<S: Simd>(a: f32x8<S>, b: f32x8<S>) -> f32x8<S> {
+    let low = f32x8::load_array(a.simd, [a[0], a[1], b[0], b[1], a[4], a[5], b[4], b[5]]);
+    low + f32x8::load_array(a.simd, [a[2], a[3], b[2], b[3], a[6], a[7], b[6], b[7]])
 }
 
 #[cfg(test)]

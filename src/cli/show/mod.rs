@@ -1,0 +1,7 @@
+//! `calibo show`
+
+mod command;
+mod contents;
+mod lineage;
+
+pub use command::Show;

@@ -1,0 +1,82 @@
+//! Part of a cache as one file: a line that names the format, the digest of the list of records,
+//! and the records as in a pack.
+
+use std::{
+    collections::HashSet,
+    fs::File,
+    io::{Read, Write},
+    path::Path,
+};
+
+use super::{
+    digest::Digest,
+    forecast::Forecast,
+    ledger::Ledger,
+    store::{
+        Store,
+        pack::{self, Kind},
+    },
+};
+use crate::error::{Error, Result};
+
+const FORMAT: &[u8] = b"calibo archive 1\n";
+const HEADER: usize = FORMAT.len() + 32;
+
+/// Writes the results of all wanted tasks, pins aside, and returns how many there are.
+pub fn export(ledger: &Ledger, path: &Path) -> Result<usize> {
+    let outputs = Forecast::new(ledger, &|_| false).outputs;
+    let (mut records, mut keys) = (Vec::new(), HashSet::new());
+    for &id in ledger.wanted.iter().filter(|id| !ledger.pins.contains_key(id)) {
+        let missing = || {
+            Error::input(format!("{} is not in the cache", ledger.plan.name(id)))
+                .hint("run `repro` on these targets first, with --force if it relies on committed results")
+        };
+        let key = outputs[id].as_ref().ok_or_else(missing)?.key;
+        if keys.insert(key) {
+            records.extend(ledger.store.closure(key)?);
+        }
+    }
+    let mut seen = HashSet::new();
+    records.retain(|digest| seen.insert(*digest));
+
+    let (failed, folder) =
+        (|cause| Error::writing(path, cause), path.parent().filter(|folder| !folder.as_os_str().is_empty()));
+    let mut file = tempfile::Builder::new()
+        .make_in(folder.unwrap_or(Path::new(".")), |path| File::create_new(path))
+        .map_err(failed)?;
+    file.write_all(&[FORMAT, &Digest::of(&records).0].concat()).map_err(failed)?;
+    ledger.store.copy_out(&records, |bytes| file.write_all(bytes).map_err(failed))?;
+    file.as_file().sync_all().and_then(|()| file.persist(path).map_err(|refusal| refusal.error)).map_err(failed)?;
+    Ok(keys.len())
+}
+
+/// An archive whose every byte has been checked.
+pub struct Archive<'a> {
+    path: &'a Path,
+    pub tasks: usize,
+}
+
+impl<'a> Archive<'a> {
+    pub fn open(path: &'a Path) -> Result<Self> {
+        let (mut header, failed) = (Vec::new(), |cause| Error::reading(path, cause));
+        File::open(path).and_then(|file| file.take(HEADER as u64).read_to_end(&mut header)).map_err(failed)?;
+        let Some(listed) = header.strip_prefix(FORMAT) else {
+            return Err(Error::input(format!("{} is not an archive that this calibo can read", path.display()))
+                .hint("make one with `calibo export`, or use a newer calibo"));
+        };
+        let (mut records, mut tasks) = (Vec::new(), 0);
+        let list = |record: pack::Record| {
+            tasks += usize::from(record.kind == Kind::Task);
+            records.push(record.digest);
+        };
+        if !pack::scan(path, HEADER as u64, list).map_err(failed)?.is_empty() || Digest::of(&records).0 != listed {
+            return Err(Error::input(format!("{} is damaged or cut short, so nothing was imported", path.display()))
+                .hint("copy or export it again"));
+        }
+        Ok(Self { path, tasks })
+    }
+
+    pub fn import(&self, store: &Store) -> Result<()> {
+        store.copy_in(self.path, HEADER as u64)
+    }
+}

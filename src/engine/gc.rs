@@ -1,0 +1,68 @@
+//! Removing from the cache what nothing needs.
+
+use std::{collections::HashSet, fs};
+
+use serde::Serialize;
+
+use super::{
+    digest::Digest,
+    forecast::Forecast,
+    ledger::Ledger,
+    manifest::{self, Manifest},
+    operation::Operation,
+    plan::Plan,
+    spec::{Selection, Spec},
+    store::Store,
+};
+use crate::{component::Registry, error::Result};
+
+#[derive(Debug, Serialize)]
+pub struct Sweep {
+    pub kept_tasks: usize,
+    pub removed_tasks: usize,
+    pub kept_bytes: u64,
+    pub freed_bytes: u64,
+}
+
+/// Keeps what any stage of any profile would now find, and all that a manifest lists.
+pub fn collect(spec: &Spec, operations: &Registry<dyn Operation>, store: &Store, dry_run: bool) -> Result<Sweep> {
+    let mut keys: HashSet<Digest> = HashSet::new();
+    let mut keep_current = |spec: &Spec| {
+        let plan = Plan::new(spec, operations, &spec.stage_names())?;
+        let ledger = Ledger::new(&plan, store, &plan.goals, &[])?.trusting_manifests()?;
+        keys.extend(Forecast::new(&ledger, &|_| false).outputs.into_iter().flatten().map(|known| known.key));
+        Ok(())
+    };
+    keep_current(spec)?;
+    for profile in spec.profiles.iter().filter(|profile| **profile != spec.result_set) {
+        keep_current(&Spec::load(&spec.root, &Selection { profile: Some(profile.clone()), ..Selection::default() })?)?;
+    }
+    for result_set in manifest::result_sets(&spec.root) {
+        keys.extend(
+            Manifest::read(&spec.root, &result_set)?
+                .stages
+                .values()
+                .flat_map(|stage| stage.tasks.values())
+                .map(|task| task.key),
+        );
+    }
+    keys.retain(|&key| store.outcome(key).is_some());
+
+    let mut kept = HashSet::new();
+    for &key in &keys {
+        kept.extend(store.closure(key)?);
+    }
+    let (packs, kept_bytes) = (store.packs(), kept.iter().filter_map(|&digest| store.size(digest)).sum());
+    let freed_bytes = packs
+        .iter()
+        .filter_map(|pack| fs::metadata(pack).ok())
+        .map(|pack| pack.len())
+        .sum::<u64>()
+        .saturating_sub(kept_bytes);
+    let sweep =
+        Sweep { kept_tasks: keys.len(), removed_tasks: store.keys().len() - keys.len(), kept_bytes, freed_bytes };
+    if !dry_run && (freed_bytes > 0 || packs.len() > 1) {
+        store.rewrite(&packs, &|digest| kept.contains(&digest))?;
+    }
+    Ok(sweep)
+}

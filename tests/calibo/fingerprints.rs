@@ -1,0 +1,170 @@
+//! The analysis that `build.rs` runs, on a small crate and on calibo's own source.
+
+#[path = "../../build/fingerprint/mod.rs"]
+mod fingerprint;
+
+use std::collections::BTreeMap;
+
+use fingerprint::{Graph, Unit};
+
+use crate::support::{Files, Project, files, repository};
+
+const CRATE: [(&str, &str); 16] = [
+    (
+        "Cargo.toml",
+        "[package]\nname = 'small'\n[dependencies]\nfast-maths = { version = '1', features = ['a'] }\nother = '1'\n",
+    ),
+    (
+        "Cargo.lock",
+        "package = [{ name = 'small', dependencies = ['fast-maths', 'other'] }, { name = 'other', version = '1.0.0' },\n\
+         { name = 'fast-maths', version = '1.0.1', dependencies = ['deep 2.0.0'] }, { name = 'deep', version = '2.0.0', checksum = 'aa' },\n\
+         { name = 'deep', version = '3.0.0' }]",
+    ),
+    (
+        "src/lib.rs",
+        "mod forest; mod gp; mod numeric; mod page; mod registry; mod shape; mod shape_area; mod traits; mod numbers;",
+    ),
+    ("src/registry.rs", "use crate::{forest::Forest, gp::Gp};\npub fn all() -> (Forest, Gp) { todo() }"),
+    (
+        "src/forest.rs",
+        "//! Trees.\nuse crate::numeric::{self as n, twice};\n/// Doc.\npub struct Forest;\nfn f(s: super::shape::Shape) { twice!(n::kernel(1)); s.area(); }\n\
+         #[cfg(test)]\nmod tests { use super::*; fn t() { crate::gp::Gp; } }",
+    ),
+    (
+        "src/gp.rs",
+        "use crate::traits::Double;\n#[serde(default = \"crate::numeric::start\")]\npub struct Gp;\nfn g() { fast_maths::exp(2.double()); }",
+    ),
+    (
+        "src/page.rs",
+        "fn page() -> &'static str { if cfg!(feature = \"dark\") { \"\" } else { include_str!(\"page.html\") } }",
+    ),
+    ("src/page.html", "<p>\n"),
+    (
+        "src/numeric/mod.rs",
+        "mod constants; mod fast; mod macros; mod slow;\npub use fast::kernel; pub use slow::start; pub(crate) use macros::twice;",
+    ),
+    ("src/numeric/fast.rs", "pub fn kernel(x: u8) -> u8 { x + super::constants::STEP }"),
+    ("src/numeric/slow.rs", "pub fn kernel(x: u8) -> u8 { x }\npub fn start() -> u8 { 4 }"),
+    ("src/numeric/constants.rs", "pub const STEP: u8 = 1;"),
+    ("src/numeric/macros.rs", "macro_rules! twice { ($x:expr) => { $x * 2 } }\npub(crate) use twice;"),
+    ("src/shape.rs", "pub struct Shape;"),
+    ("src/shape_area.rs", "use crate::shape::Shape as S;\nimpl S { pub fn area(&self) -> u8 { 5 } }"),
+    ("src/traits.rs", "pub trait Double { fn double(self) -> u8; }"),
+];
+
+fn small_crate() -> Project {
+    let project = Project::holding(&Files::from(CRATE.map(|(path, text)| (path.to_owned(), text.into()))));
+    project.write("src/numbers.rs", "impl crate::traits::Double for u8 { fn double(self) -> u8 { self * 2 } }");
+    project
+}
+
+fn closure(graph: &Graph, module: &str) -> BTreeMap<String, String> {
+    let mut pending: Vec<(&String, &Unit)> =
+        graph.units.iter().filter(|(_, unit)| unit.module.as_deref() == Some(module)).collect();
+    let mut reached = BTreeMap::new();
+    assert_eq!(pending.len(), 1, "{module}");
+    while let Some((name, unit)) = pending.pop() {
+        if reached.insert(name.clone(), unit.digest.clone()).is_none() {
+            pending.extend(unit.edges.iter().map(|edge| graph.units.get_key_value(edge).unwrap()));
+        }
+    }
+    reached
+}
+
+fn changed(before: &Graph, after: &Graph) -> String {
+    ["forest", "gp", "page"]
+        .into_iter()
+        .filter(|module| closure(before, module) != closure(after, module))
+        .collect::<Vec<_>>()
+        .join(" ")
+}
+
+#[test]
+fn p1_an_edit_reaches_exactly_the_modules_that_use_it() {
+    for (file, old, new, expected) in [
+        ("src/forest.rs", "kernel(1)", "kernel(2)", "forest"),
+        ("src/numeric/fast.rs", "x +", "x -", "forest"),
+        ("src/numeric/constants.rs", "1", "2", "forest"),
+        ("src/numeric/macros.rs", "* 2", "* 3", "forest"),
+        ("src/numeric/mod.rs", "fast::kernel", "slow::kernel", "forest"),
+        ("src/shape_area.rs", "5", "6", "forest"),
+        ("src/numeric/slow.rs", "4", "5", "gp"),
+        ("src/numbers.rs", "* 2", "* 3", "gp"),
+        ("Cargo.lock", "1.0.1", "1.0.2", "gp"),
+        ("Cargo.lock", "'aa'", "'bb'", "gp"),
+        ("Cargo.toml", "['a']", "['a', 'b']", "gp"),
+        ("src/page.html", "<p>", "<b>", "page"),
+        ("Cargo.lock", "1.0.0", "1.5.0", ""),
+        ("Cargo.lock", "3.0.0", "3.1.0", ""),
+        ("src/registry.rs", "(Forest, Gp)", "(Forest, Gp, crate::shape::Shape)", ""),
+        ("src/numeric/mod.rs", "pub use slow::start;", "pub use slow::start; pub use constants::STEP;", ""),
+        ("src/forest.rs", "//! Trees.", "//! Woods.\n\n// A comment.\n/* Another. */", ""),
+        ("src/forest.rs", "/// Doc.", "/** Other words. */", ""),
+        ("src/forest.rs", "fn t()", "fn u()", ""),
+    ] {
+        let project = small_crate();
+        let before = Graph::of(&project.path(""), &[]).unwrap();
+        project.edit(file, old, new);
+        let after = Graph::of(&project.path(""), &[]).unwrap();
+        assert_eq!(changed(&before, &after), expected, "{file}: {new}");
+        assert_ne!(before.sources[file], after.sources[file]);
+    }
+}
+
+#[test]
+fn p16_features_count_and_line_ends_do_not() {
+    let project = small_crate();
+    let plain = Graph::of(&project.path(""), &[]).unwrap();
+    assert_eq!(changed(&plain, &Graph::of(&project.path(""), &["dark"]).unwrap()), "page");
+    CRATE.iter().for_each(|(path, text)| project.write(path, text.replace('\n', "\r\n")));
+    assert_eq!(changed(&plain, &Graph::of(&project.path(""), &[]).unwrap()), "");
+}
+
+#[test]
+fn what_cannot_be_followed_fails_the_build() {
+    for (code, words) in [
+        ("use crate::numeric::*;", "the glob import `crate::numeric::*`"),
+        ("fn f() { use super::*; }", "the glob import"),
+        ("mod inner { fn f() {} }", "the inline module"),
+        ("#[macro_export] macro_rules! m { () => {} }", "macro_export"),
+        ("macro_rules! m { ($t:ty) => { impl $t {} } }", "`impl` inside a macro"),
+        ("const T: &str = include_str!(concat!(\"a\", \"b\"));", "a computed name"),
+        ("include!(\"shape.rs\");", "`include!`"),
+    ] {
+        let project = small_crate();
+        project.write("src/gp.rs", code);
+        let message = Graph::of(&project.path(""), &[]).err().unwrap();
+        assert!(message.starts_with("src/gp.rs uses") && message.contains(words), "{message}");
+    }
+}
+
+#[test]
+fn calibos_own_parts_stay_apart() {
+    let graph =
+        Graph::of(&Project::holding(&files(&repository(""), &["src", "Cargo.toml", "Cargo.lock"])).path(""), &[])
+            .unwrap();
+    let reaches = |module: &str, part: &str| closure(&graph, module).keys().any(|name| name.contains(part));
+    for part in
+        ["forest/", "gp/", "network/", "registry", "acquisition/ei", "report/", "scheduler", "store/", "crate polars"]
+    {
+        assert!(!reaches("ops::bo", part), "{part}");
+    }
+    assert!(reaches("surrogate::forest::search", "forest/grow.rs") && !reaches("surrogate::gp::fit", "forest/"));
+    assert!(
+        reaches("surrogate::bnn", "numeric/simd.rs")
+            && reaches("surrogate::gp::fit", "crate basin")
+            && reaches("ops::page", "page.html")
+    );
+    assert!(
+        reaches("ops::table", "report/table.rs")
+            && !reaches("ops::ols", "report/")
+            && reaches("ops::ols", "feature lapack")
+    );
+    let science = ["ops/", "report/", "search/", "surrogate/", "problem/", "stats/", "table/", "cli/"];
+    for (name, unit) in graph.units.iter().filter(|(name, _)| name.starts_with("src/engine/")) {
+        assert!(
+            !unit.edges.iter().any(|edge| science.iter().any(|layer| edge.starts_with(&format!("src/{layer}")))),
+            "{name}"
+        );
+    }
+}

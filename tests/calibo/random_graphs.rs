@@ -1,0 +1,72 @@
+//! Random graphs under random edits: an incremental build equals one from nothing, and runs no stored key.
+
+use std::collections::BTreeSet;
+
+use proptest::{collection::vec, prelude::*, test_runner::RngSeed};
+use serde_json::Value;
+
+use crate::support::Project;
+
+/// What kind of stage it is, its size, a value, and two earlier stages. The ranges are small, so that edits often undo each other.
+type Stage = [usize; 5];
+
+fn toml(stages: &[Stage]) -> String {
+    let stage = |(index, &[kind, size, value, first, second]): (usize, &Stage)| {
+        let [first, second] = [first, second].map(|earlier| earlier % index.max(1));
+        let body = match if index == 0 { 0 } else { kind } {
+            0 => format!(
+                "op = 'row'\nmatrix.n.count = {}\nparams.cells = {{ a = '${{n}}', b = {} }}",
+                size + 1,
+                ["1", "'1'", "2", "3"][value]
+            ),
+            1 => "op = 'concat'\nmatrix.n = 0\ninputs.tables.file = 'in.csv'".to_owned(),
+            2 => format!(
+                "op = 'concat'\nmatrix.n = 0\ninputs.tables.stage = 's{first}'\nparams.coordinates = {}",
+                value % 2 == 0
+            ),
+            _ => {
+                let gather = |stage: usize| format!("{{ stage = 's{stage}', where.n = [0, {}] }}", size + 1);
+                format!(
+                    "op = 'concat'\nmatrix.n.count = {}\ninputs.tables = [{}, {}]",
+                    value + 1,
+                    gather(first),
+                    gather(second)
+                )
+            }
+        };
+        // Some stages go unpublished, so that the manifest knows of bytes that it doesn't hold.
+        let publish =
+            if index % 2 == 0 { format!("publish.'table.csv' = 'results/s{index}-${{n}}.csv'") } else { String::new() };
+        format!("[stages.s{index}]\n{body}\n{publish}\n")
+    };
+    stages.iter().enumerate().map(stage).collect()
+}
+
+fn keys(project: &Project) -> BTreeSet<String> {
+    let manifest: Value = serde_json::from_str(&project.read("results/default/manifest.json")).unwrap();
+    let tasks =
+        manifest["stages"].as_object().unwrap().values().flat_map(|stage| stage["tasks"].as_object().unwrap().values());
+    tasks.map(|task| task["key"].to_string()).collect()
+}
+
+proptest! {
+    #![proptest_config(ProptestConfig { cases: 16, rng_seed: RngSeed::Fixed(3), failure_persistence: None, max_shrink_iters: 30, ..ProptestConfig::default() })]
+
+    #[test]
+    fn incremental_equals_fresh(mut stages in vec(prop::array::uniform5(0..4usize), 3..8), edits in vec((0..9usize, 0..5usize, 0..4usize), 7)) {
+        let (project, mut stored, mut cell) = (Project::toy(""), BTreeSet::new(), 0);
+        for (stage, field, value) in edits {
+            *stages.get_mut(stage).map_or(&mut cell, |stage| &mut stage[field]) = value;
+            project.write("pipeline.toml", toml(&stages));
+            project.write("in.csv", format!("a,b\n0,{cell}\n"));
+            let [fresh, clone] = [&["pipeline.toml", "in.csv"][..], &["pipeline.toml", "in.csv", "results"]].map(|paths| Project::holding(&project.files(paths)));
+            let (bound, ran) = (project.json("repro --dry-run")["ran"].as_u64(), project.json("repro -j 3")["ran"].as_u64());
+            fresh.ok("repro -j 1");
+            clone.ok("repro");
+            prop_assert!(project.published() == fresh.published() && clone.published() == fresh.published());
+            prop_assert_eq!(ran, Some(keys(&project).difference(&stored).count() as u64));
+            prop_assert!(ran <= bound);
+            stored.extend(keys(&project));
+        }
+    }
+}

@@ -1,0 +1,57 @@
+//! Edits to the real source, each followed by a real build.
+
+use serde_json::Value;
+
+use crate::support::{BINARY, Output, Project, files, repository, stages_run};
+
+#[test]
+#[ignore = "it compiles calibo three times; .ci/run runs it"]
+fn p1_p4_p7_an_edit_runs_exactly_the_tasks_that_use_it() {
+    let project = Project::finished();
+    let source = files(&repository(""), &["src", "build", "build.rs", "benches", "Cargo.toml", "Cargo.lock"]);
+    source.iter().for_each(|(path, bytes)| project.write(path, bytes));
+    // Another name keeps this build from replacing the binary under test, whose compiled dependencies it shares.
+    project.edit("Cargo.toml", "[package]", "[[bin]]\nname = \"calibo-edited\"\npath = \"src/main.rs\"\n\n[package]");
+    let target = std::path::Path::new(BINARY).ancestors().nth(2).unwrap();
+    let calibo = |command: &str| -> Value {
+        let mut cargo = project.command(env!("CARGO"));
+        cargo
+            .args(["run", "--offline", "--quiet", "--bin", "calibo-edited", "--", command, "all", "--json"])
+            .env("CARGO_TARGET_DIR", target);
+        Output::of(cargo.spawn().unwrap()).exits(0).json()
+    };
+
+    project.edit(
+        "src/surrogate/forest/grow.rs",
+        "struct Cut {",
+        "// A comment.\n\n/// And documentation.\nstruct Cut {",
+    );
+    project.write(
+        "src/surrogate/added.rs",
+        project.read("src/surrogate/ensemble.rs").replace("DeepEnsemble", "Added").replace("\"de\"", "\"added\""),
+    );
+    project.edit("src/surrogate/mod.rs", "mod bnn;", "mod added;\nmod bnn;");
+    project.edit("src/surrogate/registry.rs", ".with(", ".with(|model: super::added::Added| Box::new(model)).with(");
+    assert_eq!(stages_run(&calibo("repro")), "");
+
+    // Two imports below the forest's entry, and with no effect on its output.
+    project.edit("src/surrogate/forest/tree.rs", "vec![0.0; count]", "vec![1.0; count]");
+    let status = calibo("status");
+    assert_eq!(status["groups"][0]["causes"], Value::from(["the code changed: src/surrogate/forest/tree.rs"]));
+    let summary = calibo("repro");
+    let forest_runs =
+        |stage: &str| project.json(&format!("show {stage}[surrogate=rf]"))["tasks"].as_array().unwrap().len();
+    // The sweep's runs at β = 1, a quarter of them, are tuning runs too.
+    assert_eq!(
+        summary["ran"],
+        forest_runs("synthetic_runs") + forest_runs("tuning_runs") + forest_runs("beta_runs") * 3 / 4
+    );
+    assert!(stages_run(&summary).split(' ').all(|stage| stage.contains("_runs:")));
+
+    project.edit("src/report/table.rs", "\"# {title}", "\"## {title}");
+    assert_eq!(
+        stages_run(&calibo("repro")),
+        "main_table1:1 main_table2:1 main_table3:1 report:1 table5:1 table6:1 table7:1"
+    );
+    assert!(project.read("reports/smoke/tables/table7.md").starts_with("## Table 7"));
+}
