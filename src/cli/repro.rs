@@ -9,7 +9,7 @@ use super::{
     output::{Reply, aligned, complain, counted, duration, note},
     progress,
     project::Project,
-    status::pin_notes,
+    status::pin_note,
 };
 use crate::{
     engine::{
@@ -58,7 +58,7 @@ impl Repro {
             store.rewrite(&packs, &|_| true)?;
         }
         let ledger = repro::ledger(&plan, &store, mode)?;
-        pin_notes(&ledger).iter().for_each(|line| note(line));
+        pin_note(&ledger).iter().for_each(|line| note(line));
         if self.dry_run {
             let summary = repro::dry_run(&ledger, &Forecast::new(&ledger, &|_| self.force));
             let total = format!("{} may run, {} cached.\n", counted(summary.total.ran, "task"), summary.total.cached);

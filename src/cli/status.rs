@@ -36,7 +36,7 @@ impl Status {
         let ledger = repro::ledger(&plan, &store, Mode::default())?;
         let forecast = Forecast::new(&ledger, &|_| false);
         let (summary, groups, pins) =
-            (repro::dry_run(&ledger, &forecast), explain(&ledger, &forecast), pin_notes(&ledger));
+            (repro::dry_run(&ledger, &forecast), explain(&ledger, &forecast), pin_note(&ledger));
 
         let mut text: String = groups.iter().take(MOST_GROUPS).map(describe).collect();
         if groups.len() > MOST_GROUPS {
@@ -66,7 +66,7 @@ impl Status {
             text += &format!("Of the cached, {} come from committed results.\n", total.committed);
         }
         let mut reply = Reply::new(text, summary)?;
-        (reply.json["groups"], reply.json["seconds"], reply.json["pins"]) =
+        (reply.json["groups"], reply.json["seconds"], reply.json["pin_note"]) =
             (json!(groups), json!(seconds), json!(pins));
         Ok(reply)
     }
@@ -88,21 +88,12 @@ fn describe(group: &Group) -> String {
 }
 
 /// One line on the pins that were made by other code, if there are any.
-pub fn pin_notes(ledger: &Ledger) -> Vec<String> {
-    let stale = || ledger.pins.iter().filter(|(_, (_, changed))| !changed.is_empty());
-    let names: Vec<String> = stale().map(|(&id, _)| ledger.plan.name(id)).collect();
-    let units = Vec::from_iter(
-        stale()
-            .flat_map(|(_, (_, changed))| changed.iter().map(String::as_str))
-            .collect::<std::collections::BTreeSet<_>>(),
-    );
-    let more = if units.len() > 3 { format!(" and {} more", units.len() - 3) } else { String::new() };
-    let line = || {
+pub fn pin_note(ledger: &Ledger) -> Option<String> {
+    let stale = ledger.pins.iter().filter(|(_, (_, changed))| !changed.is_empty());
+    let names = stale.map(|(&id, _)| ledger.plan.name(id)).collect::<Vec<_>>().join(", ");
+    (!names.is_empty()).then(|| {
         format!(
-            "Note: code has changed since {} was pinned ({}{more}). The pin is used as it is.",
-            names.join(", "),
-            units[..units.len().min(3)].join(", ")
+            "Note: code has changed since these were pinned, which forces nothing: {names}. `audit` lists the files."
         )
-    };
-    Vec::from_iter((!names.is_empty()).then(line))
+    })
 }

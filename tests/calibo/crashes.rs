@@ -141,7 +141,7 @@ fn p13_damage_is_named_never_served_and_repaired() {
         .step_by(97)
         .chain([6, 8, 15, 20, value])
         .map(|at| [&bytes[..at], &[bytes[at] ^ 1], &bytes[at + 1..]].concat());
-    for damaged in flipped.chain([5, 60, bytes.len() - 1].map(|length| bytes[..length].to_vec())) {
+    for damaged in flipped.chain([5, 50, bytes.len() - 1].map(|length| bytes[..length].to_vec())) {
         let project = Project::holding(&sound.files(&["pipeline.toml", ".calibo"]));
         project.write(&pack, &damaged);
         project.run("audit").exits(1).says(&pack);

@@ -205,7 +205,7 @@ fn the_page_holds_everything_and_needs_no_other_file() {
     let page = project.read("reports/smoke/index.html");
     assert_eq!(page.matches("<table>").count(), 6);
     assert!(
-        page.contains("From 60 runs on 4 problems: Ackley, Leon, Sphere.") && page.matches("role='img'").count() >= 2
+        page.contains("From 60 runs on 4 problems: Ackley, Leon, Sphere.") && page.matches("role='img'").count() == 3
     );
     assert_eq!(page.matches("Profile: smoke.").count(), page.matches("<section").count() + 1);
     assert!(!page.contains("src=") && page.matches("href=").count() == page.matches("href=\"#").count());

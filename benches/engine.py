@@ -1,0 +1,100 @@
+"""The engine on a fan-out of trivial tasks and one gather, and on the study's own graph."""
+
+from measure import Bench, Usage, measure, row
+
+PIPELINE = """
+[stages.parts]
+op = "row"
+matrix.n.count = TASKS
+params.cells.n = "${n}"
+[stages.whole]
+op = "concat"
+inputs.tables.stage = "parts"
+publish."table.csv" = "results/whole.csv"
+"""
+SNAKEFILE = """
+rule whole:
+    input: expand("parts/{n}.csv", n=range(TASKS))
+    output: "whole.csv"
+    shell: "cat parts/* > {output}"
+rule part:
+    output: "parts/{n}.csv"
+    shell: "echo {wildcards.n} > {output}"
+"""
+DVC_YAML = """
+stages:
+  part:
+    foreach: NUMBERS
+    do: {cmd: "echo ${item} > parts/${item}.csv", outs: ["parts/${item}.csv"]}
+  whole: {cmd: "cat parts/*.csv > whole.csv", deps: [parts], outs: [whole.csv]}
+"""
+
+
+def calibo(bench: Bench, tasks: int) -> tuple[Usage, Usage]:
+    """Cold, and then with nothing to do."""
+    folder = bench.empty_folder()
+    (folder / "pipeline.toml").write_text(PIPELINE.replace("TASKS", str(tasks)))
+    cold, idle = (measure(folder, bench.calibo, "repro", "-j2", "--json") for _ in range(2))
+    assert (cold.json()["ran"], idle.json()["ran"]) == (tasks + 1, 0)
+    return cold, idle
+
+
+def snakemake(bench: Bench, tasks: int, is_cold: bool) -> Usage:
+    folder = bench.empty_folder()
+    (folder / "Snakefile").write_text(SNAKEFILE.replace("TASKS", str(tasks)))
+    if not is_cold:
+        # Writing the outputs directly spares ten minutes, and leaves it no metadata to read.
+        (folder / "parts").mkdir()
+        for name in [*(f"parts/{n}.csv" for n in range(tasks)), "whole.csv"]:
+            (folder / name).write_text("ready\n")
+    usage = measure(folder, bench.tool("snakemake"), "--cores", 2, "--quiet", "all")
+    assert len((folder / "whole.csv").read_text().split()) == (tasks if is_cold else 1)
+    return usage
+
+
+def dvc(bench: Bench, tasks: int) -> tuple[Usage, Usage]:
+    folder = bench.empty_folder()
+    (folder / "parts").mkdir()
+    (folder / "dvc.yaml").write_text(DVC_YAML.replace("NUMBERS", str(list(range(tasks)))))
+    measure(folder, bench.tool("dvc"), "init", "--no-scm")
+    measure(folder, bench.tool("dvc"), "config", "core.check_update", "false")
+    cold, idle = (measure(folder, bench.tool("dvc"), "repro", "--quiet") for _ in range(2))
+    assert len((folder / "whole.csv").read_text().split()) == tasks
+    return cold, idle
+
+
+def against_peers(bench: Bench) -> None:
+    def report(case: str, tasks: int, theirs: Usage, ours: Usage) -> None:
+        row(case, tasks, theirs.seconds, ours.seconds, round(theirs.seconds / ours.seconds))
+
+    row("Case", "Tasks", "Peer, s", "calibo, s", "Ratio")
+    report("Snakemake, cold", 1000, snakemake(bench, 1000, True), calibo(bench, 1000)[0])
+    idle = snakemake(bench, 10000, False)
+    report("Snakemake, nothing to do", 10000, idle, calibo(bench, 10000)[1])
+    tasks, theirs = 50, dvc(bench, 50)
+    while (larger := dvc(bench, 2 * tasks))[0].seconds < 60:
+        tasks, theirs = 2 * tasks, larger
+    ours = calibo(bench, tasks)
+    report("DVC, cold", tasks, theirs[0], ours[0])
+    report("DVC, nothing to do", tasks, theirs[1], ours[1])
+
+
+def growth(bench: Bench) -> None:
+    row("Tasks", "Cold, s", "Cold, MB", "Nothing to do, s", "Nothing to do, MB")
+    for tasks in [1000, 10000, 100000]:
+        cold, idle = calibo(bench, tasks)
+        row(tasks, cold.seconds, cold.megabytes, idle.seconds, idle.megabytes)
+
+
+def study(bench: Bench) -> None:
+    sample = ["repro", "synthetic_runs", "--set", "singles=[]", "--set"]
+    sample.append("families={problem=['Ackley','Sphere','Step'],dim=6}")
+    one, two = (measure(bench.study(), bench.calibo, *sample, "-j", jobs) for jobs in [1, 2])
+    row("60 runs on one core and on two, s", one.seconds, two.seconds, one.seconds / two.seconds)
+
+    # Every task of `paper`, with runs made trivial: the memory that is left is the graph's.
+    trivial = ["steps=1", "pool=20", "test=20"]
+    trivial += [f"models.{name}.settings.epochs=1" for name in ["de", "bnn", "bnn-small"]]
+    options = [word for setting in trivial for word in ["--set", setting]]
+    usage = measure(bench.study(), bench.calibo, "repro", "--profile", "paper", "--json", *options)
+    row("The graph of `paper`: tasks, MB", usage.json()["ran"], usage.megabytes)

@@ -1,0 +1,74 @@
+//! Fits and predictions of each surrogate, beside the processor's peak. For the networks an item is a
+//! floating-point operation of a weight, so a row's items per second over `fma_peak`'s is its share of the peak.
+
+use calibo::{
+    numeric::Seed,
+    problem::{Split, SyntheticProblem},
+    surrogate::{FitSeeds, Surrogate, surrogates},
+};
+use divan::{Bencher, black_box, counter::ItemsCount};
+use fearless_simd::{Level, Simd, SimdBase, SimdFloat, dispatch, f32x16};
+
+const NAMES: [&str; 5] = ["gp", "de", "rf", "bnn-small", "bnn"];
+/// The mean size of a run's training set, and the size of its pool.
+const ROWS: usize = 60;
+const POINTS: usize = 5000;
+
+fn main() {
+    divan::main();
+}
+
+fn setting(name: &str, dim: usize) -> (Box<dyn Surrogate>, Split, FitSeeds) {
+    let seed = Seed::of(["bench"]);
+    let split = SyntheticProblem::new("Ackley", dim).unwrap().split(ROWS, POINTS, 0.1, seed).unwrap();
+    (surrogates().select(&name.into()).unwrap().component, split, FitSeeds::new(seed, 0))
+}
+
+/// A network's weights beyond the first layer and in it, its passes in a fit, and its members in a prediction.
+fn network(name: &str, dim: usize) -> Option<[usize; 4]> {
+    match name {
+        "de" => Some([310, 30 * dim, 2000, 10]),
+        "bnn-small" => Some([10, 10 * dim, 500, 100]),
+        "bnn" => Some([310, 30 * dim, 500, 100]),
+        _ => None,
+    }
+}
+
+#[divan::bench(consts = [1, 5, 10], args = NAMES, sample_count = 30)]
+fn fit<const DIM: usize>(bencher: Bencher, name: &str) {
+    let (surrogate, split, seeds) = setting(name, DIM);
+    // Forward, the weights' gradient, and backward through all layers but the first.
+    let items =
+        network(name, DIM).map_or(ROWS, |[later, first, passes, _]| 2 * (3 * later + 2 * first) * ROWS * passes);
+    bencher.counter(ItemsCount::new(items)).bench_local(|| surrogate.fit(&split.pool, seeds).unwrap());
+}
+
+#[divan::bench(consts = [1, 5, 10], args = NAMES, sample_count = 30)]
+fn predict<const DIM: usize>(bencher: Bencher, name: &str) {
+    let (surrogate, split, seeds) = setting(name, DIM);
+    let posterior = surrogate.fit(&split.pool, seeds).unwrap();
+    let items = network(name, DIM).map_or(POINTS, |[later, first, _, members]| 2 * (later + first) * POINTS * members);
+    bencher.counter(ItemsCount::new(items)).bench_local(|| posterior.predict(split.test.x()).unwrap());
+}
+
+const ROUNDS: usize = 1_000_000;
+const CHAINS: usize = 6;
+
+#[inline(always)]
+fn multiply_add<S: Simd>(simd: S) -> f32 {
+    let (factor, term) = (f32x16::splat(simd, black_box(0.999)), f32x16::splat(simd, black_box(0.001)));
+    let mut chains = black_box([term; CHAINS]);
+    for _ in 0..ROUNDS {
+        for chain in &mut chains {
+            *chain = chain.mul_add_precise(factor, term);
+        }
+    }
+    chains.iter().map(|chain| chain.reduce_sum()).sum()
+}
+
+#[divan::bench(sample_count = 30)]
+fn fma_peak(bencher: Bencher) {
+    bencher
+        .counter(ItemsCount::new(2 * 16 * CHAINS * ROUNDS))
+        .bench_local(|| dispatch!(Level::new(), simd => multiply_add(simd)));
+}

@@ -1,0 +1,48 @@
+#!/usr/bin/env python3
+"""Installs calibo's peers into a scratch environment, and prints how the two compare."""
+
+import argparse
+import subprocess
+import venv
+from pathlib import Path
+
+import engine
+import surrogates
+import trainers
+from measure import ROOT, Bench
+
+PARTS = {
+    "surrogates": surrogates.full_runs,
+    "shapes": surrogates.other_shapes,
+    "engine": engine.against_peers,
+    "growth": engine.growth,
+    "study": engine.study,
+    "trainers": trainers.against_pytorch,
+}
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("parts", nargs="*", help=f"of: {', '.join(PARTS)} (default: all)")
+    parser.add_argument("--scratch", type=Path, default=ROOT / "target/peers")
+    parser.add_argument("--data", type=Path, default=ROOT / "data/downloads")
+    parser.add_argument("--binary", type=Path, help="a calibo to measure (default: build it)")
+    args = parser.parse_args()
+    if unknown := set(args.parts) - set(PARTS):
+        parser.error(f"unknown parts: {', '.join(unknown)}")
+
+    if not args.binary:
+        subprocess.run(["cargo", "build"], cwd=ROOT, check=True)
+    binary = args.binary or ROOT / "target/debug/calibo"
+    bench = Bench(binary.resolve(), args.scratch.resolve(), args.data.resolve())
+    if not bench.tool("pip").exists():
+        venv.create(bench.scratch / "env", with_pip=True)
+    install = [str(bench.tool("pip")), "install", "--quiet", "-r", "benches/requirements.txt"]
+    subprocess.run(install, cwd=ROOT, check=True)
+    for part in args.parts or PARTS:
+        print(f"\n## {part}\n", flush=True)
+        PARTS[part](bench)
+
+
+if __name__ == "__main__":
+    main()
