@@ -1,4 +1,4 @@
-//! The options that `run` and `assess` share: two tables and a surrogate.
+//! Reading people's tables, and the options that `run` and `assess` share.
 
 use std::path::Path;
 
@@ -12,6 +12,20 @@ use crate::{
     surrogate::{Surrogate, surrogates},
     table::{Table, csv},
 };
+
+/// A spreadsheet's row of totals would pass for an observation, so it gets a warning.
+pub fn read(path: &Path) -> Result<Table> {
+    let table = csv::read_file(path)?;
+    let last = table.rows() - 1;
+    if table.columns().any(|(_, cells)| ["total", "totals", "sum"].contains(&cells.text(last).to_lowercase().as_str()))
+    {
+        note(&format!(
+            "Warning: {}.",
+            table.blame(Error::input("this looks like a row of totals, but is read as data"), Some(last))
+        ));
+    }
+    Ok(table)
+}
 
 #[derive(Args)]
 pub struct Fitting {
@@ -39,7 +53,7 @@ impl Fitting {
 
     /// The test table's columns are matched by name, in any order.
     pub fn split(&self, first: &Path, test: &Path) -> Result<Split> {
-        let (table, test) = (csv::read_file(first)?, csv::read_file(test)?);
+        let (table, test) = (read(first)?, read(test)?);
         let objective = self.objective.as_deref().or(table.names().last()).unwrap_or_default();
         let inputs: Vec<&str> = table.names().filter(|name| *name != objective).collect();
         if inputs.is_empty() {
@@ -47,6 +61,9 @@ impl Fitting {
                 Error::input("there is no column of inputs").hint("give at least one column beside the objective"),
                 None,
             ));
+        }
+        if self.objective.is_none() {
+            note(&format!("The objective is the last column, `{objective}`."));
         }
         let observe =
             |table: &Table| table.numbers(objective).and_then(|y| Observations::new(table.matrix(&inputs)?, y));

@@ -4,8 +4,11 @@ use std::path::PathBuf;
 
 use clap::Args;
 
-use super::output::{Reply, aligned, number};
-use crate::{error::Result, stats::Regression, table::csv};
+use super::{
+    data,
+    output::{Reply, aligned, number},
+};
+use crate::{error::Result, stats::Regression};
 
 #[derive(Args)]
 pub struct Regress {
@@ -27,7 +30,7 @@ fn baseline(text: &str) -> std::result::Result<(String, String), &'static str> {
 impl Regress {
     pub fn reply(&self) -> Result<Reply> {
         let formula = self.formula.parse()?;
-        let fit = Regression::fit(&csv::read_file(&self.table)?, &formula, &self.baselines.iter().cloned().collect())?;
+        let fit = Regression::fit(&data::read(&self.table)?, &formula, &self.baselines.iter().cloned().collect())?;
         let mut rows = vec![fit.table()?.names().map(str::to_owned).collect::<Vec<_>>()];
         for term in &fit.terms {
             let numbers = [term.coef, term.std_err, term.t, term.p, term.ci_low, term.ci_high].map(number);

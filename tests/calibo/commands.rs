@@ -77,3 +77,9 @@ fn standardising_removes_the_units() {
     let (plain, scaled) = (score(1.0)["rmse"].as_f64().unwrap(), score(1e150)["rmse"].as_f64().unwrap());
     assert!(plain < 0.05 && (plain - scaled).abs() < 1e-4);
 }
+
+#[test]
+fn a_row_of_totals_gets_a_warning() {
+    let project = with_table("name,x,y", 9, |i| format!("{},{i},{}", if i == 8.0 { "Total" } else { "a" }, i.sin()));
+    project.ok("regress t.csv --formula y~x").says("t.csv, line 10: this looks like a row of totals");
+}
