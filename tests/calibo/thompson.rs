@@ -41,13 +41,14 @@ fn check_moments(draws: &Array2<f64>, mean: &[f64], covariance: impl Fn(usize, u
 #[test]
 fn gp_draws_have_the_posteriors_mean_and_covariance() {
     let x = array![[0.0, 0.0], [0.3, 0.5], [0.5, 1.0], [-1.5, 2.0]];
-    for kernel in [Kernel::Rbf, Kernel::Matern52] {
+    // The last has a lengthscale so small that the points are independent.
+    for (kernel, scale) in [(Kernel::Rbf, 0.7), (Kernel::Matern52, 0.7), (Kernel::Rbf, 1e-11)] {
         let k = |a: usize, b: usize| {
-            let r = f64::hypot((x[[a, 0]] - x[[b, 0]]) / 0.7, (x[[a, 1]] - x[[b, 1]]) / 2.0);
+            let r = f64::hypot((x[[a, 0]] - x[[b, 0]]) / scale, (x[[a, 1]] - x[[b, 1]]) / 2.0);
             let s = 5f64.sqrt() * r;
             1.5 * if kernel == Kernel::Rbf { (-r * r / 2.0).exp() } else { (1.0 + s + s * s / 3.0) * (-s).exp() }
         };
-        let mut hyper = Hyperparameters::new(kernel, vec![0.7, 2.0]);
+        let mut hyper = Hyperparameters::new(kernel, vec![scale, 2.0]);
         (hyper.outputscale, hyper.mean, hyper.noise_variance) = (1.5, -1.0, 0.1);
         let data = Observations::new(array![[0.0, 0.0]], vec![2.0]).unwrap().with_noise_variances(vec![0.2]).unwrap();
         let (posterior, conventions) =

@@ -11,16 +11,19 @@ use crate::numeric::{
     elementary::cos_turns,
     normal,
     simd::{PANEL, accumulate, vectorized},
+    summary::max,
 };
 
 /// 1,025 features: BoTorch's 1,024, rounded up to whole panels. Every draw has its own, so the
 /// draws' covariance is exactly the kernel's.
 const PANELS: usize = 205;
+/// Up to here, single precision keeps a phase to a thousandth of a turn.
+const MOST_SINGLE_TURNS: f64 = 4096.0;
 
 pub(super) struct PriorPath {
     mean: f64,
     /// In turns per unit: by panel, then by input.
-    frequencies: Vec<[f32; PANEL]>,
+    frequencies: Vec<[f64; PANEL]>,
     phases: Vec<[f32; PANEL]>,
     amplitudes: Vec<f32>,
 }
@@ -36,7 +39,7 @@ impl PriorPath {
             };
             for input in 0..dim {
                 let frequency = stretch * normal::draw(rng) / (TAU * hyper.lengthscale(input));
-                frequencies[feature / PANEL * dim + input][feature % PANEL] = frequency as f32;
+                frequencies[feature / PANEL * dim + input][feature % PANEL] = frequency;
             }
         }
         let scale = (2.0 * hyper.outputscale / (PANELS * PANEL) as f64).sqrt();
@@ -49,12 +52,42 @@ impl PriorPath {
     }
 
     pub fn at(&self, points: &Points) -> Vec<f64> {
-        vectorized!(simd => self.sweep(simd, points))
+        let reach = |input: usize| max(points.column(input).iter().map(|x| x.abs()));
+        let reaches: Vec<f64> = (0..points.dim()).map(reach).collect();
+        let turns = |(row, reach): (&[f64; PANEL], &f64)| reach * max(row.map(f64::abs));
+        if max(self.frequencies.chunks(points.dim()).map(|panel| panel.iter().zip(&reaches).map(turns).sum()))
+            < MOST_SINGLE_TURNS
+        {
+            vectorized!(simd => self.sweep(simd, points))
+        } else {
+            vectorized!(_simd => self.sweep_in_double(points))
+        }
+    }
+
+    /// For a lengthscale far below the points' spread, as the wide priors of the tuning problems allow.
+    #[inline(always)]
+    fn sweep_in_double(&self, points: &Points) -> Vec<f64> {
+        let (mut values, mut turns) = (vec![self.mean; points.count()], vec![0.0; points.count()]);
+        for (feature, &amplitude) in self.amplitudes.iter().enumerate() {
+            let (panel, lane) = (feature / PANEL, feature % PANEL);
+            turns.fill(f64::from(self.phases[panel][lane]));
+            for (input, row) in self.frequencies[panel * points.dim()..][..points.dim()].iter().enumerate() {
+                for (turns, x) in turns.iter_mut().zip(points.column(input)) {
+                    *turns = x.mul_add(row[lane], *turns);
+                }
+            }
+            for (value, turns) in values.iter_mut().zip(&turns) {
+                *value += f64::from(amplitude * cos_turns((turns - turns.floor()) as f32));
+            }
+        }
+        values
     }
 
     #[inline(always)]
     fn sweep<S: Simd>(&self, simd: S, points: &Points) -> Vec<f64> {
         let (dim, zero) = (points.dim(), f32x16::splat(simd, 0.0));
+        let frequencies: Vec<[f32; PANEL]> =
+            self.frequencies.iter().map(|row| row.map(|frequency| frequency as f32)).collect();
         let mut values = Vec::with_capacity(points.count() + 16);
         let (mut x, mut waves) = (vec![zero; dim], [[0.0; 16]; PANEL * PANEL]);
         for block in points.singles().chunks_exact(dim) {
@@ -69,7 +102,7 @@ impl PriorPath {
                     for (turns, &phase) in turns.iter_mut().zip(&self.phases[panel]) {
                         *turns = f32x16::splat(simd, phase);
                     }
-                    turns = accumulate(simd, turns, &self.frequencies[panel * dim..][..dim], &x);
+                    turns = accumulate(simd, turns, &frequencies[panel * dim..][..dim], &x);
                     for j in 0..PANEL {
                         waves[j] = *turns[j];
                     }
