@@ -69,7 +69,8 @@ fn bins(grid: &Table, column: &str) -> Result<(Vec<usize>, Axis)> {
     let count = levels.len().min(MOST_CELLS);
     let bin = |value: f64| levels.partition_point(|&level| level < value) * count / levels.len();
     let spell = |value: f64| match value.abs() {
-        0.01..1e4 | 0.0 => ((value * 100.0).round() / 100.0).to_string(),
+        10.0..1e4 => value.round().to_string(),
+        0.01..10.0 | 0.0 => ((value * 100.0).round() / 100.0).to_string(),
         _ => format!("{value:.0e}"),
     };
     let ticks = [0, last / 2, last].map(|level| (bin(levels[level]) as f64 + 0.5, spell(levels[level]))).to_vec();
