@@ -1,15 +1,17 @@
-//! Writes the table of code fingerprints that `engine::code` includes.
+//! Writes the table of code fingerprints that `engine::code` includes, and the studies that `init` writes.
 
 #[path = "build/fingerprint/mod.rs"]
 mod fingerprint;
+#[path = "build/templates.rs"]
+mod templates;
 
 use std::{env, fmt::Write, fs, path::PathBuf, process::ExitCode};
 
 fn main() -> ExitCode {
-    match write_table() {
+    match write_table().and_then(|()| templates::write()) {
         Ok(()) => ExitCode::SUCCESS,
         Err(message) => {
-            eprintln!("cannot fingerprint the code: {message}");
+            eprintln!("cannot fingerprint the code, or copy the templates: {message}");
             ExitCode::FAILURE
         }
     }

@@ -2,12 +2,19 @@
 //! floating-point operation of a weight, so a row's items per second over `fma_peak`'s is its share of the peak.
 
 use calibo::{
+    acquisition::planning::TruVar,
     numeric::Seed,
-    problem::{Split, SyntheticProblem},
-    surrogate::{FitSeeds, Surrogate, surrogates},
+    problem::{Domain, Goal, Split, SyntheticProblem},
+    search::Campaign,
+    surrogate::{
+        FitSeeds, Surrogate,
+        gp::{Hyperparameters, Kernel},
+        surrogates,
+    },
 };
 use divan::{Bencher, black_box, counter::ItemsCount};
 use fearless_simd::{Level, Simd, SimdBase, SimdFloat, dispatch, f32x16};
+use ndarray::Array2;
 
 const NAMES: [&str; 5] = ["gp", "de", "rf", "bnn-small", "bnn"];
 /// The mean size of a run's training set, and the size of its pool.
@@ -71,4 +78,17 @@ fn fma_peak(bencher: Bencher) {
     bencher
         .counter(ItemsCount::new(2 * 16 * CHAINS * ROUNDS))
         .bench_local(|| dispatch!(Level::new(), simd => multiply_add(simd)));
+}
+
+/// A step of TruVaR on 2,500 points at three noise levels, while nearly all of them are still open.
+#[divan::bench(sample_count = 30, sample_size = 1)]
+fn truvar_step(bencher: Bencher) {
+    let points = Array2::from_shape_fn((2500, 2), |(point, input)| [point % 50, point / 50][input] as f64 / 49.0);
+    let domain = Domain::with_levels(points, &[(1e-6, 15.0), (1e-3, 10.0), (0.05, 2.0)]).unwrap();
+    let (prior, rule) = (Hyperparameters::new(Kernel::Rbf, vec![0.1]), TruVar::default());
+    let mut campaign = Campaign::new(&domain, Goal::Threshold(0.0), prior, &rule, Seed::of(["bench"])).unwrap();
+    bencher.bench_local(|| {
+        let action = campaign.propose().unwrap().unwrap();
+        campaign.record(action, 0.0).unwrap();
+    });
 }

@@ -63,7 +63,7 @@ class Bench:
         """A copy of the paper's study, with no results and no cache."""
         folder = self.empty_folder()
         shutil.copy(ROOT / "pipeline.toml", folder)
-        for part in ["stages", "data/datasets", "data/grids"]:
+        for part in ["stages", "data/datasets", "data/grids", "data/published"]:
             shutil.copytree(ROOT / part, folder / part)
         return folder
 

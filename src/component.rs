@@ -1,5 +1,6 @@
 //! Parts that a study selects by name, such as surrogates and acquisitions.
 
+use schemars::{JsonSchema, Schema, SchemaGenerator};
 use serde::{Serialize, de::DeserializeOwned};
 use serde_json::{Map, Value};
 
@@ -14,6 +15,9 @@ pub trait Component: Serialize + DeserializeOwned + 'static {
     const NAME: &'static str;
     /// Always `module_path!()`. The code fingerprint of a task that selects it starts there.
     const MODULE: &'static str;
+    /// For a component in another crate: the text of each file that decides what it does, by `include_str!`.
+    /// Their digests join those of all calibo's code in the key of a task that selects it.
+    const SOURCES: &'static [&'static str] = &[];
 
     /// Refuses settings that make no sense.
     fn check(&self) -> Result<()> {
@@ -24,10 +28,21 @@ pub trait Component: Serialize + DeserializeOwned + 'static {
 /// The components that implement the trait `T`.
 pub struct Registry<T: ?Sized> {
     what: &'static str,
-    entries: Vec<(&'static str, Build<T>)>,
+    entries: Vec<Entry<T>>,
 }
 
-type Build<T> = Box<dyn Fn(&Value) -> Result<Selected<T>> + Send + Sync>;
+struct Entry<T: ?Sized> {
+    name: &'static str,
+    build: Build<T>,
+    /// The JSON Schema of its settings, where one is known.
+    schema: Option<Describe>,
+}
+
+type Build<T> = Box<dyn Fn(&Value, &Registry<T>) -> Result<Selected<T>> + Send + Sync>;
+pub(crate) type Describe = fn(&mut SchemaGenerator) -> Schema;
+
+/// Where a component's code starts: its module, and its sources if it is in another crate.
+pub(crate) type CodeRoot = (&'static str, &'static [&'static str]);
 
 /// A component with its settings.
 #[non_exhaustive]
@@ -37,7 +52,7 @@ pub struct Selected<T: ?Sized> {
     /// All its settings, in canonical form.
     pub settings: Value,
     /// Where its code starts, and that of the components that it selected in turn.
-    pub modules: Vec<&'static str>,
+    pub(crate) code: Vec<CodeRoot>,
 }
 
 impl<T: ?Sized + 'static> Registry<T> {
@@ -45,41 +60,61 @@ impl<T: ?Sized + 'static> Registry<T> {
         Self { what, entries: Vec::new() }
     }
 
-    /// Adds a component: `registry.with(|gp: Gp| Box::new(gp))`.
+    /// Adds a component: `registry.with(|gp: Gp| Box::new(gp))`. It replaces any of the same name.
     pub fn with<C: Component>(self, boxed: fn(C) -> Box<T>) -> Self {
-        self.with_build::<C>(move |component| {
-            Ok(Selected {
-                settings: settings::canonical(&component)?,
-                component: boxed(component),
-                modules: Vec::new(),
-            })
+        self.with_build::<C>(move |component, _| {
+            Ok(Selected { settings: settings::canonical(&component)?, component: boxed(component), code: Vec::new() })
         })
     }
 
-    /// Adds a component whose settings select further components, which `build` looks up.
+    /// Adds a component whose settings select further components, which `build` looks up here or elsewhere.
     pub(crate) fn with_build<C: Component>(
         mut self,
-        build: impl Fn(C) -> Result<Selected<T>> + Send + Sync + 'static,
+        build: impl Fn(C, &Self) -> Result<Selected<T>> + Send + Sync + 'static,
     ) -> Self {
-        let build = move |value: &Value| {
+        let build = move |value: &Value, registry: &Self| {
             let component: C = settings::parse(value)?;
             component.check()?;
-            let mut selected = build(component)?;
-            selected.modules.insert(0, C::MODULE);
+            let mut selected = build(component, registry)?;
+            selected.code.insert(0, (C::MODULE, C::SOURCES));
             Ok(selected)
         };
-        self.entries.push((C::NAME, Box::new(build)));
+        self.entries.retain(|entry| entry.name != C::NAME);
+        self.entries.push(Entry { name: C::NAME, build: Box::new(build), schema: None });
+        self
+    }
+
+    /// As `with`, for a component that editors should know the settings of.
+    pub(crate) fn described<C: Component + JsonSchema>(self, boxed: fn(C) -> Box<T>) -> Self {
+        self.with(boxed).describing::<C>()
+    }
+
+    pub(crate) fn describing<C: Component + JsonSchema>(mut self) -> Self {
+        let entry = self.entries.iter_mut().find(|entry| entry.name == C::NAME);
+        entry.into_iter().for_each(|entry| entry.schema = Some(C::json_schema));
+        self
+    }
+
+    /// Adds all of `other`'s components.
+    pub(crate) fn join(mut self, other: Self) -> Self {
+        self.entries.retain(|entry| other.names().all(|name| name != entry.name));
+        self.entries.extend(other.entries);
         self
     }
 
     /// The components' names.
     pub fn names(&self) -> impl Iterator<Item = &'static str> {
-        self.entries.iter().map(|(name, _)| *name)
+        self.entries.iter().map(|entry| entry.name)
     }
 
-    pub(crate) fn builder(&self, name: &str) -> Result<&Build<T>> {
-        let entry = self.entries.iter().find(|(other, _)| *other == name);
-        entry.map(|(_, build)| build).ok_or_else(|| Error::unknown(self.what, name, self.names()))
+    pub(crate) fn schemas(&self) -> impl Iterator<Item = (&'static str, Option<Describe>)> {
+        self.entries.iter().map(|entry| (entry.name, entry.schema))
+    }
+
+    pub(crate) fn builder(&self, name: &str) -> Result<impl Fn(&Value) -> Result<Selected<T>> + use<'_, T>> {
+        let entry = self.entries.iter().find(|entry| entry.name == name);
+        let entry = entry.ok_or_else(|| Error::unknown(self.what, name, self.names()))?;
+        Ok(move |settings: &Value| (entry.build)(settings, self))
     }
 
     /// Builds what `choice` selects: a name, or a table of `name` and settings. The settings that

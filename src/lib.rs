@@ -27,6 +27,7 @@ mod engine;
 mod error;
 pub mod numeric;
 mod ops;
+pub mod pipeline;
 pub mod problem;
 mod report;
 pub mod search;

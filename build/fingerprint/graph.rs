@@ -11,8 +11,8 @@ use super::{
     module::{Module, Path},
 };
 
-/// The one file that may include generated code: the table that this analysis writes.
-const TABLE_READER: &str = "src/engine/code.rs";
+/// The files that may include generated code: the table that this analysis writes, and the studies of `init`.
+const TABLE_READERS: [&str; 2] = ["src/engine/code.rs", "src/cli/init.rs"];
 
 /// A source file, a crate or a feature.
 #[derive(Default)]
@@ -142,7 +142,7 @@ impl Package {
         if let Some(glob) = module.globs.iter().find(|glob| !is_foreign(glob) || module.is_index) {
             return Err(format!("the glob import `{}::*`; name what it imports", glob.join("::")));
         }
-        if module.mentions.generated && file != TABLE_READER {
+        if module.mentions.generated && !TABLE_READERS.contains(&file.as_str()) {
             return Err(
                 "`include!`, or an `include_str!` or `include_bytes!` of a computed name; write the name out".into()
             );

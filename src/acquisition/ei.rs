@@ -40,7 +40,7 @@ impl Acquisition for ExpectedImprovement {
 }
 
 /// ln(s·h(z)), where h(z) = φ(z) + z·Φ(z). With t = |z|, h(−t) = φ(t)·g(t) and h(t) = t + h(−t).
-fn ln_improvements(z: &[f64], sds: &[f64]) -> Vec<f64> {
+pub(super) fn ln_improvements(z: &[f64], sds: &[f64]) -> Vec<f64> {
     const AT_ONCE: usize = 128;
     let (series, mut scores) = (&*SERIES, Vec::with_capacity(z.len() + AT_ONCE));
     vectorized!(simd => for (given, sds) in z.chunks(AT_ONCE).zip(sds.chunks(AT_ONCE)) {
@@ -85,11 +85,11 @@ static SERIES: LazyLock<[f64; TERMS]> = LazyLock::new(|| {
 });
 
 /// g(t) = 1 − t·Φ(−t)/φ(t). Where that difference cancels, Laplace's continued fraction gives it.
-fn tail_factor(t: f64) -> f64 {
+pub(super) fn tail_factor(t: f64) -> f64 {
     if t < 2.0 {
         return 1.0 - t * normal::cdf(-t) / libm::exp(normal::ln_pdf(t));
     }
-    let rest = (1..300).rev().fold(0.0, |rest, depth| f64::from(depth) / (t + rest));
+    let rest = (1..if t < 8.0 { 300 } else { 20 }).rev().fold(0.0, |rest, depth| f64::from(depth) / (t + rest));
     rest / (t + rest)
 }
 

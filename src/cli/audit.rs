@@ -19,7 +19,7 @@ use crate::{
         store::{Access, Store},
     },
     error::Result,
-    ops::{operations, run_check},
+    ops::run_check,
 };
 
 #[derive(Args)]
@@ -39,7 +39,7 @@ impl Audit {
             .seed
             .unwrap_or_else(|| SystemTime::UNIX_EPOCH.elapsed().map_or(0, |since| since.subsec_micros().into()));
         audit::check_store(&store, &mut findings);
-        audit::check_pins(&Plan::new(&spec, &operations(), &spec.stage_names())?, &mut findings);
+        audit::check_pins(&Plan::new(&spec, &project.parts.operations, &spec.stage_names())?, &mut findings);
         let mut result_sets = manifest::result_sets(&spec.root);
         result_sets.retain(|name| !project.is_specific() || *name == spec.result_set);
         for name in &result_sets {
@@ -100,7 +100,7 @@ impl Audit {
         let spec = Spec::load(&current.root, &manifest.selection(name))?;
         let mut stages = spec.stage_names();
         stages.retain(|stage| manifest.files.values().any(|file| file.stage == *stage));
-        let plan = Plan::new(&spec, &operations(), &stages)?;
+        let plan = Plan::new(&spec, &project.parts.operations, &stages)?;
         for file in manifest
             .files
             .keys()

@@ -2,15 +2,18 @@
 
 use std::process::ExitCode;
 
-use clap::{Parser, Subcommand};
+use clap::{CommandFactory, Parser, Subcommand};
 
 use super::{
-    assess, audit, diff, gc, graph,
+    assess, audit, compare, diff, editor, gc, graph, init,
     output::{self, Reply},
     project::Project,
-    regress, repro, run, show, status, transfer,
+    regress, repro, run, show, status, suggest, transfer, worker,
 };
-use crate::error::{Error, Result};
+use crate::{
+    error::{Error, Result},
+    ops::Extensions,
+};
 
 /// Rebuilds a study of uncertainty in Bayesian optimisation, and re-runs only what changed.
 #[derive(Parser)]
@@ -45,17 +48,35 @@ enum Command {
     Export(transfer::Export),
     /// Add an exported file to the cache
     Import(transfer::Import),
+    /// Write a new study
+    Init(init::Init),
+    /// Say which surrogate and acquisition work best on a table
+    Compare(compare::Compare),
+    /// Name the next experiments
+    Suggest(suggest::Suggest),
     /// Run one optimisation on a pool, scoring the surrogate on a test table
     Run(run::Run),
-    /// Fit a surrogate once, and score its calibration
+    /// Score the calibration of a surrogate, or of any model's predictions
     Assess(assess::Assess),
     /// Fit least squares with dummy contrasts
     Regress(regress::Regress),
+    /// Print the JSON Schema of pipeline.toml, for editors
+    Schema,
+    /// Print a shell's completions
+    Completions(editor::Completions),
+    #[command(hide = true)]
+    Worker(worker::Worker),
 }
 
 /// Runs the `calibo` command with this process's arguments.
 pub fn main() -> ExitCode {
-    let arguments = Arguments::parse();
+    main_with(Extensions::default())
+}
+
+/// The same, with parts of your own.
+pub fn main_with(extensions: Extensions) -> ExitCode {
+    let mut arguments = Arguments::parse();
+    arguments.project.parts = extensions.into();
     output::finish(dispatch(&arguments), arguments.json)
 }
 
@@ -74,8 +95,14 @@ fn dispatch(Arguments { command, project, .. }: &Arguments) -> Result<Reply> {
         Command::Gc(command) => command.reply(project),
         Command::Export(command) => command.reply(project),
         Command::Import(command) => command.reply(project),
-        Command::Run(command) => command.reply(),
-        Command::Assess(command) => command.reply(),
+        Command::Init(command) => command.reply(),
+        Command::Compare(command) => command.reply(project),
+        Command::Suggest(command) => command.reply(project),
+        Command::Run(command) => command.reply(project),
+        Command::Assess(command) => command.reply(project),
+        Command::Schema => editor::schema(project),
+        Command::Completions(command) => command.reply(Arguments::command()),
+        Command::Worker(command) => command.reply(project),
         Command::Regress(command) => command.reply(),
     }
 }

@@ -4,34 +4,106 @@ use std::path::Path;
 
 use clap::Args;
 
-use super::output::{aligned, note, number};
+use super::{
+    models,
+    output::{aligned, note, number},
+    project::Project,
+};
 use crate::{
     error::{Error, Result},
     numeric::Seed,
     problem::{Observations, Split},
-    surrogate::{Surrogate, surrogates},
-    table::{Table, csv},
+    surrogate::Surrogate,
+    table::{
+        Table,
+        read::{self, Decimal, Header, Options, Sheet},
+    },
 };
 
-/// A spreadsheet's row of totals would pass for an observation, so it gets a warning.
-pub fn read(path: &Path) -> Result<Table> {
-    let table = csv::read_file(path)?;
-    let last = table.rows() - 1;
-    if table.columns().any(|(_, cells)| ["total", "totals", "sum"].contains(&cells.text(last).to_lowercase().as_str()))
-    {
-        note(&format!(
-            "Warning: {}.",
-            table.blame(Error::input("this looks like a row of totals, but is read as data"), Some(last))
-        ));
+#[derive(Args)]
+#[command(next_help_heading = "Reading the file")]
+pub struct Reading {
+    /// The decimal mark, where a cell such as 1,234 leaves it open
+    #[arg(long, value_name = "MARK", value_parser = ["point", "comma"])]
+    decimal: Option<String>,
+    /// What separates the cells: one character, or `tab` [default: guessed]
+    #[arg(long, value_name = "CHARACTER", value_parser = delimiter)]
+    delimiter: Option<u8>,
+    /// The line with the column names [default: guessed]
+    #[arg(long, value_name = "N")]
+    header_line: Option<u64>,
+    /// The sheet of a workbook [default: the first]
+    #[arg(long, value_name = "NAME")]
+    sheet: Option<String>,
+}
+
+fn delimiter(text: &str) -> std::result::Result<u8, &'static str> {
+    match text.as_bytes() {
+        b"tab" | b"\\t" => Ok(b'\t'),
+        &[byte] => Ok(byte),
+        _ => Err("give one ASCII character, or `tab`"),
     }
-    Ok(table)
+}
+
+impl Reading {
+    /// A table that may have no rows.
+    pub fn sheet(&self, path: &Path) -> Result<Table> {
+        let options = Options {
+            decimal: self.decimal.as_deref().map(|mark| if mark == "comma" { Decimal::Comma } else { Decimal::Point }),
+            delimiter: self.delimiter,
+            header: self.header_line.map_or(Header::Guess, Header::Line),
+            sheet: self.sheet.clone(),
+            verbatim: false,
+        };
+        let Sheet { table, notes } = read::file(path, &options)?;
+        notes.iter().for_each(|line| note(&table.blame(Error::input(line), None).to_string()));
+        // A spreadsheet's row of totals would pass for an observation.
+        let is_total = |row: &usize| {
+            table
+                .columns()
+                .any(|(_, cells)| ["total", "totals", "sum"].contains(&cells.text(*row).to_lowercase().as_str()))
+        };
+        if let Some(last) = table.rows().checked_sub(1).filter(is_total) {
+            note(&format!(
+                "Warning: {}.",
+                table.blame(Error::input("this looks like a row of totals, but is read as data"), Some(last))
+            ));
+        }
+        Ok(table)
+    }
+
+    pub fn table(&self, path: &Path) -> Result<Table> {
+        let table = self.sheet(path)?;
+        if table.rows() == 0 {
+            return Err(
+                table.blame(Error::input("there are no rows of data").hint("give rows below the column names"), None)
+            );
+        }
+        Ok(table)
+    }
+}
+
+/// The rows that have a value in each of `names`. The others are counted on standard error.
+pub fn complete(table: &Table, names: &[String]) -> Result<Vec<usize>> {
+    let rows = table.complete_rows(names)?;
+    if let Some(first) = (0..table.rows()).find(|&row| rows.get(row) != Some(&row)) {
+        let cause = format!("left out for a missing value; {} of {} rows are", table.rows() - rows.len(), table.rows());
+        note(&format!("{}.", table.blame(Error::input(cause), Some(first))));
+    }
+    Ok(rows)
+}
+
+/// The column that is named, or else the last.
+pub fn objective(table: &Table, named: Option<&str>) -> Result<String> {
+    let last = table.names().last().unwrap_or_default();
+    if named.is_none() {
+        note(&format!("The objective is the last column, `{last}`."));
+    }
+    table.spelling(named.unwrap_or(last)).map(str::to_owned)
 }
 
 #[derive(Args)]
 pub struct Fitting {
-    /// gp, de, rf, bnn-small or bnn
-    #[arg(long)]
-    surrogate: String,
     /// The objective's column; all others are inputs [default: the last]
     #[arg(long, value_name = "COLUMN")]
     objective: Option<String>,
@@ -40,11 +112,20 @@ pub struct Fitting {
     /// Don't standardise the inputs and the objective
     #[arg(long)]
     as_is: bool,
+    /// The paper's settings, or those of `compare` and `suggest`
+    #[arg(long, value_parser = ["published", "sound"], default_value = "published")]
+    protocol: String,
+    #[command(flatten)]
+    pub reading: Reading,
 }
 
 impl Fitting {
-    pub fn surrogate(&self) -> Result<Box<dyn Surrogate>> {
-        Ok(surrogates().select(&self.surrogate.as_str().into())?.component)
+    pub fn surrogate(&self, project: &Project, name: &str) -> Result<Box<dyn Surrogate>> {
+        models::select(project, name, self.is_sound())
+    }
+
+    pub fn is_sound(&self) -> bool {
+        self.protocol == "sound"
     }
 
     pub fn seed(&self) -> Seed {
@@ -53,17 +134,14 @@ impl Fitting {
 
     /// The test table's columns are matched by name, in any order.
     pub fn split(&self, first: &Path, test: &Path) -> Result<Split> {
-        let (table, test) = (read(first)?, read(test)?);
-        let objective = self.objective.as_deref().or(table.names().last()).unwrap_or_default();
+        let (table, test) = (self.reading.table(first)?, self.reading.table(test)?);
+        let objective = &*objective(&table, self.objective.as_deref())?;
         let inputs: Vec<&str> = table.names().filter(|name| *name != objective).collect();
         if inputs.is_empty() {
             return Err(table.blame(
                 Error::input("there is no column of inputs").hint("give at least one column beside the objective"),
                 None,
             ));
-        }
-        if self.objective.is_none() {
-            note(&format!("The objective is the last column, `{objective}`."));
         }
         let observe =
             |table: &Table| table.numbers(objective).and_then(|y| Observations::new(table.matrix(&inputs)?, y));
@@ -77,10 +155,11 @@ impl Fitting {
         if self.as_is { Ok(split) } else { split.standardised() }
     }
 
-    pub fn scores(&self, named: &[(&str, f64)]) -> String {
-        let rows: Vec<Vec<String>> =
-            named.iter().map(|(name, value)| vec![(*name).to_owned(), number(*value)]).collect();
-        aligned(&rows)
-            + if self.as_is { "" } else { "\nThe objective is in standard deviations of the first table's.\n" }
+    pub fn unit(&self) -> &'static str {
+        if self.as_is { "" } else { "\nThe objective is in standard deviations of the first table's.\n" }
     }
+}
+
+pub fn scores(named: &[(&str, f64)]) -> String {
+    aligned(&named.iter().map(|(name, value)| vec![(*name).to_owned(), number(*value)]).collect::<Vec<_>>())
 }

@@ -9,7 +9,6 @@ use super::{
 use crate::{
     engine::{gc, store::Access},
     error::Result,
-    ops::operations,
 };
 
 #[derive(Args)]
@@ -21,10 +20,11 @@ pub struct Gc {
 
 impl Gc {
     pub fn reply(&self, project: &Project) -> Result<Reply> {
-        // The study is read once the lock is ours, since the run that we waited for may have been of a newer one.
+        // The first reading keeps a cache from being made outside a study. The second comes once the lock is ours,
+        // since the run that we waited for may have been of a newer study.
         project.spec()?;
         let store = project.store(if self.dry_run { Access::Peek } else { Access::Write })?;
-        let sweep = gc::collect(&project.spec()?, &operations(), &store, self.dry_run)?;
+        let sweep = gc::collect(&project.spec()?, &project.parts.operations, &store, self.dry_run)?;
         let (removed, kept) = (counted(sweep.removed_tasks, "result"), counted(sweep.kept_tasks, "result"));
         let verb = if self.dry_run { "Would remove" } else { "Removed" };
         Reply::new(

@@ -1,16 +1,19 @@
 //! `calibo graph`
 
-use std::collections::BTreeSet;
-
 use clap::{Args, ValueEnum};
-use serde::Serialize;
 use serde_json::json;
 
 use super::{
     output::{Reply, counted},
     project::Project,
 };
-use crate::{engine::plan::Plan, error::Result, ops::operations};
+use crate::{
+    engine::{
+        outline::{self, Stage},
+        plan::Plan,
+    },
+    error::Result,
+};
 
 #[derive(Args)]
 pub struct Graph {
@@ -27,38 +30,13 @@ enum Format {
     Mermaid,
 }
 
-#[derive(Serialize)]
-struct Stage<'a> {
-    name: &'a str,
-    operation: &'a str,
-    tasks: usize,
-    pinned: bool,
-    inputs: BTreeSet<&'a str>,
-    files: BTreeSet<&'a str>,
-}
-
 impl Graph {
     pub fn reply(&self, project: &Project) -> Result<Reply> {
         let spec = project.spec()?;
-        let plan = Plan::new(&spec, &operations(), &self.targets)?;
-        let mut stages = Vec::new();
-        for stage in &plan.stages {
-            let tasks = &plan.tasks[stage.tasks.clone()];
-            stages.push(Stage {
-                name: &stage.name,
-                operation: &stage.operation,
-                tasks: tasks.len(),
-                pinned: tasks.iter().any(|task| task.pin.is_some()),
-                inputs: tasks
-                    .iter()
-                    .flat_map(|task| task.upstream())
-                    .map(|input| &*plan.stage_of(input).name)
-                    .collect(),
-                files: tasks.iter().flat_map(|task| task.files()).map(|(path, _)| &**path).collect(),
-            });
-        }
+        let plan = Plan::new(&spec, &project.parts.operations, &self.targets)?;
+        let stages = outline::stages(&plan, &Vec::from_iter(0..plan.tasks.len()));
         let text = match self.format {
-            Format::Text => stages.iter().map(Stage::line).collect(),
+            Format::Text => stages.iter().map(line).collect(),
             Format::Dot => {
                 let node = |id, label: String| {
                     format!("s{id} [label=\"{}\"]", label.replace('\\', "\\\\").replace('"', "\\\""))
@@ -87,31 +65,24 @@ impl Graph {
     }
 }
 
-impl Stage<'_> {
-    fn label(&self) -> String {
-        format!(
-            "{}: {}, {}{}",
-            self.name,
-            self.operation,
-            counted(self.tasks, "task"),
-            if self.pinned { ", pinned" } else { "" }
-        )
-    }
+fn label(stage: &Stage) -> String {
+    let pinned = if stage.pinned { ", pinned" } else { "" };
+    format!("{}: {}, {}{pinned}", stage.name, stage.operation, counted(stage.tasks, "task"))
+}
 
-    fn line(&self) -> String {
-        let sources: Vec<&str> = self.inputs.iter().chain(&self.files).copied().collect();
-        if sources.is_empty() {
-            format!("{}\n", self.label())
-        } else {
-            format!("{}\n    from {}\n", self.label(), sources.join(", "))
-        }
+fn line(stage: &Stage) -> String {
+    let sources: Vec<&str> = stage.inputs.iter().chain(&stage.files).copied().collect();
+    if sources.is_empty() {
+        format!("{}\n", label(stage))
+    } else {
+        format!("{}\n    from {}\n", label(stage), sources.join(", "))
     }
 }
 
 fn diagram(stages: &[Stage], node: impl Fn(usize, String) -> String, arrow: &str) -> String {
     let mut text = String::new();
     for (id, stage) in stages.iter().enumerate() {
-        text += &format!("  {}\n", node(id, stage.label()));
+        text += &format!("  {}\n", node(id, label(stage)));
         for input in (0..id).filter(|&input| stage.inputs.contains(stages[input].name)) {
             text += &format!("  s{input} {arrow} s{id}\n");
         }

@@ -3,10 +3,15 @@
 mod assess;
 mod audit;
 mod command;
+mod compare;
 mod data;
 mod diff;
+mod editor;
 mod gc;
 mod graph;
+mod init;
+mod inputs;
+mod models;
 mod output;
 mod progress;
 mod project;
@@ -15,6 +20,8 @@ mod repro;
 mod run;
 mod show;
 mod status;
+mod suggest;
 mod transfer;
+mod worker;
 
-pub use command::main;
+pub use command::{main, main_with};

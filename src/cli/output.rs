@@ -10,7 +10,10 @@ use miette::{Diagnostic, GraphicalReportHandler, GraphicalTheme, LabeledSpan, Na
 use serde::Serialize;
 use serde_json::{Value, json};
 
-use crate::error::{Error, ErrorKind, Result};
+use crate::{
+    error::{Error, ErrorKind, Result},
+    report::number::significant,
+};
 
 /// What a command has to say, in both forms.
 pub struct Reply {
@@ -137,11 +140,7 @@ pub fn aligned(rows: &[Vec<String>]) -> String {
 
 /// Five significant digits.
 pub fn number(value: f64) -> String {
-    match value.abs() {
-        0.0 => "0".into(),
-        size @ 1e-4..1e7 => format!("{value:.*}", (4.0 - size.log10().floor()).max(0.0) as usize),
-        _ => format!("{value:.4e}"),
-    }
+    significant(value, 5)
 }
 
 pub fn duration(seconds: f64) -> String {

@@ -21,7 +21,9 @@ pub fn watch_for_interrupt() -> &'static AtomicBool {
         if INTERRUPTED.swap(true, Ordering::Relaxed) {
             std::process::exit(INTERRUPTED_STATUS.into());
         }
-        note("Stopping once the running tasks are stored. Press Ctrl-C again to drop them.");
+        note(
+            "Stopping once this machine's running tasks are stored, and the cluster's cancelled. Press Ctrl-C again to stop at once.",
+        );
     }));
     &INTERRUPTED
 }

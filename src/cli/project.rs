@@ -15,6 +15,7 @@ use crate::{
         store::{Access, Store},
     },
     error::{Error, Result},
+    ops::{Extensions, Parts},
 };
 
 #[derive(Args)]
@@ -23,9 +24,9 @@ pub struct Project {
     /// Work as if started in DIR
     #[arg(short = 'C', global = true, value_name = "DIR")]
     pub folder: Option<PathBuf>,
-    /// The cache's folder
-    #[arg(long, global = true, value_name = "DIR", env = "CALIBO_CACHE", default_value = ".calibo")]
-    pub cache: PathBuf,
+    /// The cache's folder [default: .calibo]
+    #[arg(long, global = true, value_name = "DIR", env = "CALIBO_CACHE")]
+    cache: Option<PathBuf>,
     /// How many tasks run at once [default: one per core]
     #[arg(short, long, global = true, value_name = "N")]
     jobs: Option<NonZeroUsize>,
@@ -38,6 +39,8 @@ pub struct Project {
     /// The name of that folder
     #[arg(long, global = true, value_name = "NAME")]
     tag: Option<String>,
+    #[arg(skip = Parts::from(Extensions::default()))]
+    pub parts: Parts,
 }
 
 impl Project {
@@ -56,8 +59,14 @@ impl Project {
     }
 
     pub fn store(&self, access: Access) -> Result<Store> {
-        Store::open(&self.cache, access, &|| {
-            note(&format!("Waiting for another calibo to finish with {}.", self.cache.display()))
+        self.store_in(Path::new(""), access)
+    }
+
+    /// The cache of the study in the folder `root`.
+    pub fn store_in(&self, root: &Path, access: Access) -> Result<Store> {
+        let cache = self.cache.clone().unwrap_or_else(|| root.join(".calibo"));
+        Store::open(&cache, access, &|| {
+            note(&format!("Waiting for another calibo to finish with {}.", cache.display()))
         })
     }
 

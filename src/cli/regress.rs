@@ -1,24 +1,44 @@
 //! `calibo regress`
 
-use std::path::PathBuf;
+use std::{collections::BTreeMap, path::PathBuf};
 
 use clap::Args;
 
 use super::{
-    data,
+    data::{self, Reading},
     output::{Reply, aligned, number},
 };
-use crate::{error::Result, stats::Regression};
+use crate::{
+    error::Result,
+    report::{
+        section::{Column, Layout, Section},
+        table,
+    },
+    stats::{Errors, Formula, Regression},
+};
 
 #[derive(Args)]
 pub struct Regress {
     table: PathBuf,
-    /// Such as "y ~ x * group + other"
+    /// Such as "yield ~ log(dose) * group + room temperature"
     #[arg(long)]
     formula: String,
     /// The level that a factor's others are contrasted with [default: the first in sorted order]
     #[arg(long = "baseline", value_name = "COLUMN=LEVEL", value_parser = baseline)]
     baselines: Vec<(String, String)>,
+    /// Take a column of numbers as labels
+    #[arg(long, value_name = "COLUMN")]
+    categorical: Vec<String>,
+    /// Errors that allow the rows unequal variances (HC3)
+    #[arg(long)]
+    robust: bool,
+    /// Errors that allow rows with one value of this column to depend on each other
+    #[arg(long, value_name = "COLUMN", conflicts_with = "robust")]
+    cluster: Option<String>,
+    #[arg(long, value_parser = ["text", "markdown", "latex"], default_value = "text")]
+    format: String,
+    #[command(flatten)]
+    reading: Reading,
 }
 
 fn baseline(text: &str) -> std::result::Result<(String, String), &'static str> {
@@ -29,13 +49,44 @@ fn baseline(text: &str) -> std::result::Result<(String, String), &'static str> {
 
 impl Regress {
     pub fn reply(&self) -> Result<Reply> {
-        let formula = self.formula.parse()?;
-        let fit = Regression::fit(&data::read(&self.table)?, &formula, &self.baselines.iter().cloned().collect())?;
+        let (formula, table): (Formula, _) = (self.formula.parse()?, self.reading.table(&self.table)?);
+        let table =
+            table.select(&data::complete(&table, &[&formula.columns(&table), self.cluster.as_slice()].concat())?);
+        let mut baselines = BTreeMap::new();
+        for name in table.spellings(&self.categorical)? {
+            baselines.extend(table.texts(&name)?.into_iter().min().map(|first| (name, first)));
+        }
+        for (name, level) in &self.baselines {
+            baselines.insert(table.spelling(name)?.to_owned(), level.clone());
+        }
+        let errors =
+            self.cluster.clone().map_or(if self.robust { Errors::Hc3 } else { Errors::Classical }, Errors::Clustered);
+        let fit = Regression::fit_with(&table, &formula, &baselines, &errors)?;
         let mut rows = vec![fit.table()?.names().map(str::to_owned).collect::<Vec<_>>()];
         for term in &fit.terms {
             let numbers = [term.coef, term.std_err, term.t, term.p, term.ci_low, term.ci_high].map(number);
             rows.push([term.term.clone()].into_iter().chain(numbers).collect());
         }
-        Reply::new(format!("{}\n{}\n", aligned(&rows), fit.summary()), fit)
+        let column = |(index, heading): (usize, &String)| Column {
+            heading: heading.clone(),
+            numeric: index > 0,
+            cells: rows[1..]
+                .iter()
+                .map(|row| if index > 0 { row[index].replace('-', "−") } else { row[0].clone() })
+                .collect(),
+        };
+        let section = Section {
+            title: "Least squares".into(),
+            caption: format!("{}.", self.formula.trim()),
+            notes: vec![fit.summary()],
+            table: Some(Layout { columns: rows[0].iter().enumerate().map(column).collect() }),
+            svg: None,
+        };
+        let text = match self.format.as_str() {
+            "markdown" => table::markdown(&section),
+            "latex" => table::latex(&section),
+            _ => format!("{}\n{}\n", aligned(&rows), fit.summary()),
+        };
+        Reply::new(text, fit)
     }
 }

@@ -2,7 +2,7 @@
 
 use std::{sync::atomic::Ordering, time::Instant};
 
-use clap::Args;
+use clap::{Args, ValueEnum};
 use serde_json::json;
 
 use super::{
@@ -17,10 +17,10 @@ use crate::{
         plan::Plan,
         repro::{self, Mode, Summary},
         scheduler::Control,
+        slurm,
         store::Access,
     },
     error::Result,
-    ops::operations,
 };
 
 const MOST_FAILURES_SHOWN: usize = 10;
@@ -41,12 +41,22 @@ pub struct Repro {
     /// Rebuild the named pinned stages, and write them under data/
     #[arg(long)]
     repin: bool,
+    /// Where the tasks run
+    #[arg(long, value_enum, default_value = "local")]
+    executor: Executor,
+}
+
+#[derive(Clone, Copy, PartialEq, ValueEnum)]
+enum Executor {
+    Local,
+    Slurm,
 }
 
 impl Repro {
     pub fn reply(&self, project: &Project) -> Result<Reply> {
         let (start, spec, mode) = (Instant::now(), project.spec()?, Mode { force: self.force, repin: self.repin });
-        let plan = Plan::new(&spec, &operations(), &self.targets)?;
+        let plan = Plan::new(&spec, &project.parts.operations, &self.targets)?;
+        let cluster = Some(slurm::Settings::of(&spec)?).filter(|_| self.executor == Executor::Slurm);
         let store = project.store(if self.dry_run { Access::Peek } else { Access::Write })?;
         if !self.dry_run && !store.damage.is_empty() {
             let mut packs: Vec<_> = store.damage.iter().map(|(pack, _)| pack.clone()).collect();
@@ -74,6 +84,7 @@ impl Repro {
                 interrupted,
                 on_progress: &progress::display(),
             },
+            cluster.as_ref(),
         )?;
         summary.failures.iter().take(MOST_FAILURES_SHOWN).for_each(complain);
         for file in &summary.publication.edited {

@@ -4,9 +4,13 @@ use std::path::PathBuf;
 
 use clap::Args;
 
-use super::{data::Fitting, output::Reply};
+use super::{
+    data::{Fitting, scores},
+    models,
+    output::Reply,
+    project::Project,
+};
 use crate::{
-    acquisition::acquisitions,
     error::Result,
     search::{Metrics, PoolSearch, Start},
 };
@@ -18,8 +22,9 @@ pub struct Run {
     /// The table that the surrogate is scored on
     #[arg(long)]
     test: PathBuf,
-    #[command(flatten)]
-    fitting: Fitting,
+    /// gp, de, rf, bnn-small or bnn
+    #[arg(long)]
+    surrogate: String,
     /// ei, ucb, ts or random
     #[arg(long)]
     acquisition: String,
@@ -29,12 +34,18 @@ pub struct Run {
     /// Start from the pool's first N rows [default: 10 at random]
     #[arg(long, value_name = "N")]
     start_rows: Option<usize>,
+    #[command(flatten)]
+    fitting: Fitting,
 }
 
 impl Run {
-    pub fn reply(&self) -> Result<Reply> {
-        let (surrogate, acquisition) =
-            (self.fitting.surrogate()?, acquisitions().select(&self.acquisition.as_str().into())?.component);
+    pub fn reply(&self, project: &Project) -> Result<Reply> {
+        let surrogate = self.fitting.surrogate(project, &self.surrogate)?;
+        let acquisition = project
+            .parts
+            .acquisitions
+            .select(&models::acquisition(&self.acquisition, self.fitting.is_sound()))?
+            .component;
         let protocol = PoolSearch::default();
         let search = PoolSearch {
             steps: self.iterations,
@@ -51,7 +62,11 @@ impl Run {
         let (metrics, listed) =
             (Metrics::new(&trace, None), picks.iter().map(usize::to_string).collect::<Vec<_>>().join(" "));
         let mut reply = Reply::new(
-            format!("Picked rows (1 is the first of data): {listed}\n\n{}", self.fitting.scores(&metrics.named())),
+            format!(
+                "Picked rows (1 is the first of data): {listed}\n\n{}{}",
+                scores(&metrics.named()),
+                self.fitting.unit()
+            ),
             metrics,
         )?;
         reply.json["picks"] = picks.into();

@@ -17,7 +17,6 @@ use crate::{
         store::Access,
     },
     error::Result,
-    ops::operations,
 };
 
 const MOST_GROUPS: usize = 30;
@@ -32,7 +31,7 @@ pub struct Status {
 impl Status {
     pub fn reply(&self, project: &Project) -> Result<Reply> {
         let (spec, store) = (project.spec()?, project.store(Access::Peek)?);
-        let plan = Plan::new(&spec, &operations(), &self.targets)?;
+        let plan = Plan::new(&spec, &project.parts.operations, &self.targets)?;
         let ledger = repro::ledger(&plan, &store, Mode::default())?;
         let forecast = Forecast::new(&ledger, &|_| false);
         let (summary, groups, pins) =

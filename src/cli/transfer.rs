@@ -17,7 +17,6 @@ use crate::{
         store::Access,
     },
     error::Result,
-    ops::operations,
 };
 
 #[derive(Args)]
@@ -32,7 +31,7 @@ pub struct Export {
 impl Export {
     pub fn reply(&self, project: &Project) -> Result<Reply> {
         let (spec, store) = (project.spec()?, project.store(Access::Read)?);
-        let plan = Plan::new(&spec, &operations(), &self.targets)?;
+        let plan = Plan::new(&spec, &project.parts.operations, &self.targets)?;
         let tasks = archive::export(&Ledger::new(&plan, &store, &plan.goals, &[])?, &self.out)?;
         Reply::new(
             format!("Wrote {} to {}.\n", counted(tasks, "result"), self.out.display()),

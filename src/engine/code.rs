@@ -3,7 +3,10 @@
 use std::{collections::BTreeMap, fs, path::Path};
 
 use super::digest::Digest;
-use crate::error::{Error, Result};
+use crate::{
+    component::CodeRoot,
+    error::{Error, Result},
+};
 
 struct Unit {
     name: &'static str,
@@ -25,14 +28,24 @@ pub struct Code {
 }
 
 impl Code {
-    /// What can be reached from `modules`, each a `module_path!()`.
-    pub fn of(modules: &[&str]) -> Result<Self> {
-        let start = |module: &&str| {
+    /// What can be reached from `roots`. Another crate's code may call anything here, so it reaches everything.
+    pub fn of(roots: &[CodeRoot]) -> Result<Self> {
+        let (mut pending, mut listing) = (Vec::new(), Listing::new());
+        for &(module, sources) in roots {
             let below_root = module.strip_prefix(concat!(env!("CARGO_CRATE_NAME"), "::"));
-            let unit = UNITS.iter().find(|unit| below_root.is_some() && unit.module == below_root);
-            unit.ok_or_else(|| Error::failure(format!("the module `{module}` has no fingerprint")))
-        };
-        let (mut pending, mut listing) = (modules.iter().map(start).collect::<Result<Vec<_>>>()?, Listing::new());
+            if let Some(unit) = UNITS.iter().find(|unit| below_root.is_some() && unit.module == below_root) {
+                pending.push(unit);
+                continue;
+            } else if sources.is_empty() {
+                return Err(Error::failure(format!("the module `{module}` has no fingerprint"))
+                    .hint("list its files in `Component::SOURCES`, with include_str!"));
+            }
+            let texts: Vec<String> = sources.iter().map(|text| text.replace("\r\n", "\n")).collect();
+            // Two components of one module may list different files.
+            let digest = listing.entry(format!("module {module}")).or_default();
+            *digest = Digest::of(&(&*digest, texts)).to_string()[..32].to_owned();
+            pending.extend(UNITS);
+        }
         while let Some(unit) = pending.pop() {
             if listing.insert(unit.name.to_owned(), unit.digest[..32].to_owned()).is_none() {
                 pending.extend(UNITS.iter().filter(|other| unit.edges.contains(&other.name)));

@@ -6,16 +6,21 @@ use serde::{Deserialize, Serialize};
 
 /// One value of an axis.
 #[derive(Debug, Clone, Serialize, Deserialize)]
+#[non_exhaustive]
 pub enum Scalar {
+    /// True or false.
     Flag(bool),
+    /// A whole number.
     Integer(i64),
+    /// Any other number.
     Number(f64),
+    /// A name.
     Text(Arc<str>),
 }
 
 impl Scalar {
     /// `1.0` and `1` are the same coordinate.
-    pub fn normalised(&self) -> Self {
+    pub(crate) fn normalised(&self) -> Self {
         match *self {
             Self::Number(x) if x.fract() == 0.0 && x.abs() < 9e15 => Self::Integer(x as i64),
             _ => self.clone(),
@@ -65,19 +70,21 @@ impl fmt::Display for Scalar {
 
 /// A value for each axis, in order of the axes' names.
 #[derive(Debug, Clone, Default, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
-pub struct Coordinates(pub Vec<(Arc<str>, Scalar)>);
+pub struct Coordinates(pub(crate) Vec<(Arc<str>, Scalar)>);
 
 impl Coordinates {
+    /// The value on `axis`.
     pub fn get(&self, axis: &str) -> Option<&Scalar> {
         self.0.iter().find(|(name, _)| **name == *axis).map(|(_, value)| value)
     }
 
+    /// The axes' names.
     pub fn axes(&self) -> impl Iterator<Item = &str> {
         self.0.iter().map(|(name, _)| &**name)
     }
 
     /// A task's name: `stage[axis=value,…]`, or just the stage's if it has no matrix.
-    pub fn name_in(&self, stage: &str) -> String {
+    pub(crate) fn name_in(&self, stage: &str) -> String {
         if self.0.is_empty() { stage.to_owned() } else { format!("{stage}[{self}]") }
     }
 }

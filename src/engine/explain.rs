@@ -31,12 +31,9 @@ pub struct Group {
 /// The groups in the order that they would start.
 pub fn explain(ledger: &Ledger, forecast: &Forecast) -> Vec<Group> {
     let mut explainer = Explainer { ledger, forecast, code_changes: HashMap::new(), stage_changes: HashMap::new() };
-    let (mut groups, mut positions, mut keys) = (Vec::<Group>::new(), HashMap::new(), std::collections::HashSet::new());
-    for &id in ledger.wanted.iter().filter(|&&id| forecast.prospects[id] != Prospect::Stays) {
+    let (mut groups, mut positions) = (Vec::<Group>::new(), HashMap::new());
+    for &id in ledger.wanted.iter().filter(|&&id| forecast.may_run(id)) {
         let recipe = ledger.recipe(id, &forecast.outputs);
-        if recipe.as_ref().is_some_and(|recipe| !keys.insert(recipe.key())) {
-            continue;
-        }
         let (causes, certain) = explainer.causes(id, recipe.as_ref());
         let position = *positions.entry((causes.clone(), certain)).or_insert_with(|| {
             groups.push(Group { causes, certain, ..Group::default() });
@@ -107,13 +104,14 @@ impl Explainer<'_> {
                     .map(|change| format!("the parameter {change}")),
             );
         }
-        for (input, (_, sources)) in new.iter().flat_map(|new| &new.inputs).zip(&task.inputs) {
+        for (input, wire) in new.iter().flat_map(|new| &new.inputs).zip(&task.inputs) {
             if !old.inputs.contains(input) {
                 let name = |source: &Source| match source {
                     Source::File(file) => file.0.clone(),
+                    Source::Graph(_) => "graph".into(),
                     Source::Task(input) => format!("`{}`", plan.stage_of(*input).name),
                 };
-                let names: BTreeSet<String> = sources.iter().map(name).collect();
+                let names: BTreeSet<String> = wire.sources.iter().map(name).collect();
                 causes.push(format!("the input {} changed", Vec::from_iter(names).join(" or ")));
             }
         }

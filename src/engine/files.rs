@@ -3,7 +3,7 @@
 use std::{
     fs::{self, File},
     io::{self, Read, Write},
-    path::{Component, Path},
+    path::{Component, Path, PathBuf},
 };
 
 use serde::{Serialize, de::DeserializeOwned};
@@ -27,7 +27,7 @@ pub fn read(path: &Path, most_bytes: u64) -> Result<Option<Vec<u8>>> {
 pub const MOST_BYTES: u64 = 1 << 30;
 
 /// Where `replace` writes first. The name is fixed, so the next write sweeps up after a kill.
-fn staging(path: &Path) -> std::path::PathBuf {
+fn staging(path: &Path) -> PathBuf {
     path.with_file_name(".calibo-writing")
 }
 
@@ -54,15 +54,16 @@ pub fn replace(path: &Path, bytes: &[u8]) -> Result<()> {
     write().map_err(|cause| Error::writing(path, cause))
 }
 
+/// The paths that `pattern` matches from `folder`, whose own name is not a pattern. Hidden ones are left out.
+pub fn matching(folder: &Path, pattern: &str) -> std::result::Result<Vec<PathBuf>, glob::PatternError> {
+    let anchored = Path::new(&glob::Pattern::escape(&folder.to_string_lossy())).join(pattern);
+    let options = glob::MatchOptions { require_literal_leading_dot: true, ..glob::MatchOptions::new() };
+    Ok(glob::glob_with(&anchored.to_string_lossy(), options)?.flatten().collect())
+}
+
 /// Every file below `folder`, as a path from it with `/` between its parts. Hidden ones are left out.
 pub fn below(folder: &Path) -> Vec<String> {
-    let pattern = Path::new(&glob::Pattern::escape(&folder.to_string_lossy())).join("**/*");
-    let options = glob::MatchOptions { require_literal_leading_dot: true, ..glob::MatchOptions::new() };
-    let found = glob::glob_with(&pattern.to_string_lossy(), options)
-        .into_iter()
-        .flatten()
-        .flatten()
-        .filter(|path| path.is_file());
+    let found = matching(folder, "**/*").into_iter().flatten().filter(|path| path.is_file());
     // The matches have lost any leading `./`.
     let prefix = folder.strip_prefix(".").unwrap_or(folder);
     found.filter_map(|path| Some(path.strip_prefix(prefix).ok()?.to_string_lossy().replace('\\', "/"))).collect()

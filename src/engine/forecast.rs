@@ -1,6 +1,9 @@
 //! What a run would do with each task.
 
+use std::collections::HashSet;
+
 use super::{
+    digest::Digest,
     ledger::{Known, Ledger, Outputs},
     plan::TaskId,
 };
@@ -21,6 +24,8 @@ pub enum Prospect {
 pub struct Forecast {
     pub outputs: Outputs,
     pub prospects: Vec<Prospect>,
+    /// Whether an earlier task that may run has the same key. Equal tasks run once.
+    repeats: Vec<bool>,
 }
 
 impl Forecast {
@@ -28,12 +33,14 @@ impl Forecast {
     pub fn new(ledger: &Ledger, force: &dyn Fn(TaskId) -> bool) -> Self {
         let tasks = &ledger.plan.tasks;
         let (mut outputs, mut prospects): (Outputs, _) = (vec![None; tasks.len()], vec![Prospect::Stays; tasks.len()]);
+        let mut keys: Vec<Option<Digest>> = vec![None; tasks.len()];
         for &id in &ledger.wanted {
             if let Some((known, _)) = ledger.pins.get(&id) {
                 outputs[id] = Some(known.clone());
                 continue;
             }
             let key = ledger.recipe(id, &outputs).map(|recipe| recipe.key());
+            keys[id] = key;
             outputs[id] =
                 key.filter(|_| !force(id)).and_then(|key| ledger.stored(key).or_else(|| ledger.committed(key)));
             let lacks_a_file = |known: &Known| {
@@ -60,6 +67,15 @@ impl Forecast {
                 prospects[input] = prospects[input].max(demand);
             }
         }
-        Self { outputs, prospects }
+        let mut seen = HashSet::new();
+        let repeats = keys
+            .iter()
+            .zip(&prospects)
+            .map(|(key, &prospect)| prospect != Prospect::Stays && key.is_some_and(|key| !seen.insert(key)));
+        Self { repeats: repeats.collect(), outputs, prospects }
+    }
+
+    pub fn may_run(&self, id: TaskId) -> bool {
+        self.prospects[id] != Prospect::Stays && !self.repeats[id]
     }
 }

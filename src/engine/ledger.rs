@@ -11,13 +11,14 @@ use super::{
     digest::Digest,
     files::{self, MOST_BYTES},
     manifest::Manifest,
-    operation::Port,
     pin,
     plan::{Plan, Source, TaskId},
     recipe::{Contents, Recipe},
     store::Store,
 };
 use crate::error::{Error, Result};
+
+const GRAPH: &str = "graph.json";
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub enum Origin {
@@ -84,6 +85,11 @@ impl<'a> Ledger<'a> {
                 ledger.pins.insert(id, (known, changed_code));
                 continue;
             }
+            for source in plan.tasks[id].sources() {
+                if let Source::Graph(text) = source {
+                    ledger.hold(GRAPH.into(), text.to_vec());
+                }
+            }
             for (file, place) in plan.tasks[id].files() {
                 if ledger.files.contains_key(file) {
                     continue;
@@ -138,6 +144,15 @@ impl<'a> Ledger<'a> {
         Ok(self)
     }
 
+    /// The contents of a source that is not a task.
+    pub fn given(&self, source: &Source) -> Option<Arc<Contents>> {
+        match source {
+            Source::Task(_) => None,
+            Source::File(file) => self.files.get(&file.0).cloned(),
+            Source::Graph(text) => Some(Arc::new(Contents(vec![(GRAPH.into(), Digest::of_bytes(text))]))),
+        }
+    }
+
     pub fn read(&self, digest: Digest) -> Result<Arc<[u8]>> {
         self.bytes.get(&digest).cloned().map_or_else(|| self.store.read(digest).map(Arc::from), Ok)
     }
@@ -146,16 +161,13 @@ impl<'a> Ledger<'a> {
     pub fn recipe(&self, id: TaskId, outputs: &[Option<Known>]) -> Option<Recipe> {
         let (task, none) = (&self.plan.tasks[id], Coordinates::default());
         let mut inputs = Vec::with_capacity(task.inputs.len());
-        for (port, sources) in &task.inputs {
+        for wire in &task.inputs {
             let entry = |source: &Source| match source {
                 Source::Task(input) => Some((outputs[*input].as_ref()?.digest, &self.plan.tasks[*input].coordinates)),
-                Source::File(file) => Some((self.files.get(&file.0)?.digest(), &none)),
+                _ => Some((self.given(source)?.digest(), &none)),
             };
-            let entries = sources.iter().map(entry).collect::<Option<Vec<_>>>()?;
-            inputs.push((
-                port.name().to_owned(),
-                if let Port::One(_) = port { entries[0].0 } else { Digest::of(&entries) },
-            ));
+            let entries = wire.sources.iter().map(entry).collect::<Option<Vec<_>>>()?;
+            inputs.push((wire.port.to_string(), if wire.gathers { Digest::of(&entries) } else { entries[0].0 }));
         }
         Some(Recipe {
             operation: self.plan.stage_of(id).operation.clone(),

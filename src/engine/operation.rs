@@ -10,38 +10,46 @@ pub trait Operation: Send + Sync {
     /// The inputs that it takes.
     fn ports(&self) -> &'static [Port];
 
+    /// Makes the task's files.
     fn run(&self, inputs: &Inputs) -> Result<Artifact>;
 
-    /// Whether it only restates its inputs, so quickly that every audit can run it again.
+    /// Whether it only restates its inputs, so quickly that every audit can run it again, and no cluster need.
     fn is_derivation(&self) -> bool {
         false
     }
 }
 
-/// A named input of an operation.
+/// An input of an operation.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
+#[non_exhaustive]
 pub enum Port {
-    /// Exactly one artifact.
+    /// Exactly one artifact, under this name.
     One(&'static str),
     /// Any number, each with its coordinates.
     Many(&'static str),
-}
-
-impl Port {
-    pub fn name(self) -> &'static str {
-        let (Self::One(name) | Self::Many(name)) = self;
-        name
-    }
+    /// Whatever other inputs the stage names, each as `Many`.
+    Any,
+    /// `graph.json`, which the engine supplies: the stages that the task's other inputs come from.
+    Graph(&'static str),
 }
 
 /// What a task makes: named files.
 #[derive(Debug, Default)]
-pub struct Artifact(pub BTreeMap<String, Vec<u8>>);
+pub struct Artifact {
+    pub(crate) files: BTreeMap<String, Vec<u8>>,
+    pub(crate) log: String,
+}
 
 impl Artifact {
+    /// Adds a file.
     pub fn with(mut self, name: &str, bytes: impl Into<Vec<u8>>) -> Self {
-        self.0.insert(name.to_owned(), bytes.into());
+        self.files.insert(name.to_owned(), bytes.into());
         self
+    }
+
+    /// Adds text for `show` to print. It is in no digest, so it may hold times and paths.
+    pub fn with_log(self, log: String) -> Self {
+        Self { log, ..self }
     }
 }
 
@@ -53,26 +61,34 @@ pub trait Input {
     /// Empty on a port that takes one artifact, whose key doesn't hold them.
     fn coordinates(&self) -> &Coordinates;
 
+    /// The names of its files. A file of the project is called `file.ENDING`.
     fn names(&self) -> Vec<&str>;
 
+    /// One of its files.
     fn read(&self, name: &str) -> Result<Arc<[u8]>>;
 }
 
 /// A task's inputs, by port.
 pub struct Inputs<'a> {
-    pub ports: Vec<(Port, Vec<Box<dyn Input + 'a>>)>,
+    pub(crate) ports: Vec<(&'a str, Vec<Box<dyn Input + 'a>>)>,
     /// Takes a few words on how far a long task has come, to show beside the progress.
-    pub report: &'a dyn Fn(String),
+    pub(crate) report: &'a dyn Fn(String),
 }
 
 impl Inputs<'_> {
+    /// The artifact on a port that takes one.
     pub fn one(&self, port: &str) -> Result<&dyn Input> {
         self.many(port).next().ok_or_else(|| Error::failure(format!("the operation has no input `{port}`")))
     }
 
     /// In the order that the stage lists its sources, and each source's in order of coordinates.
     pub fn many(&self, port: &str) -> impl Iterator<Item = &dyn Input> {
-        let found = self.ports.iter().find(|(other, _)| other.name() == port);
+        let found = self.ports.iter().find(|(other, _)| *other == port);
         found.into_iter().flat_map(|(_, inputs)| inputs).map(|input| &**input as &dyn Input)
+    }
+
+    /// The ports' names.
+    pub fn ports(&self) -> impl Iterator<Item = &str> {
+        self.ports.iter().map(|(port, _)| *port)
     }
 }

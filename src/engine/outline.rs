@@ -1,11 +1,14 @@
-//! The parameters and code of many tasks, short enough to commit and to read.
+//! The parameters, code and stages of many tasks, short enough to commit and to read.
 
 use std::collections::{BTreeMap, BTreeSet, HashSet};
+
+use serde::Serialize;
+use serde_json::json;
 
 use super::{
     code::Listing,
     digest::Digest,
-    plan::{Plan, TaskId},
+    plan::{Plan, Source, TaskId, Wire},
     recipe::flatten,
 };
 
@@ -33,4 +36,50 @@ pub fn code(plan: &Plan, tasks: impl IntoIterator<Item = TaskId>) -> Listing {
     let mut seen = HashSet::new();
     let distinct = tasks.into_iter().map(|id| &plan.tasks[id].code).filter(|code| seen.insert(code.digest));
     distinct.flat_map(|code| code.listing.clone()).collect()
+}
+
+/// The tasks of one stage.
+#[derive(Serialize)]
+pub struct Stage<'a> {
+    pub name: &'a str,
+    pub operation: &'a str,
+    pub tasks: usize,
+    pub pinned: bool,
+    pub inputs: BTreeSet<&'a str>,
+    pub files: BTreeSet<&'a str>,
+    /// Paths in the project, a pin's among them.
+    pub published: BTreeSet<&'a str>,
+}
+
+/// The stages of `tasks`, which are in order.
+pub fn stages<'a>(plan: &'a Plan, tasks: &[TaskId]) -> Vec<Stage<'a>> {
+    let stage = |ids: &[TaskId]| {
+        let (stage, each) = (plan.stage_of(ids[0]), || ids.iter().map(|&id| &plan.tasks[id]));
+        Stage {
+            name: &stage.name,
+            operation: &stage.operation,
+            tasks: ids.len(),
+            pinned: each().any(|task| task.pin.is_some()),
+            inputs: each().flat_map(|task| task.upstream()).map(|input| &*plan.stage_of(input).name).collect(),
+            files: each().flat_map(|task| task.files()).map(|(path, _)| &**path).collect(),
+            published: each()
+                .flat_map(|task| task.publish.iter().map(|(_, path)| path).chain(&task.pin))
+                .map(String::as_str)
+                .collect(),
+        }
+    };
+    tasks.chunk_by(|&a, &b| plan.tasks[a].stage == plan.tasks[b].stage).map(stage).collect()
+}
+
+/// `graph.json`: the stage of each task on each port, and all stages behind those, down to the pins.
+pub fn graph(plan: &Plan, wires: &[Wire]) -> Vec<u8> {
+    let tasks = |wire: &Wire| -> Vec<TaskId> {
+        wire.sources.iter().filter_map(|source| if let Source::Task(id) = source { Some(*id) } else { None }).collect()
+    };
+    let names = |wire: &Wire| tasks(wire).into_iter().map(|id| &plan.stage_of(id).name).collect::<Vec<_>>();
+    let ports: BTreeMap<&str, Vec<&String>> = wires.iter().map(|wire| (&*wire.port, names(wire))).collect();
+    let behind = plan.ancestry(&wires.iter().flat_map(tasks).collect::<Vec<_>>(), |id| plan.tasks[id].pin.is_some());
+    // By name, since the order of planning depends on the targets.
+    let stages: BTreeMap<&str, Stage> = stages(plan, &behind).into_iter().map(|stage| (stage.name, stage)).collect();
+    json!({ "ports": ports, "stages": stages }).to_string().into_bytes()
 }

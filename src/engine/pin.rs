@@ -12,9 +12,8 @@ use super::{
     digest::Digest,
     files::{self, MOST_BYTES},
     manifest::platform,
-    operation::Port,
     outline,
-    plan::{Plan, Source, TaskId},
+    plan::{Plan, Source, TaskId, Wire},
     recipe::{Contents, changes},
 };
 use crate::error::{Error, Result};
@@ -54,16 +53,14 @@ fn paths(plan: &Plan, id: TaskId) -> [PathBuf; 2] {
 fn graph_digest(plan: &Plan, ancestry: &[TaskId]) -> Digest {
     let mut digests = HashMap::new();
     for &id in ancestry {
-        let source = |port: Port, source: &Source| match *source {
-            Source::Task(input) => {
-                Some((digests[&input], matches!(port, Port::Many(_)).then_some(&plan.tasks[input].coordinates)))
-            }
-            Source::File(_) => None,
+        let source = |wire: &Wire, source: &Source| match *source {
+            Source::Task(input) => Some((digests[&input], wire.gathers.then_some(&plan.tasks[input].coordinates))),
+            Source::File(_) | Source::Graph(_) => None,
         };
         let inputs = plan.tasks[id]
             .inputs
             .iter()
-            .map(|(port, sources)| (port.name(), sources.iter().map(|each| source(*port, each)).collect::<Vec<_>>()));
+            .map(|wire| (&wire.port, wire.sources.iter().map(|each| source(wire, each)).collect::<Vec<_>>()));
         let digest = Digest::of(&(&plan.stage_of(id).operation, &plan.tasks[id].params, inputs.collect::<Vec<_>>()));
         digests.insert(id, digest);
     }

@@ -11,6 +11,7 @@ use super::{
     plan::{Plan, TaskId},
     publish::{Publication, publish},
     scheduler::{Control, Execution, execute},
+    slurm,
     store::Store,
 };
 use crate::error::{Error, Result};
@@ -62,20 +63,19 @@ pub fn ledger<'a>(plan: &'a Plan, store: &'a Store, mode: Mode) -> Result<Ledger
 }
 
 pub fn dry_run(ledger: &Ledger, forecast: &Forecast) -> Summary {
-    // Equal tasks run once.
-    let mut keys = std::collections::HashSet::new();
-    Summary::count(ledger, |id, counts| {
-        let runs = forecast.prospects[id] != Prospect::Stays;
-        match runs && ledger.recipe(id, &forecast.outputs).is_none_or(|recipe| keys.insert(recipe.key())) {
-            true => counts.ran += 1,
-            false => counts.add_cached(forecast.outputs[id].as_ref().filter(|_| !runs)),
-        }
+    Summary::count(ledger, |id, counts| match forecast.may_run(id) {
+        true => counts.ran += 1,
+        false => counts.add_cached(forecast.outputs[id].as_ref().filter(|_| forecast.prospects[id] == Prospect::Stays)),
     })
 }
 
-pub fn repro(ledger: &Ledger, mode: Mode, control: &Control) -> Result<Summary> {
+/// With `cluster`, the tasks go to Slurm.
+pub fn repro(ledger: &Ledger, mode: Mode, control: &Control, cluster: Option<&slurm::Settings>) -> Result<Summary> {
     let plan = ledger.plan;
-    let Execution { outputs, mut ran, mut failures } = execute(ledger, &|_| mode.force, control)?;
+    let Execution { outputs, mut ran, mut failures } = match cluster {
+        Some(settings) => slurm::execute(ledger, mode.force, settings, control)?,
+        None => execute(ledger, &|_| mode.force, control)?,
+    };
     ran.sort_unstable();
     failures.sort_by_key(|(id, _)| *id);
     let summary = Summary::count(ledger, |id, counts| match &outputs[id] {
@@ -187,7 +187,7 @@ mod tests {
         let store = Store::open(&folder.path().join("cache"), Access::Write, &|| ()).unwrap();
         let control =
             Control { threads: 1, keep_going: true, interrupted: &AtomicBool::new(false), on_progress: &drop };
-        repro(&ledger(&plan, &store, Mode::default()).unwrap(), Mode::default(), &control).unwrap()
+        repro(&ledger(&plan, &store, Mode::default()).unwrap(), Mode::default(), &control, None).unwrap()
     }
 
     #[test]

@@ -53,7 +53,7 @@ pub fn execute(ledger: &Ledger, force: &(dyn Fn(TaskId) -> bool + Sync), control
     // A task can turn out to need bytes that only a manifest knew of. The next round makes those first.
     loop {
         let force = |id: TaskId| force(id) && execution.outputs.get(id).is_none_or(Option::is_none);
-        let Forecast { outputs, prospects } = Forecast::new(ledger, &force);
+        let Forecast { outputs, prospects, .. } = Forecast::new(ledger, &force);
         if prospects.iter().all(|&prospect| prospect == Prospect::Stays) {
             return Ok(Execution { outputs, ..execution });
         }

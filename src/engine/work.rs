@@ -1,22 +1,15 @@
 //! Running one task, and storing what it makes.
 
-use std::{
-    panic::{AssertUnwindSafe, catch_unwind},
-    sync::Arc,
-    time::{Instant, SystemTime},
-};
+use std::sync::Arc;
 
 use super::{
-    coordinates::Coordinates,
-    digest::{Digest, encode},
     ledger::{Known, Ledger, Origin},
-    manifest::platform,
-    operation::{Input, Inputs, Port},
+    operation::Input,
+    order::{Handle, Order, Parcel},
     plan::{Source, TaskId},
     recipe::{Contents, Recipe},
-    store::TaskRecord,
 };
-use crate::error::{Error, Result};
+use crate::error::Result;
 
 /// A task that is ready to run.
 pub struct Job {
@@ -33,90 +26,46 @@ impl Job {
             Source::Task(input) => {
                 outputs[*input].as_ref().filter(|known| known.is_whole).map(|known| known.contents.clone())
             }
-            Source::File(file) => ledger.files.get(&file.0).cloned(),
+            _ => ledger.given(source),
         };
         Some(Self { id, recipe, inputs: ledger.plan.tasks[id].sources().map(contents).collect::<Option<_>>()? })
     }
 
-    pub fn run(self, ledger: &Ledger, report: &dyn Fn(String)) -> Result<Known> {
+    pub fn order(&self, ledger: &Ledger) -> Order {
         let (task, mut contents) = (&ledger.plan.tasks[self.id], self.inputs.iter());
-        let mut inputs = Inputs { ports: Vec::new(), report };
-        for (port, sources) in &task.inputs {
-            let handles = sources
-                .iter()
-                .zip(&mut contents)
-                .map(|(source, contents)| Box::new(Handle { ledger, port: *port, source, contents }) as _);
-            inputs.ports.push((*port, handles.collect()));
-        }
-        let start = Instant::now();
-        let artifact = catch_unwind(AssertUnwindSafe(|| task.operation.run(&inputs))).unwrap_or_else(|panic| {
-            let message = panic.downcast_ref::<String>().map(String::as_str).or(panic.downcast_ref::<&str>().copied());
-            Err(Error::failure(format!("it panicked: {}", message.unwrap_or("no message")))
-                .hint("this is a bug in its operation"))
-        })?;
-        let seconds = start.elapsed().as_secs_f64();
-
-        let mut blobs: Vec<(Digest, &[u8])> =
-            artifact.0.values().map(|bytes| (Digest::of_bytes(bytes), &bytes[..])).collect();
-        let contents = Contents(artifact.0.keys().cloned().zip(blobs.iter().map(|(digest, _)| *digest)).collect());
-        let listing = ledger.store.size(task.code.digest).is_none().then(|| encode(&task.code.listing));
-        blobs.extend(listing.as_deref().map(|listing| (task.code.digest, listing)));
-        let key = self.recipe.key();
-        let now = SystemTime::UNIX_EPOCH.elapsed().map_or(0, |since| since.as_millis() as u64);
-        let record = TaskRecord {
-            recipe: self.recipe,
-            contents,
+        let parcels = task.inputs.iter().map(|wire| {
+            let sources = wire.sources.iter().zip(&mut contents);
+            sources.map(|(source, contents)| parcel(ledger, source, contents, wire.gathers)).collect()
+        });
+        Order {
+            inputs: parcels.collect(),
+            recipe: self.recipe.clone(),
             stage: ledger.plan.stage_of(self.id).name.clone(),
             coordinates: task.coordinates.clone(),
             class: task.class,
-            platform: platform(),
-            seconds,
-            // A forced run must replace the stored one, whatever the clocks said.
-            finished: ledger.store.outcome(key).map_or(now, |earlier| now.max(earlier.finished + 1)),
-        };
-        ledger.store.put(&blobs, &record)?;
-        Ok(Known::new(key, Arc::new(record.contents), Origin::Stored))
+            supersedes: ledger.store.outcome(self.recipe.key()).map_or(0, |earlier| earlier.finished),
+        }
     }
+
+    pub fn run(self, ledger: &Ledger, report: &dyn Fn(String)) -> Result<Known> {
+        let task = &ledger.plan.tasks[self.id];
+        let made = self.order(ledger).carry_out(&*task.operation, &|digest| ledger.read(digest), report)?;
+        ledger.store.put_code(&task.code)?;
+        ledger.store.put(&made)?;
+        Ok(Known::new(self.recipe.key(), Arc::new(made.record.contents), Origin::Stored))
+    }
+}
+
+fn parcel(ledger: &Ledger, source: &Source, contents: &Arc<Contents>, gathers: bool) -> Parcel {
+    let (label, coordinates) = match source {
+        Source::Task(id) => (ledger.plan.name(*id), gathers.then(|| ledger.plan.tasks[*id].coordinates.clone())),
+        Source::File(file) => (file.0.clone(), None),
+        Source::Graph(_) => ("the graph".to_owned(), None),
+    };
+    Parcel { label, coordinates: coordinates.unwrap_or_default(), contents: contents.clone() }
 }
 
 /// An artifact as an operation would see it.
-pub fn view<'a>(ledger: &'a Ledger, source: &'a Source, contents: &'a Contents) -> impl Input + 'a {
-    Handle { ledger, port: Port::Many("input"), source, contents }
-}
-
-struct Handle<'a> {
-    ledger: &'a Ledger<'a>,
-    port: Port,
-    source: &'a Source,
-    contents: &'a Contents,
-}
-
-impl Input for Handle<'_> {
-    fn label(&self) -> String {
-        match self.source {
-            Source::Task(id) => self.ledger.plan.name(*id),
-            Source::File(file) => file.0.clone(),
-        }
-    }
-
-    fn coordinates(&self) -> &Coordinates {
-        static NONE: Coordinates = Coordinates(Vec::new());
-        match (self.port, self.source) {
-            (Port::Many(_), Source::Task(id)) => &self.ledger.plan.tasks[*id].coordinates,
-            _ => &NONE,
-        }
-    }
-
-    fn names(&self) -> Vec<&str> {
-        self.contents.names().collect()
-    }
-
-    fn read(&self, name: &str) -> Result<Arc<[u8]>> {
-        let missing = || Error::input(format!("{} has no `{name}`, only {}", self.label(), self.names().join(", ")));
-        self.ledger.read(
-            self.contents
-                .file(name)
-                .ok_or_else(|| missing().hint(format!("check the input `{}`", self.port.name())))?,
-        )
-    }
+pub fn view<'a>(ledger: &'a Ledger, source: &Source, contents: &Arc<Contents>) -> impl Input + 'a {
+    Handle { port: "input", parcel: parcel(ledger, source, contents, true), read: |digest| ledger.read(digest) }
 }

@@ -144,6 +144,23 @@ impl InverseFactor {
     }
 }
 
+/// The rows of L, each up to its diagonal, for a small covariance. A direction without variance gets a column of zeros.
+pub(crate) fn semidefinite_factor(size: usize, covariance: impl Fn(usize, usize) -> f64) -> Vec<Vec<f64>> {
+    let mut rows: Vec<Vec<f64>> = Vec::with_capacity(size);
+    for i in 0..size {
+        let mut row: Vec<f64> = Vec::with_capacity(i + 1);
+        for (j, earlier) in rows.iter().enumerate() {
+            let rest = covariance(i, j) - row.iter().zip(earlier).map(|(a, b)| a * b).sum::<f64>();
+            row.push(if earlier[j] > 0.0 { rest / earlier[j] } else { 0.0 });
+        }
+        let variance = covariance(i, i);
+        let rest = variance - row.iter().map(|entry| entry * entry).sum::<f64>();
+        row.push(if rest > 1e-6 * variance.abs() { rest.sqrt() } else { 0.0 });
+        rows.push(row);
+    }
+    rows
+}
+
 #[cfg(test)]
 mod tests {
     use super::InverseFactor;

@@ -1,5 +1,8 @@
 //! `bo`: one run of Algorithm 1 on a split.
 
+use std::sync::Arc;
+
+use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
@@ -19,7 +22,7 @@ use crate::{
     surrogate::Surrogate,
 };
 
-#[derive(Serialize, Deserialize)]
+#[derive(Serialize, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 pub struct Bo {
     surrogate: Value,
@@ -44,7 +47,7 @@ impl Component for Bo {
 impl Bo {
     pub fn select(
         mut self,
-        surrogates: &Registry<dyn Surrogate>,
+        surrogates: &Arc<Registry<dyn Surrogate>>,
         acquisitions: &Registry<dyn Acquisition>,
     ) -> Result<Selected<dyn Operation>> {
         let surrogate = surrogates.select(&self.surrogate).map_err(|error| error.under("surrogate"))?;
@@ -58,21 +61,24 @@ impl Bo {
                 record_start,
                 levels: Levels::new(self.levels.values())?,
             },
-            surrogate: surrogate.component,
+            surrogates: surrogates.clone(),
+            surrogate: self.surrogate.clone(),
             acquisition: acquisition.component,
             seed: Seed::of([&self.seed]),
         };
         Ok(Selected {
             component: Box::new(run),
             settings: canonical(&self)?,
-            modules: [surrogate.modules, acquisition.modules].concat(),
+            code: [surrogate.code, acquisition.code].concat(),
         })
     }
 }
 
 struct Run {
     search: PoolSearch,
-    surrogate: Box<dyn Surrogate>,
+    surrogates: Arc<Registry<dyn Surrogate>>,
+    /// Each run builds its own, so that a process behind it ends with the run.
+    surrogate: Value,
     acquisition: Box<dyn Acquisition>,
     seed: Seed,
 }
@@ -84,6 +90,7 @@ impl Operation for Run {
 
     fn run(&self, inputs: &Inputs) -> Result<Artifact> {
         let split = split::read(inputs.one("split")?)?;
-        trace::write(&self.search.run(&split, &*self.surrogate, &*self.acquisition, self.seed)?, &split)
+        let surrogate = self.surrogates.select(&self.surrogate)?.component;
+        trace::write(&self.search.run(&split, &*surrogate, &*self.acquisition, self.seed)?, &split)
     }
 }

@@ -1,5 +1,6 @@
 //! `concat`: tables, one under the other.
 
+use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use super::formats::tables::{self, Format};
@@ -7,10 +8,9 @@ use crate::{
     component::Component,
     engine::operation::{Artifact, Inputs, Operation, Port},
     error::Result,
-    table::Table,
 };
 
-#[derive(Serialize, Deserialize)]
+#[derive(Serialize, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 pub struct Concat {
     #[serde(default)]
@@ -35,18 +35,7 @@ impl Operation for Concat {
     }
 
     fn run(&self, inputs: &Inputs) -> Result<Artifact> {
-        let (mut whole, mut notes) = (Table::default(), Vec::new());
-        for input in inputs.many("tables") {
-            let table = tables::read(input)?;
-            let is_added = |(axis, _): &(String, _)| self.coordinates && !table.names().any(|name| name == axis);
-            let axes = tables::coordinate_columns(input.coordinates(), table.rows()).filter(is_added);
-            whole.append(&Table::new(
-                axes.chain(table.columns().map(|(name, values)| (name.to_owned(), values.clone()))),
-            )?);
-            notes.extend(tables::notes(input)?);
-        }
-        let mut seen = std::collections::HashSet::new();
-        notes.retain(|note| seen.insert(note.clone()));
+        let (whole, notes) = tables::gather(inputs, "tables", self.coordinates)?;
         Ok(tables::with_notes(tables::write(&whole, self.format)?, &notes))
     }
 }

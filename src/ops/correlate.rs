@@ -1,5 +1,6 @@
 //! `correlate`: Pearson's r of two columns, plain and with a factor partialled out.
 
+use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use super::formats::tables;
@@ -11,7 +12,7 @@ use crate::{
     table::{Table, Values},
 };
 
-#[derive(Serialize, Deserialize)]
+#[derive(Serialize, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 pub struct Correlate {
     x: String,

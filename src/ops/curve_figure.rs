@@ -1,5 +1,6 @@
 //! `curve_figure`: the supplement's Figure 1, from a `curve_simulation`.
 
+use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use super::{
@@ -13,7 +14,7 @@ use crate::{
     report::figures::curves,
 };
 
-#[derive(Serialize, Deserialize)]
+#[derive(Serialize, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 pub struct CurveFigure {
     heading: Heading,

@@ -1,11 +1,9 @@
 //! `curve_simulation`: calibration curves of Gaussian models on samples from N(0, 1).
 
+use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use super::{
-    formats::tables::{self, Format},
-    span::Span,
-};
+use super::{formats::tables, span::Span};
 use crate::{
     calibration::{GaussianModel, Levels},
     component::Component,
@@ -16,7 +14,7 @@ use crate::{
     table::{Table, Values},
 };
 
-#[derive(Serialize, Deserialize)]
+#[derive(Serialize, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 pub struct CurveSimulation {
     models: Vec<Model>,
@@ -63,11 +61,11 @@ impl Operation for CurveSimulation {
                 ])?);
             }
         }
-        tables::write(&curves, Format::Csv)
+        tables::write_csv(&curves)
     }
 }
 
-#[derive(Serialize, Deserialize)]
+#[derive(Serialize, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 struct Model {
     label: String,

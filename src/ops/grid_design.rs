@@ -1,6 +1,7 @@
 //! Which combination of hyperparameters a neural training gets, and the rows that it gives.
 
 use rand::seq::SliceRandom;
+use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use super::{formats::binary, span::Span};
@@ -13,7 +14,7 @@ use crate::{
     training::neural::Setting,
 };
 
-#[derive(Serialize, Deserialize)]
+#[derive(Serialize, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 pub struct Axes {
     epochs: usize,

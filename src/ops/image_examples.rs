@@ -1,5 +1,6 @@
 //! `image_examples`: a seeded sample of an image set in the IDX format.
 
+use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use super::formats::examples::{sample, write};
@@ -10,7 +11,7 @@ use crate::{
     training::neural::{Images, SIDE},
 };
 
-#[derive(Serialize, Deserialize)]
+#[derive(Serialize, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 pub struct ImageExamples {
     training: usize,

@@ -1,5 +1,6 @@
 //! `image_grid`: one training of an image classifier, scored after each epoch.
 
+use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use super::{formats::examples, grid_design::Axes};
@@ -10,9 +11,10 @@ use crate::{
     training::neural::{Architecture, Images},
 };
 
-#[derive(Serialize, Deserialize)]
+#[derive(Serialize, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 pub struct ImageGrid {
+    #[schemars(with = "String")]
     architecture: Architecture,
     axes: Axes,
     /// Which combination, from 0.

@@ -1,5 +1,6 @@
 //! `landscape_figure`: the accuracy of each tuning grid over two of its hyperparameters.
 
+use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use super::{
@@ -14,7 +15,7 @@ use crate::{
     settings::require,
 };
 
-#[derive(Serialize, Deserialize)]
+#[derive(Serialize, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 pub struct LandscapeFigure {
     heading: Heading,

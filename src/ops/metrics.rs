@@ -1,5 +1,6 @@
 //! `metrics`: a row of coordinates and metrics for each trace.
 
+use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use super::formats::{
@@ -15,7 +16,7 @@ use crate::{
     table::{Table, Values},
 };
 
-#[derive(Serialize, Deserialize)]
+#[derive(Serialize, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 pub struct GatherMetrics {
     /// One per calibration level; by default all equal, and summing to 1.

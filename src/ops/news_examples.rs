@@ -1,5 +1,6 @@
 //! `news_examples`: a seeded sample of AG News, as numbered words.
 
+use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use super::formats::examples::{sample, write};
@@ -10,7 +11,7 @@ use crate::{
     training::neural::Texts,
 };
 
-#[derive(Serialize, Deserialize)]
+#[derive(Serialize, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 pub struct NewsExamples {
     training: usize,

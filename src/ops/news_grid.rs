@@ -1,5 +1,6 @@
 //! `news_grid`: one training of a text classifier, scored after each epoch.
 
+use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use super::{formats::examples, grid_design::Axes};
@@ -10,7 +11,7 @@ use crate::{
     training::neural::Texts,
 };
 
-#[derive(Serialize, Deserialize)]
+#[derive(Serialize, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 pub struct NewsGrid {
     axes: Axes,

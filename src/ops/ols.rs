@@ -2,6 +2,7 @@
 
 use std::collections::BTreeMap;
 
+use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use super::formats::tables;
@@ -9,15 +10,20 @@ use crate::{
     component::Component,
     engine::operation::{Artifact, Inputs, Operation, Port},
     error::Result,
-    stats::{Formula, Regression},
+    stats::{Errors, Formula, Regression},
+    table::Table,
 };
 
-#[derive(Serialize, Deserialize)]
+#[derive(Serialize, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 pub struct Ols {
     formula: String,
     #[serde(default)]
     baselines: BTreeMap<String, String>,
+    /// `"classical"`, `"hc3"` or `{ clustered = "COLUMN" }`.
+    #[serde(default)]
+    #[schemars(with = "serde_json::Value")]
+    errors: Errors,
 }
 
 impl Component for Ols {
@@ -40,9 +46,19 @@ impl Operation for Ols {
 
     fn run(&self, inputs: &Inputs) -> Result<Artifact> {
         let input = inputs.one("table")?;
-        let fit = Regression::fit(&tables::read(input)?, &self.formula.parse()?, &self.baselines)?;
+        let fit = self.fit(&tables::read(input)?)?;
         let model =
             format!("Model: {}. {}", self.formula.split_whitespace().collect::<Vec<_>>().join(" "), fit.summary());
         tables::pass_on(&fit.table()?, &[tables::notes(input)?, vec![model]].concat())
+    }
+}
+
+impl Ols {
+    pub fn fit(&self, table: &Table) -> Result<Regression> {
+        self.fit_with(table, &self.errors)
+    }
+
+    pub fn fit_with(&self, table: &Table, errors: &Errors) -> Result<Regression> {
+        Regression::fit_with(table, &self.formula.parse()?, &self.baselines, errors)
     }
 }

@@ -1,5 +1,8 @@
 //! `page`: tables and figures on one page that opens offline.
 
+use std::collections::BTreeMap;
+
+use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use super::presentation::Heading;
@@ -7,13 +10,20 @@ use crate::{
     component::Component,
     engine::operation::{Artifact, Inputs, Operation, Port},
     error::Result,
-    report::{page, section::Section},
+    report::{
+        page::{self, Entry},
+        section::Section,
+        sources::Graph,
+    },
 };
 
-#[derive(Serialize, Deserialize)]
+#[derive(Serialize, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 pub struct Page {
     heading: Heading,
+    /// For some of the sections' stages, the title of a chapter that begins there.
+    #[serde(default)]
+    chapters: BTreeMap<String, String>,
 }
 
 impl Component for Page {
@@ -23,7 +33,7 @@ impl Component for Page {
 
 impl Operation for Page {
     fn ports(&self) -> &'static [Port] {
-        &[Port::Many("sections")]
+        &[Port::Many("sections"), Port::Graph("graph")]
     }
 
     fn is_derivation(&self) -> bool {
@@ -31,10 +41,18 @@ impl Operation for Page {
     }
 
     fn run(&self, inputs: &Inputs) -> Result<Artifact> {
-        let sections = inputs
-            .many("sections")
-            .map(|input| Section::from_json(&input.read("section.json")?))
-            .collect::<Result<Vec<_>>>()?;
-        Ok(Artifact::default().with("index.html", page::html(&self.heading.section(Vec::new()), &sections)?))
+        let (graph, mut entries) = (Graph::from_json(&inputs.one("graph")?.read("graph.json")?)?, Vec::<Entry>::new());
+        for (input, stage) in inputs.many("sections").zip(graph.ports.get("sections").into_iter().flatten()) {
+            let chapter =
+                self.chapters.get(stage).filter(|_| entries.iter().all(|entry| entry.stage != *stage)).cloned();
+            entries.push(Entry {
+                chapter,
+                section: Section::from_json(&input.read("section.json")?)?,
+                stage: stage.clone(),
+            });
+        }
+        let head = self.heading.section(Vec::new());
+        let html = page::html(&head, &entries, &graph)?;
+        Ok(Artifact::default().with("index.html", html).with("index.md", page::markdown(&head, &entries, &graph)))
     }
 }

@@ -2,10 +2,11 @@
 
 use std::collections::BTreeMap;
 
+use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
-use super::formats::tables::{self, Format};
+use super::formats::tables;
 use crate::{
     component::Component,
     engine::operation::{Artifact, Inputs, Operation, Port},
@@ -13,7 +14,7 @@ use crate::{
     table::{Table, Values},
 };
 
-#[derive(Serialize, Deserialize)]
+#[derive(Serialize, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 pub struct Row {
     cells: BTreeMap<String, Value>,
@@ -35,9 +36,6 @@ impl Operation for Row {
 
     fn run(&self, _: &Inputs) -> Result<Artifact> {
         let text = |cell: &Value| cell.as_str().map_or_else(|| cell.to_string(), str::to_owned);
-        tables::write(
-            &Table::new(self.cells.iter().map(|(name, cell)| (name, Values::Texts(vec![text(cell)]))))?,
-            Format::Csv,
-        )
+        tables::write_csv(&Table::new(self.cells.iter().map(|(name, cell)| (name, Values::Texts(vec![text(cell)]))))?)
     }
 }

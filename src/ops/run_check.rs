@@ -19,6 +19,9 @@ pub fn check(output: &dyn Input, gathers: &[&dyn Input], is_identical: bool) -> 
     let mut is_compared = is_identical;
     for gather in gathers {
         let table = tables::read(*gather)?;
+        if table.column("first_rmse").is_err() {
+            continue;
+        }
         let mut rows: Vec<usize> = (0..table.rows()).collect();
         for (axis, value) in &output.coordinates().0 {
             let cells = table.texts(axis)?;

@@ -1,5 +1,6 @@
 //! `scaling_figure`: the supplement's Figure 2, from a `scaling_simulation`.
 
+use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use super::{
@@ -13,7 +14,7 @@ use crate::{
     report::figures::scaling,
 };
 
-#[derive(Serialize, Deserialize)]
+#[derive(Serialize, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 pub struct ScalingFigure {
     heading: Heading,

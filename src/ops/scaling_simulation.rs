@@ -1,11 +1,9 @@
 //! `scaling_simulation`: how a calibration curve's SD, and a perfect model's error, fall with the sample size.
 
+use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use super::{
-    formats::tables::{self, Format},
-    span::Span,
-};
+use super::{formats::tables, span::Span};
 use crate::{
     calibration::{GaussianModel, Levels},
     component::Component,
@@ -19,7 +17,7 @@ use crate::{
     table::{Table, Values},
 };
 
-#[derive(Serialize, Deserialize)]
+#[derive(Serialize, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 pub struct ScalingSimulation {
     /// How many are drawn, with μ ~ N(0, 1) and ln σ ~ N(1, 1).
@@ -28,6 +26,9 @@ pub struct ScalingSimulation {
     /// Curves for each model and size.
     samples: usize,
     levels: Span,
+    /// Whether there is a row for each size and model, rather than for each size.
+    #[serde(default)]
+    by_model: bool,
 }
 
 impl Component for ScalingSimulation {
@@ -57,7 +58,18 @@ impl Operation for ScalingSimulation {
             let mut rng = seed.child(size).rng();
             let mut simulate = |model: GaussianModel| model.simulate(size, self.samples, &levels, &mut rng);
             let largest: Vec<f64> = models.iter().map(|&model| max(simulate(model).sd)).collect();
-            let perfect_mse = mean(models.iter().map(|_| simulate(GaussianModel { mean: 0.0, sd: 1.0 }).mse));
+            let errors: Vec<f64> = models.iter().map(|_| simulate(GaussianModel { mean: 0.0, sd: 1.0 }).mse).collect();
+            if self.by_model {
+                let numbers = (0..self.models).map(|model| model as f64).collect();
+                let columns = [
+                    ("size", vec![size as f64; self.models]),
+                    ("model", numbers),
+                    ("largest_sd", largest),
+                    ("perfect_mse", errors),
+                ];
+                scaling.append(&Table::new(columns.map(|(name, cells)| (name, Values::Numbers(cells))))?);
+                continue;
+            }
             let (largest_sd, spread) = mean_and_sd(largest.iter().copied());
             let cells = [
                 ("size", size as f64),
@@ -65,13 +77,13 @@ impl Operation for ScalingSimulation {
                 ("samples", self.samples as f64),
                 ("largest_sd", largest_sd),
                 ("largest_sd_spread", spread),
-                ("perfect_mse", perfect_mse),
+                ("perfect_mse", mean(errors)),
                 // Propositions 1 and 2: C(p) is a binomial share.
                 ("sd_bound", 0.5 / (size as f64).sqrt()),
                 ("expected_mse", mean(levels.probabilities().iter().map(|p| p * (1.0 - p))) / size as f64),
             ];
-            scaling.append(&Table::new(cells.map(|(name, cell)| (name, Values::Numbers(vec![cell]))))?);
+            scaling.append(&tables::row([], cells)?);
         }
-        tables::write(&scaling, Format::Csv)
+        tables::write_csv(&scaling)
     }
 }

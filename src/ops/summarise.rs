@@ -2,6 +2,7 @@
 
 use std::collections::BTreeSet;
 
+use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use super::{formats::tables, labels::Label};
@@ -10,10 +11,10 @@ use crate::{
     engine::operation::{Artifact, Inputs, Operation, Port},
     error::{Error, Result},
     settings::require,
-    table::{Table, Values, frame::groups},
+    table::{Table, Values, filter::groups},
 };
 
-#[derive(Serialize, Deserialize)]
+#[derive(Serialize, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 pub struct Summarise {
     by: Vec<Factor>,
@@ -22,6 +23,9 @@ pub struct Summarise {
     /// Within a group, each combination of these columns weighs the same, however many runs it has.
     #[serde(default)]
     balance: Vec<String>,
+    /// Whether the columns `_low` and `_high` give each mean less and plus its error, for a plot.
+    #[serde(default)]
+    ends: bool,
 }
 
 impl Component for Summarise {
@@ -43,51 +47,56 @@ impl Operation for Summarise {
     }
 
     fn run(&self, inputs: &Inputs) -> Result<Artifact> {
-        let mut all = Table::default();
-        for input in inputs.many("runs") {
-            all.append(&tables::read(input)?);
-        }
-        let (runs, distinct_runs) = self.labelled(&all)?;
-        let keys = |names: &[&String], table: &Table| {
-            Table::new(names.iter().map(|name| Ok((*name, table.column(name)?.clone()))).collect::<Result<Vec<_>>>()?)
-        };
-        let factors = keys(&self.by.iter().map(|factor| &factor.column).collect::<Vec<_>>(), &runs)?;
-        let grouped = groups(&factors)?;
-        let mut weights = vec![1.0; runs.rows()];
-        if !self.balance.is_empty() {
-            let cells: BTreeSet<&String> = self.by.iter().map(|factor| &factor.column).chain(&self.balance).collect();
-            for rows in groups(&keys(&Vec::from_iter(cells), &runs)?)? {
-                rows.iter().for_each(|&row| weights[row] = (rows.len() as f64).recip());
-            }
+        let (summary, note) = self.of(&tables::gather(inputs, "runs", false)?.0)?;
+        tables::pass_on(&summary, &[note])
+    }
+}
+
+impl Summarise {
+    /// The summary, and a note on what stands behind it.
+    pub fn of(&self, all: &Table) -> Result<(Table, String)> {
+        let (runs, distinct_runs) = self.labelled(all)?;
+        let names: Vec<String> = self.by.iter().map(|factor| factor.column.clone()).collect();
+        let (factors, grouped, mut weights) = (runs.only(&names)?, groups(&runs, &names)?, vec![1.0; runs.rows()]);
+        for rows in groups(&runs, &[&names[..], &self.balance].concat())?.iter().filter(|_| !self.balance.is_empty()) {
+            rows.iter().for_each(|&row| weights[row] = (rows.len() as f64).recip());
         }
         let mut summary = factors.select(&grouped.iter().map(|rows| rows[0]).collect::<Vec<_>>());
         for name in &self.values {
             let values = runs.numbers(name)?;
-            let (means, errors) = grouped.iter().map(|rows| mean_and_error(rows, &values, &weights)).unzip();
+            let (means, errors): (Vec<f64>, Vec<f64>) =
+                grouped.iter().map(|rows| mean_and_error(rows, &values, &weights)).unzip();
+            for (end, sign) in [("low", -1.0), ("high", 1.0)].into_iter().filter(|_| self.ends) {
+                let ends = means.iter().zip(&errors).map(|(mean, error)| mean + sign * error);
+                summary = summary.with(&format!("{name}_{end}"), Values::Numbers(ends.collect()))?;
+            }
             summary =
                 summary.with(name, Values::Numbers(means))?.with(&format!("{name}_se"), Values::Numbers(errors))?;
         }
         let counts = Values::Integers(grouped.iter().map(|rows| rows.len() as i64).collect());
-        tables::pass_on(&summary.with("runs", counts)?, &[extent(&runs, distinct_runs)])
+        Ok((summary.with("runs", counts)?, extent(&runs, distinct_runs)))
     }
 }
 
-#[derive(Serialize, Deserialize)]
+#[derive(Serialize, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 struct Factor {
     column: String,
     /// The groups, in order. A run joins each that lists its value, and no other. By default every value is one.
     levels: Option<Vec<Label>>,
+    /// Whether a value that no level lists is a group too, after the others.
+    #[serde(default)]
+    others: bool,
 }
 
 impl Summarise {
     /// A row for each run and group that it joins, in the groups' order; and how many runs joined any.
     fn labelled(&self, all: &Table) -> Result<(Table, usize)> {
         let mut members: Vec<(Vec<(usize, String)>, usize)> = (0..all.rows()).map(|row| (Vec::new(), row)).collect();
-        for Factor { column, levels } in &self.by {
+        for Factor { column, levels, others } in &self.by {
             let (cells, mut joined) = (all.texts(column)?, Vec::new());
             for (path, row) in members {
-                let steps: Vec<(usize, String)> = match levels {
+                let mut steps: Vec<(usize, String)> = match levels {
                     Some(levels) => levels
                         .iter()
                         .enumerate()
@@ -96,6 +105,9 @@ impl Summarise {
                         .collect(),
                     None => vec![(0, cells[row].clone())],
                 };
+                if steps.is_empty() && *others {
+                    steps.push((usize::MAX, cells[row].clone()));
+                }
                 joined.extend(steps.into_iter().map(|step| ([&path[..], &[step]].concat(), row)));
             }
             members = joined;

@@ -1,5 +1,6 @@
 //! `svm_grid`: the SVMs of one value of C, over all values of γ.
 
+use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use super::{formats::tables, span::Span};
@@ -13,7 +14,7 @@ use crate::{
     training::{examples::Examples, svm},
 };
 
-#[derive(Serialize, Deserialize)]
+#[derive(Serialize, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 pub struct SvmGrid {
     log_c: Span,

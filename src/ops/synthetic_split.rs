@@ -1,5 +1,6 @@
 //! `synthetic_split`: a noisy pool and test set of a test function.
 
+use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use super::formats::split;
@@ -12,7 +13,7 @@ use crate::{
     settings::within,
 };
 
-#[derive(Serialize, Deserialize)]
+#[derive(Serialize, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 pub struct SyntheticSplit {
     problem: String,

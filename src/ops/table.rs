@@ -1,17 +1,15 @@
 //! `table`: a table as CSV, Markdown, LaTeX and a section of the page.
 
+use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use super::{
-    formats::tables::{self, Format},
-    labels::Label,
-    presentation::Heading,
-};
+use super::{formats::tables, labels::Label, presentation::Heading};
 use crate::{
     component::Component,
     engine::operation::{Artifact, Inputs, Operation, Port},
     error::Result,
     report::{
+        number::significant,
         section::{Column, Layout, Section},
         table,
     },
@@ -19,7 +17,7 @@ use crate::{
     table::{Table, Values},
 };
 
-#[derive(Serialize, Deserialize)]
+#[derive(Serialize, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 pub struct RenderTable {
     heading: Heading,
@@ -28,6 +26,9 @@ pub struct RenderTable {
     /// Labels for the first column, in the order wanted. Other rows follow under their own.
     #[serde(default)]
     rows: Vec<Label>,
+    /// Labels for the cells of any column of text.
+    #[serde(default)]
+    names: Vec<Label>,
 }
 
 impl Component for RenderTable {
@@ -37,7 +38,7 @@ impl Component for RenderTable {
     fn check(&self) -> Result<()> {
         self.columns
             .iter()
-            .try_for_each(|column| within("digits", column.digits.unwrap_or(0), 0..=17))
+            .try_for_each(|column| within("digits", column.digits.max(column.significant).unwrap_or(0), 0..=17))
             .map_err(|error| error.under("columns"))
     }
 }
@@ -54,39 +55,62 @@ impl Operation for RenderTable {
     fn run(&self, inputs: &Inputs) -> Result<Artifact> {
         let input = inputs.one("table")?;
         let table = self.relabelled(&tables::read(input)?)?;
-        let layout = Layout { columns: self.columns.iter().map(|shown| shown.cells(&table)).collect::<Result<_>>()? };
+        let mut layout =
+            Layout { columns: self.columns.iter().map(|shown| shown.cells(&table)).collect::<Result<_>>()? };
+        for cell in layout.columns.iter_mut().filter(|column| !column.numeric).flat_map(|column| &mut column.cells) {
+            if let Some(name) = self.names.iter().find(|name| name.covers(cell)) {
+                cell.clone_from(&name.label);
+            }
+        }
         let section = Section { table: Some(layout), ..self.heading.section(tables::notes(input)?) };
         let shown = self.columns.iter().flat_map(|shown| [Some(&shown.column), shown.error.as_ref()]).flatten();
         let mut columns: Vec<(&str, Values)> = table.columns().map(|(name, values)| (name, values.clone())).collect();
         columns.sort_by_key(|(name, _)| shown.clone().position(|other| other == name).unwrap_or(usize::MAX));
-        let artifact = tables::write(&Table::new(columns)?, Format::Csv)?.with("section.json", section.to_json()?);
+        let artifact = tables::write_csv(&Table::new(columns)?)?.with("section.json", section.to_json()?);
         Ok(artifact.with("table.md", table::markdown(&section)).with("table.tex", table::latex(&section)))
     }
 }
 
-#[derive(Serialize, Deserialize)]
+#[derive(Serialize, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 struct Shown {
     column: String,
     label: Option<String>,
-    /// Decimals. Without them, cells are shown as text.
+    /// Decimals. Without them or `significant`, cells are shown as text.
     digits: Option<usize>,
+    /// Significant digits, for a column whose numbers differ in size.
+    significant: Option<usize>,
     /// A column to show after a ±.
     error: Option<String>,
+    /// Two columns to show as an interval.
+    interval: Option<[String; 2]>,
 }
 
 impl Shown {
     fn cells(&self, table: &Table) -> Result<Column> {
         let heading = self.label.clone().unwrap_or_else(|| self.column.clone());
-        let Some(digits) = self.digits else {
+        if self.digits.or(self.significant).is_none() {
             return Ok(Column { heading, numeric: false, cells: table.texts(&self.column)? });
+        }
+        let spell = |value: f64| {
+            self.digits
+                .map_or_else(|| significant(value, self.significant.unwrap_or(3)), |digits| format!("{value:.digits$}"))
+                .replace('-', "−")
         };
-        let (values, errors) =
-            (table.column(&self.column)?, self.error.as_deref().map(|name| table.column(name)).transpose()?);
-        let cell = |row: usize| match (values.number(row), errors.and_then(|errors| errors.number(row))) {
-            (Some(value), Some(error)) => format!("{value:.digits$} ± {error:.digits$}").replace('-', "−"),
-            (Some(value), None) => format!("{value:.digits$}").replace('-', "−"),
-            (None, _) => values.text(row),
+        let values = table.column(&self.column)?;
+        let others = self
+            .error
+            .iter()
+            .chain(self.interval.iter().flatten())
+            .map(|name| table.column(name))
+            .collect::<Result<Vec<_>>>()?;
+        let cell = |row: usize| {
+            let Some(value) = values.number(row).map(spell) else { return values.text(row) };
+            match &others.iter().filter_map(|cells| cells.number(row)).map(spell).collect::<Vec<_>>()[..] {
+                [error] if self.error.is_some() => format!("{value} ± {error}"),
+                [low, high] => format!("{value} ({low} to {high})"),
+                _ => value,
+            }
         };
         Ok(Column { heading, numeric: true, cells: (0..table.rows()).map(cell).collect() })
     }

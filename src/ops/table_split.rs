@@ -1,17 +1,18 @@
 //! `table_split`: a standardised pool and test set from the rows of a table.
 
+use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use super::formats::{split, tables};
 use crate::{
     component::Component,
     engine::operation::{Artifact, Inputs, Operation, Port},
-    error::{Error, Result},
+    error::Result,
     numeric::Seed,
-    problem::{Observations, Split},
+    problem::{Observations, Split, logged_matrix},
 };
 
-#[derive(Serialize, Deserialize)]
+#[derive(Serialize, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 pub struct TableSplit {
     /// With `seed`, it decides which rows are drawn.
@@ -28,6 +29,9 @@ pub struct TableSplit {
     /// Inputs whose logarithm the surrogate sees.
     #[serde(default)]
     log: Vec<String>,
+    /// Whether the columns stay as they are, rather than being standardised by the pool.
+    #[serde(default)]
+    as_is: bool,
 }
 
 impl Component for TableSplit {
@@ -42,24 +46,18 @@ impl Operation for TableSplit {
 
     fn run(&self, inputs: &Inputs) -> Result<Artifact> {
         let table = tables::read(inputs.one("table")?)?;
-        let objective = self.objective.as_deref().or(table.names().last()).unwrap_or_default();
-        self.ignore.iter().chain(&self.log).try_for_each(|name| table.column(name).map(drop))?;
+        let objective = table.spelling(self.objective.as_deref().or(table.names().last()).unwrap_or_default())?;
+        let ignored = table.spellings(&self.ignore)?;
         let names: Vec<String> = table
             .names()
             .filter(|name| *name != objective)
             .map(str::to_owned)
-            .filter(|name| !self.ignore.contains(name))
+            .filter(|name| !ignored.contains(name))
             .collect();
-        let mut x = table.matrix(&names)?;
-        for (name, mut column) in names.iter().zip(x.columns_mut()).filter(|(name, _)| self.log.contains(name)) {
-            if let Some(row) = column.iter().position(|&value| value <= 0.0) {
-                let error = Error::input(format!("`{name}` is not above zero, so it has no logarithm"));
-                return Err(table.blame(error.hint("take the column out of `log`"), Some(row)));
-            }
-            column.mapv_inplace(libm::log);
-        }
+        let x = logged_matrix(&table, &names, &self.log)?;
         let y = table.numbers(objective)?.into_iter().map(|y| if self.maximize { -y } else { y }).collect();
         let seed = Seed::of([&self.problem]).child(self.seed);
-        split::write(&Split::draw(&Observations::new(x, y)?, self.pool, self.test, seed)?.standardised()?)
+        let split = Split::draw(&Observations::new(x, y)?, self.pool, self.test, seed)?;
+        split::write(&if self.as_is { split } else { split.standardised()? })
     }
 }

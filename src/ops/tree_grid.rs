@@ -1,5 +1,6 @@
 //! `tree_grid`: the decision trees of one criterion and depth, over all leaf and split sizes.
 
+use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use super::formats::tables;
@@ -14,9 +15,10 @@ use crate::{
     },
 };
 
-#[derive(Serialize, Deserialize)]
+#[derive(Serialize, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 pub struct TreeGrid {
+    #[schemars(with = "String")]
     criterion: Criterion,
     depth: usize,
     leaf_sizes: Vec<usize>,

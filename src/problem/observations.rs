@@ -5,6 +5,7 @@ use ndarray::{Array2, Axis};
 use crate::{
     error::{Error, Result},
     numeric::Points,
+    table::Table,
 };
 
 /// At least one point of at least one input, each with a finite objective.
@@ -71,4 +72,18 @@ impl Observations {
             noise_variances: self.noise_variances().map(pick),
         }
     }
+}
+
+/// The columns `names` of a table, those among `log` as their logarithms.
+pub(crate) fn logged_matrix(table: &Table, names: &[String], log: &[String]) -> Result<Array2<f64>> {
+    let (mut x, log) = (table.matrix(names)?, table.spellings(log)?);
+    for (name, mut column) in table.spellings(names)?.iter().zip(x.columns_mut()).filter(|(name, _)| log.contains(name))
+    {
+        if let Some(row) = column.iter().position(|&value| value <= 0.0) {
+            let error = Error::input(format!("`{name}` is not above zero, so it has no logarithm"));
+            return Err(table.blame(error.hint("leave the column on a linear scale"), Some(row)));
+        }
+        column.mapv_inplace(libm::log);
+    }
+    Ok(x)
 }

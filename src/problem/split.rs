@@ -1,5 +1,6 @@
 //! A pool to pick from and a test set to score on.
 
+use ndarray::Array2;
 use rand::seq::SliceRandom;
 
 use super::Observations;
@@ -47,13 +48,7 @@ impl Split {
         let convert = |part: &Observations| {
             let mut x = part.x().rows().to_owned();
             x.indexed_iter_mut().for_each(|((_, input), value)| *value = inputs[input].apply(*value));
-            let scaled = Observations::new(x, part.y().iter().map(|&y| objective.apply(y)).collect())?;
-            match part.noise_variances() {
-                Some(variances) => {
-                    scaled.with_noise_variances(variances.iter().map(|v| v / (objective.sd * objective.sd)).collect())
-                }
-                None => Ok(scaled),
-            }
+            objective.observe(x, part)
         };
         Self::new(convert(&self.pool)?, convert(&self.test)?)
     }
@@ -79,5 +74,18 @@ impl Scale {
 
     pub fn apply(self, value: f64) -> f64 {
         (value - self.mean) / self.sd
+    }
+
+    pub fn undo(self, value: f64) -> f64 {
+        self.mean + self.sd * value
+    }
+
+    /// The objective and the noise of `data` on this scale, at the points `x`.
+    pub fn observe(self, x: Array2<f64>, data: &Observations) -> Result<Observations> {
+        let scaled = Observations::new(x, data.y().iter().map(|&y| self.apply(y)).collect())?;
+        match data.noise_variances() {
+            Some(variances) => scaled.with_noise_variances(variances.iter().map(|v| v / (self.sd * self.sd)).collect()),
+            None => Ok(scaled),
+        }
     }
 }

@@ -5,6 +5,10 @@ use super::escape;
 /// From the colour-blind-safe palette of Okabe and Ito (2008).
 pub const BLUE: &str = "#0072b2";
 pub const VERMILION: &str = "#d55e00";
+pub const GREEN: &str = "#009e73";
+pub const ORANGE: &str = "#e69f00";
+pub const PURPLE: &str = "#cc79a7";
+pub const SKY: &str = "#56b4e9";
 pub const INK: &str = "#1a1a1a";
 pub const GREY: &str = "#999999";
 
@@ -32,20 +36,30 @@ pub struct Axis {
 
 impl Axis {
     pub fn linear(from: f64, to: f64, ticks: &[f64], label: &str) -> Self {
-        let ticks = ticks.iter().map(|&tick| (tick, tick.to_string().replace('-', "−"))).collect();
+        let is_plain = |tick: f64| tick == 0.0 || (1e-4..1e6).contains(&tick.abs());
+        let spell = |tick: f64| if is_plain(tick) { tick.to_string() } else { format!("{tick:e}") };
+        let ticks = ticks.iter().map(|&tick| (tick, spell(tick).replace('-', "−"))).collect();
         Self { from, to, is_log: false, ticks, label: label.into() }
+    }
+
+    /// Around `values`, with ticks at round numbers.
+    pub fn around(values: impl IntoIterator<Item = f64>, label: &str) -> Self {
+        let (low, high) = extent(values.into_iter().filter(|value| value.is_finite())).unwrap_or((0.0, 1.0));
+        let span = if high - low > 1e-9 * high.abs() { high - low } else { high.abs().max(1.0) };
+        let (from, to, power) = (low - 0.04 * span, high + 0.04 * span, libm::log10(span / 4.0).floor() as i32);
+        let unit = |step: i64| decimal(step, power);
+        let step = [1, 2, 5].into_iter().find(|&step| span / unit(step) < 5.5).unwrap_or(10);
+        let multiples = (from / unit(step)).ceil() as i64..=(to / unit(step)).floor() as i64;
+        Self::linear(from, to, &multiples.take(12).map(|multiple| unit(multiple * step)).collect::<Vec<_>>(), label)
     }
 
     /// Around the positive `values`, with ticks at the powers of ten, and between them if there is room.
     pub fn log(values: impl IntoIterator<Item = f64>, label: &str) -> Self {
-        let (low, high) = values
-            .into_iter()
-            .filter(|&value| value > 0.0)
-            .fold((f64::MAX, f64::MIN), |(low, high), value| (low.min(value), high.max(value)));
-        let (from, to) = if low <= high { (low / 1.25, high * 1.25) } else { (0.1, 10.0) };
-        let steps: &[u32] = if to / from < 500.0 { &[1, 2, 5] } else { &[1] };
-        let round =
-            (-30..30).flat_map(|power| steps.iter().filter_map(move |step| format!("{step}e{power}").parse().ok()));
+        let positive = values.into_iter().filter(|&value| value > 0.0 && value.is_finite());
+        let (from, to) = extent(positive).map_or((0.1, 10.0), |(low, high)| (low / 1.25, high * 1.25));
+        let steps: &[i64] = if to / from < 200.0 { &[1, 2, 5] } else { &[1] };
+        let powers = (-30..30).step_by(1 + libm::log10(to / from) as usize / 6);
+        let round = powers.flat_map(|power| steps.iter().map(move |&step| decimal(step, power)));
         let ticks: Vec<f64> = round.filter(|tick| (from..=to).contains(tick)).collect();
         Self { is_log: true, ..Self::linear(from, to, &ticks, label) }
     }
@@ -63,6 +77,15 @@ impl Axis {
         let warp = |value: f64| if self.is_log { libm::log(value.max(1e-300)) } else { value };
         ((warp(value) - warp(self.from)) / (warp(self.to) - warp(self.from))).clamp(-10.0, 10.0)
     }
+}
+
+fn extent(values: impl Iterator<Item = f64>) -> Option<(f64, f64)> {
+    values.map(|value| (value, value)).reduce(|a, b| (a.0.min(b.0), a.1.max(b.1)))
+}
+
+/// `digits`·10^`power`, as the number that prints so.
+fn decimal(digits: i64, power: i32) -> f64 {
+    format!("{digits}e{power}").parse().unwrap_or(f64::NAN)
 }
 
 pub struct Panel {
@@ -89,13 +112,17 @@ impl Panel {
 
     /// Fills the rectangle between two corners.
     pub fn cell(&mut self, colour: &str, corners: [Point; 2]) {
-        let [(left, bottom), (right, top)] = corners.map(|corner| self.place(corner));
-        // A little overlap hides the seams.
-        self.marks += &format!(
-            "<path d='M{left:.1} {top:.1}H{:.1}V{:.1}H{left:.1}z' fill='{colour}'/>\n",
-            right + 0.6,
-            bottom + 0.6
-        );
+        self.cells(colour, [corners]);
+    }
+
+    pub fn cells(&mut self, colour: &str, rectangles: impl IntoIterator<Item = [Point; 2]>) {
+        let outline = |corners: [Point; 2]| {
+            let [(left, bottom), (right, top)] = corners.map(|corner| self.place(corner));
+            // A little overlap hides the seams.
+            format!("M{left:.1} {top:.1}H{:.1}V{:.1}H{left:.1}z", right + 0.6, bottom + 0.6)
+        };
+        self.marks +=
+            &format!("<path d='{}' fill='{colour}'/>\n", rectangles.into_iter().map(outline).collect::<String>());
     }
 
     /// A band from `centre − reach` to `centre + reach`.
@@ -114,7 +141,7 @@ fn shape(mark: Mark, points: &[Point]) -> String {
         Mark::Dashed(colour) => format!(
             "<polyline points='{list}' fill='none' stroke='{colour}' stroke-width='1.1' stroke-dasharray='4 3'/>\n"
         ),
-        Mark::Band(colour) => format!("<polygon points='{list}' fill='{colour}' fill-opacity='0.25'/>\n"),
+        Mark::Band(colour) => format!("<polygon points='{list}' fill='{colour}' fill-opacity='0.2'/>\n"),
         Mark::Dots(colour) => {
             points.iter().map(|(x, y)| format!("<circle cx='{x:.1}' cy='{y:.1}' r='2.4' fill='{colour}'/>\n")).collect()
         }
@@ -122,7 +149,7 @@ fn shape(mark: Mark, points: &[Point]) -> String {
 }
 
 pub struct Chart {
-    height: f64,
+    pub height: f64,
     body: String,
 }
 
@@ -192,4 +219,15 @@ impl Chart {
              <rect width='{WIDTH}' height='{height}' fill='white'/>\n{body}</svg>\n"
         )
     }
+}
+
+/// Viridis (Smith and van der Walt 2015), straight between five of its colours.
+pub fn shade(share: f64) -> String {
+    const STOPS: [[f64; 3]; 5] =
+        [[68.0, 1.0, 84.0], [59.0, 82.0, 139.0], [33.0, 145.0, 140.0], [94.0, 201.0, 98.0], [253.0, 231.0, 37.0]];
+    let position = share.clamp(0.0, 0.999_999) * 4.0;
+    let (from, to) = (STOPS[position as usize], STOPS[position as usize + 1]);
+    let [red, green, blue] =
+        [0, 1, 2].map(|part| (from[part] + position.fract() * (to[part] - from[part])).round() as u8);
+    format!("#{red:02x}{green:02x}{blue:02x}")
 }

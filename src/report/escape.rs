@@ -17,7 +17,7 @@ pub fn markdown(text: &str) -> String {
 
 /// Needs no package. Accented Latin letters pass through, as LaTeX reads UTF-8.
 pub fn latex(text: &str) -> String {
-    const MATHS: [(char, &str); 22] = [
+    const MATHS: [(char, &str); 24] = [
         ('<', "<"),
         ('>', ">"),
         ('|', "|"),
@@ -36,6 +36,8 @@ pub fn latex(text: &str) -> String {
         ('β', "\\beta"),
         ('γ', "\\gamma"),
         ('ε', "\\varepsilon"),
+        ('η', "\\eta"),
+        ('δ', "\\delta"),
         ('λ', "\\lambda"),
         ('μ', "\\mu"),
         ('σ', "\\sigma"),

@@ -19,19 +19,26 @@ fn lines(columns: &[Column], escape: fn(&str) -> String, between: &str) -> (Stri
 }
 
 pub fn markdown(section: &Section) -> String {
+    let [title, caption, notes] =
+        [&section.title, &section.caption, &section.notes.join(" ")].map(|text| escape::markdown(text));
+    format!("# {title}\n\n{caption}\n\n{}\n{notes}\n", markdown_cells(section))
+}
+
+pub(super) fn markdown_cells(section: &Section) -> String {
     let (headings, rows) = lines(columns(section), escape::markdown, " | ");
     let alignment: Vec<&str> =
         columns(section).iter().map(|column| if column.numeric { "---:" } else { "---" }).collect();
-    let body: String =
-        [headings, alignment.join(" | ")].into_iter().chain(rows).map(|line| format!("| {line} |\n")).collect();
-    let [title, caption, notes] =
-        [&section.title, &section.caption, &section.notes.join(" ")].map(|text| escape::markdown(text));
-    format!("# {title}\n\n{caption}\n\n{body}\n{notes}\n")
+    [headings, alignment.join(" | ")].into_iter().chain(rows).map(|line| format!("| {line} |\n")).collect()
 }
 
 pub fn latex(section: &Section) -> String {
     let (headings, rows) = lines(columns(section), escape::latex, " & ");
-    let alignment: String = columns(section).iter().map(|column| if column.numeric { 'r' } else { 'l' }).collect();
+    let align = |column: &Column| match column.cells.iter().any(|cell| cell.chars().count() > 40) {
+        _ if column.numeric => "r",
+        true => "p{0.3\\linewidth}",
+        false => "l",
+    };
+    let alignment: String = columns(section).iter().map(align).collect();
     let body: String = rows.iter().map(|row| format!("{row} \\\\\n")).collect();
     let caption = escape::latex(&format!("{} {}", section.caption, section.notes.join(" ")));
     format!(

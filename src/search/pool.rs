@@ -1,13 +1,13 @@
 //! Algorithm 1 of Foldager et al. (2023): Bayesian optimisation over a fixed pool.
 
-use rand::{RngExt, seq::index};
+use rand::seq::index;
 
-use super::{Record, Trace};
+use super::{Record, Trace, pick::best_available};
 use crate::{
     acquisition::{Acquisition, Outlook},
     calibration::{Levels, Score},
     error::{Error, Result},
-    numeric::{Rng, Seed, summary::min},
+    numeric::{Seed, summary::min},
     problem::Split,
     surrogate::{FitSeeds, Surrogate},
 };
@@ -69,7 +69,8 @@ impl PoolSearch {
             }
             if step < self.steps {
                 let outlook = Outlook::new(&*posterior, surrogate.conventions(), pool.x(), best);
-                let row = best_available(&acquisition.scores(&outlook, &mut draws)?, &available, &mut ties)?;
+                let row = best_available(&acquisition.scores(&outlook, &mut draws)?, &available, &mut ties)?
+                    .ok_or_else(|| Error::failure("the pool is used up"))?;
                 (available[row], pick) = (false, Some(row));
                 observed.push(row);
             }
@@ -95,21 +96,4 @@ impl PoolSearch {
             Start::First(_) => (0..count).collect(),
         })
     }
-}
-
-fn best_available(scores: &[f64], available: &[bool], ties: &mut Rng) -> Result<usize> {
-    if scores.len() != available.len() || scores.iter().any(|score| score.is_nan()) {
-        return Err(Error::failure("the acquisition did not give a number for every candidate"));
-    }
-    let (mut best, mut leaders) = (f64::NEG_INFINITY, Vec::new());
-    for (row, &score) in scores.iter().enumerate() {
-        if score >= best && available[row] {
-            if score > best {
-                leaders.clear();
-            }
-            best = score;
-            leaders.push(row);
-        }
-    }
-    Ok(leaders[ties.random_range(0..leaders.len())])
 }

@@ -1,11 +1,9 @@
 //! Pearson's correlation, plain or with a factor partialled out.
 
-use std::collections::BTreeMap;
-
 use super::ols::{student, two_sided};
 use crate::{
     error::{Error, Result},
-    table::Table,
+    table::{Table, filter::groups},
 };
 
 /// A correlation and its test against zero.
@@ -21,26 +19,34 @@ pub struct Correlation {
 impl Correlation {
     /// Correlates two columns, each less its mean within the levels of `given`, or less its overall mean.
     pub fn new(table: &Table, x: &str, y: &str, given: Option<&str>) -> Result<Self> {
-        let labels = given.map_or_else(|| Ok(vec![String::new(); table.rows()]), |factor| table.texts(factor))?;
-        let mut groups: BTreeMap<&str, Vec<usize>> = BTreeMap::new();
-        labels.iter().enumerate().for_each(|(row, label)| groups.entry(label).or_default().push(row));
-        let residuals = |name: &str| {
-            let mut values = table.numbers(name)?;
-            if groups.values().all(|rows| rows.iter().all(|&row| values[row] == values[rows[0]])) {
+        let (groups, weights) = (groups(table, given.map(str::to_owned).as_slice())?, vec![1.0; table.rows()]);
+        let centred = |name: &str| {
+            let values = table.numbers(name)?;
+            if groups.iter().all(|rows| rows.iter().all(|&row| values[row] == values[rows[0]])) {
                 return Err(
                     table.blame(Error::input(format!("`{name}` does not vary, so it has no correlation")), None)
                 );
             }
-            for rows in groups.values() {
-                let mean = rows.iter().map(|&row| values[row]).sum::<f64>() / rows.len() as f64;
-                rows.iter().for_each(|&row| values[row] -= mean);
-            }
-            Ok(values)
+            Ok(residuals(values, &weights, &groups))
         };
-        let (x, y) = (residuals(x)?, residuals(y)?);
-        let product = |a: &[f64], b: &[f64]| a.iter().zip(b).map(|(a, b)| a * b).sum::<f64>();
-        let r = (product(&x, &y) / (product(&x, &x) * product(&y, &y)).sqrt()).clamp(-1.0, 1.0);
-        let df = table.rows().saturating_sub(groups.len() + 1);
+        let (r, df) = (pearson(&centred(x)?, &centred(y)?, &weights), table.rows().saturating_sub(groups.len() + 1));
         Ok(Self { r, p: two_sided(&student(df)?, r * (df as f64 / (1.0 - r * r)).sqrt()) })
     }
+}
+
+/// Each value less the weighted mean of its group.
+pub(super) fn residuals(mut values: Vec<f64>, weights: &[f64], groups: &[Vec<usize>]) -> Vec<f64> {
+    for rows in groups {
+        let total = rows.iter().map(|&row| weights[row]).sum::<f64>().max(f64::MIN_POSITIVE);
+        let mean = rows.iter().map(|&row| weights[row] * values[row]).sum::<f64>() / total;
+        rows.iter().for_each(|&row| values[row] -= mean);
+    }
+    values
+}
+
+/// Of values that are centred already.
+pub(super) fn pearson(x: &[f64], y: &[f64], weights: &[f64]) -> f64 {
+    let product =
+        |a: &[f64], b: &[f64]| a.iter().zip(b).zip(weights).map(|((a, b), weight)| weight * a * b).sum::<f64>();
+    (product(x, y) / (product(x, x) * product(y, y)).sqrt()).clamp(-1.0, 1.0)
 }

@@ -5,7 +5,10 @@ use std::collections::{BTreeMap, BTreeSet};
 use super::Formula;
 use crate::{
     error::{Error, Result},
-    table::Table,
+    table::{
+        Table,
+        nature::{Nature, nature},
+    },
 };
 
 /// 800 MB of doubles.
@@ -31,15 +34,12 @@ enum Variable {
 }
 
 impl Variable {
-    /// A column is a factor if it has a baseline, or if most of it is not numbers.
+    /// A column is a factor if it has a baseline, or holds labels.
     fn read(table: &Table, name: &str, baseline: Option<&String>) -> Result<Self> {
-        let (values, cells) = (table.column(name)?, table.texts(name)?);
-        let numbers = (0..table.rows()).filter(|&row| values.number(row).is_some()).count();
-        let decimal_commas = cells.iter().all(|cell| cell.replace([',', '%', ' '], "").parse::<f64>().is_ok());
-        if baseline.is_none() && (2 * numbers > table.rows() || decimal_commas) {
-            let hint = format!("write a number such as 1234.5 there; or, if `{name}` holds labels, give it a baseline");
-            return Ok(Self::Numeric(table.numbers(name).map_err(|error| error.hint(hint))?));
+        if baseline.is_none() && nature(table, name)? == Nature::Numbers {
+            return Ok(Self::Numeric(table.numbers(name)?));
         }
+        let cells = table.texts(name)?;
         if let Some(row) = cells.iter().position(String::is_empty) {
             return Err(table.blame(
                 Error::input(format!("column `{name}` is empty")).hint("fill the cell, or remove the row"),
@@ -79,9 +79,14 @@ impl Variable {
 
 impl Design {
     pub fn new(table: &Table, formula: &Formula, baselines: &BTreeMap<String, String>) -> Result<Self> {
-        baselines.keys().try_for_each(|name| table.column(name).map(drop))?;
+        let baselines = baselines
+            .iter()
+            .map(|(name, level)| Ok((table.spelling(name)?, level)))
+            .collect::<Result<BTreeMap<_, _>>>()?;
         let names: BTreeSet<&String> = formula.terms.iter().flatten().collect();
-        let read = |name: &String| Ok((name.clone(), Variable::read(table, name, baselines.get(name))?));
+        let read = |name: &String| {
+            Ok((name.clone(), Variable::read(table, name, baselines.get(table.spelling(name)?).copied())?))
+        };
         let variables: BTreeMap<String, Variable> = names.into_iter().map(read).collect::<Result<_>>()?;
 
         // Terms of factors alone come first, as in statsmodels.

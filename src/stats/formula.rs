@@ -2,11 +2,15 @@
 
 use std::{fmt, str::FromStr};
 
-use crate::error::{Error, Result};
+use crate::{
+    error::{Error, Result},
+    table::{Table, Values},
+};
 
 const MOST_TERMS: usize = 1000;
 
 /// A response and its terms. `a:b` is an interaction, `a * b` is `a + b + a:b`, and there is always an intercept.
+/// `log(a)` is the natural logarithm. A name may have spaces; one that holds an operator stands in backticks.
 #[derive(Debug, Clone, PartialEq, Eq)]
 pub struct Formula {
     pub(super) response: String,
@@ -24,21 +28,18 @@ impl FromStr for Formula {
         };
         let column = |part: &str| match part.trim() {
             "" => Err(refuse("a column name is missing beside an operator".into())),
-            name => match name.chars().find(|&c| !(c.is_alphanumeric() || "_.".contains(c))) {
-                Some(other) => Err(refuse(format!("`{other}` in `{name}` is not supported"))),
-                None => Ok(name.to_owned()),
-            },
+            name => Ok(name.replace('`', "")),
         };
         let too_many = || refuse(format!("it has more than {MOST_TERMS} terms"));
-        let (response, right) = text.split_once('~').ok_or_else(|| refuse("it has no `~`".into()))?;
+        let [response, right] = split(text, '~')[..] else { return Err(refuse("it must have one `~`".into())) };
         let mut formula = Self { response: column(response)?, terms: Vec::new() };
         if right.matches(['+', '*', ':']).count() > MOST_TERMS {
             return Err(too_many());
         }
-        for product in right.split('+').filter(|product| product.trim() != "1") {
+        for product in split(right, '+').into_iter().filter(|product| product.trim() != "1") {
             let mut crossed: Vec<Vec<String>> = vec![Vec::new()];
-            for factor in product.split('*') {
-                let names = factor.split(':').map(column).collect::<Result<Vec<_>>>()?;
+            for factor in split(product, '*') {
+                let names = split(factor, ':').into_iter().map(column).collect::<Result<Vec<_>>>()?;
                 crossed.extend(crossed.clone().into_iter().map(|term| [term, names.clone()].concat()));
                 if crossed.len() + formula.terms.len() > MOST_TERMS {
                     return Err(too_many());
@@ -59,7 +60,43 @@ impl FromStr for Formula {
     }
 }
 
+/// At each `operator` outside backticks.
+fn split(text: &str, operator: char) -> Vec<&str> {
+    let mut is_quoted = false;
+    let is_cut = |c: char| {
+        is_quoted ^= c == '`';
+        c == operator && !is_quoted
+    };
+    text.split(is_cut).collect()
+}
+
 impl Formula {
+    /// Each name in it, and if that is a logarithm, the column that it is of.
+    fn variables<'a>(&'a self, table: &Table) -> impl Iterator<Item = (&'a String, Option<&'a str>)> {
+        let logged =
+            |name: &'a String| name.strip_prefix("log(")?.strip_suffix(')').filter(|_| table.column(name).is_err());
+        [&self.response].into_iter().chain(self.terms.iter().flatten()).map(move |name| (name, logged(name)))
+    }
+
+    /// The table's columns that it reads.
+    pub(crate) fn columns(&self, table: &Table) -> Vec<String> {
+        self.variables(table).map(|(name, logged)| logged.unwrap_or(name).to_owned()).collect()
+    }
+
+    /// The table with a column for each logarithm.
+    pub(super) fn with_logarithms(&self, table: &Table) -> Result<Table> {
+        let mut extended = table.clone();
+        for (name, column) in self.variables(table).filter_map(|(name, logged)| Some((name, logged?))) {
+            let values = table.numbers(column)?;
+            if let Some(row) = values.iter().position(|&value| value <= 0.0) {
+                let error = Error::input(format!("`{column}` is not above zero, so it has no logarithm"));
+                return Err(table.blame(error.hint("remove the row, or the log()"), Some(row)));
+            }
+            extended = extended.with(name, Values::Numbers(values.into_iter().map(libm::log).collect()))?;
+        }
+        Ok(extended)
+    }
+
     /// Whether the model has this term, in any order. The empty term is the intercept.
     pub(super) fn has(&self, term: &[String]) -> bool {
         term.is_empty()

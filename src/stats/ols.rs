@@ -1,4 +1,4 @@
-//! Ordinary least squares with classical standard errors.
+//! Ordinary least squares.
 
 use std::collections::BTreeMap;
 
@@ -7,7 +7,7 @@ use serde::Serialize;
 use statrs::distribution::{ContinuousCDF, StudentsT};
 
 use super::{
-    Formula,
+    Errors, Formula,
     design::{Design, Regressor},
 };
 use crate::{
@@ -36,6 +36,8 @@ pub struct Regression {
     pub residual_df: usize,
     /// The share of the response's variance that the model explains.
     pub r_squared: f64,
+    /// The kind of the standard errors.
+    pub errors: Errors,
 }
 
 /// One coefficient.
@@ -61,6 +63,17 @@ pub struct Term {
 impl Regression {
     /// Fits `formula`. A factor without an entry in `baselines` takes its first level in sorted order.
     pub fn fit(table: &Table, formula: &Formula, baselines: &BTreeMap<String, String>) -> Result<Self> {
+        Self::fit_with(table, formula, baselines, &Errors::Classical)
+    }
+
+    /// The same, with a choice of standard errors.
+    pub fn fit_with(
+        table: &Table,
+        formula: &Formula,
+        baselines: &BTreeMap<String, String>,
+        errors: &Errors,
+    ) -> Result<Self> {
+        let table = &formula.with_logarithms(table)?;
         let response = (formula.response.clone(), table.numbers(&formula.response)?);
         let refuse = |cause: String, cure: &str| table.blame(Error::input(cause).hint(cure), None);
         if response.1.iter().all(|&y| y == response.1[0]) {
@@ -82,13 +95,13 @@ impl Regression {
 
         // With the response as the last column, R holds Qᵀy and the length of the residuals too.
         let (inverse, residual_df) = (invert_upper(&r, size), rows - size);
-        let residual_sd = r[[size, size]].abs() / (residual_df as f64).sqrt();
-        let student = student(residual_df)?;
+        let coefs: Vec<f64> = (0..size).map(|i| (i..size).map(|j| inverse[[i, j]] * r[[j, size]]).sum()).collect();
+        let (std_errs, test_df) = errors.of(table, &regressors, &inverse, &coefs, r[[size, size]].abs())?;
+        let student = student(test_df)?;
         let reach = student.inverse_cdf(0.975);
         let term = |i: usize| {
             let unit = units[size] / units[i];
-            let coef = unit * (i..size).map(|j| inverse[[i, j]] * r[[j, size]]).sum::<f64>();
-            let std_err = unit * residual_sd * inverse.row(i).iter().map(|x| x * x).sum::<f64>().sqrt();
+            let (coef, std_err) = (unit * coefs[i], unit * std_errs[i]);
             let (t, term) = (coef / std_err, regressors[i].0.clone());
             Term {
                 term,
@@ -102,7 +115,14 @@ impl Regression {
         };
         let spread = mean_and_sd(regressors[size].1.iter().copied()).1;
         let r_squared = 1.0 - r[[size, size]] * r[[size, size]] / (rows as f64 * spread * spread);
-        Ok(Self { terms: (0..size).map(term).collect(), baselines, rows, residual_df, r_squared })
+        Ok(Self {
+            terms: (0..size).map(term).collect(),
+            baselines,
+            rows,
+            residual_df,
+            r_squared,
+            errors: errors.clone(),
+        })
     }
 
     /// The terms as a table, one row each.
@@ -122,7 +142,12 @@ impl Regression {
     /// The baselines, the size and the fit, in a sentence or two.
     pub(crate) fn summary(&self) -> String {
         let Self { rows, residual_df, r_squared, .. } = self;
-        let fit = format!("{rows} rows, {residual_df} residual degrees of freedom, R² = {r_squared:.3}.");
+        let errors = match &self.errors {
+            Errors::Classical => String::new(),
+            Errors::Hc3 => " Robust (HC3) errors.".into(),
+            Errors::Clustered(column) => format!(" Errors clustered by {column}."),
+        };
+        let fit = format!("{rows} rows, {residual_df} residual degrees of freedom, R² = {r_squared:.3}.{errors}");
         let baselines: Vec<String> = self.baselines.iter().map(|(factor, level)| format!("{factor} {level}")).collect();
         if baselines.is_empty() { fit } else { format!("{fit} Baselines: {}.", baselines.join(", ")) }
     }

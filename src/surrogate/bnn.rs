@@ -3,7 +3,7 @@
 use serde::{Deserialize, Serialize};
 
 use super::{
-    Conventions, Draw, FitSeeds, Posterior, Spread, Surrogate,
+    Conventions, Draw, FitSeeds, Posterior, Prediction, Spread, Surrogate,
     network::{
         committee::Committee,
         gradient::Backpropagation,
@@ -13,7 +13,7 @@ use super::{
 use crate::{
     component::Component,
     error::Result,
-    numeric::{Rng, adam::Adam, elementary::exp_f32, normal, simd::vectorized},
+    numeric::{Points, Rng, adam::Adam, elementary::exp_f32, normal, simd::vectorized, summary::mean},
     problem::Observations,
     settings::{positive, require, within},
 };
@@ -41,13 +41,17 @@ pub struct BayesianNetwork<const SMALL: bool> {
     pub kl_weight: f64,
     /// Draws of the weights behind a prediction.
     pub draws: usize,
+    /// With it, the loss is the negative evidence lower bound under noise of this SD, so the KL divergence counts
+    /// for less as rows are added. Predictions then have a noise term: this SD, or the training error if that is larger.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub noise_sd: Option<f64>,
 }
 
 impl<const SMALL: bool> Default for BayesianNetwork<SMALL> {
     fn default() -> Self {
         let (hidden, prior_sds, learning_rate) =
             if SMALL { (vec![10], vec![1.0, 0.01], 0.1) } else { (vec![30, 10], vec![1.0, 1.0 / 900.0, 0.01], 4e-3) };
-        Self { hidden, prior_sds, epochs: 500, learning_rate, kl_weight: 1.0, draws: 100 }
+        Self { hidden, prior_sds, epochs: 500, learning_rate, kl_weight: 1.0, draws: 100, noise_sd: None }
     }
 }
 
@@ -63,6 +67,7 @@ impl<const SMALL: bool> Component for BayesianNetwork<SMALL> {
         within("epochs", self.epochs, 1..=1_000_000)?;
         within("draws", self.draws, 1..=100_000)?;
         require("kl_weight", self.kl_weight >= 0.0, "not be negative")?;
+        positive("noise_sd", self.noise_sd.unwrap_or(1.0))?;
         positive("learning_rate", self.learning_rate)
     }
 }
@@ -71,7 +76,13 @@ impl<const SMALL: bool> Surrogate for BayesianNetwork<SMALL> {
     fn fit(&self, data: &Observations, seeds: FitSeeds) -> Result<Box<dyn Posterior>> {
         self.check()?;
         let (shape, mut rng) = (Shape::new(data.x().dim(), &self.hidden), seeds.step.rng());
-        let mut field = MeanField::new(&shape, &self.prior_sds, self.kl_weight, &mut rng);
+        // MSE + 2σ²·KL/n is that bound times 2σ²/n.
+        let scale = self.noise_sd.map_or(1.0, |sd| 2.0 * sd * sd * shape.parameters() as f64 / data.count() as f64);
+        let mut field = MeanField::new(&shape, &self.prior_sds, scale * self.kl_weight, &mut rng);
+        if self.noise_sd.is_some() {
+            // Weights that start as wide as such a prior drown the data's gradient.
+            field.parameters[shape.len()..].fill(-3.0);
+        }
         let members = field.train(
             &shape,
             data,
@@ -79,11 +90,32 @@ impl<const SMALL: bool> Surrogate for BayesianNetwork<SMALL> {
             [self.epochs, self.draws],
             &mut rng,
         );
-        Ok(Box::new(Committee { shape, members, noise_sd: 0.0 }))
+        let committee = Committee { shape, members, noise_sd: 0.0 };
+        let Some(sd) = self.noise_sd else { return Ok(Box::new(committee)) };
+        let fitted = committee.predict(data.x())?.mean;
+        let error = mean(fitted.iter().zip(data.y()).map(|(fitted, y)| (fitted - y) * (fitted - y)));
+        Ok(Box::new(Noisy { committee, noise_variance: error.max(sd * sd) }))
     }
 
     fn conventions(&self) -> Conventions {
         Conventions::new(Spread::Sqrt, Draw::Independent)
+    }
+}
+
+struct Noisy {
+    committee: Committee,
+    noise_variance: f64,
+}
+
+impl Posterior for Noisy {
+    fn predict(&self, points: &Points) -> Result<Prediction> {
+        let Prediction { mean, sd, .. } = self.committee.predict(points)?;
+        Ok(Prediction::new(mean, sd.iter().map(|sd| (sd * sd + self.noise_variance).sqrt()).collect())
+            .with_latent_sd(sd))
+    }
+
+    fn draw(&self, points: &Points, rng: &mut Rng) -> Result<Option<Vec<f64>>> {
+        self.committee.draw(points, rng)
     }
 }
 

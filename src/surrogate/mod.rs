@@ -6,7 +6,11 @@ mod forest;
 pub mod gp;
 mod model;
 mod network;
+mod recalibrated;
 mod registry;
+mod scaled;
+mod sound;
+mod wrapper;
 
 pub use bnn::{BayesianNetwork, Bnn, BnnSmall};
 pub use ensemble::DeepEnsemble;
@@ -14,3 +18,4 @@ pub use forest::{Features, RandomForest};
 pub use gp::Gp;
 pub use model::{Conventions, Draw, FitSeeds, Posterior, Prediction, Spread, Surrogate};
 pub use registry::surrogates;
+pub(crate) use sound::sound_settings;

@@ -45,6 +45,11 @@ impl FitSeeds {
     pub fn new(run: Seed, step: usize) -> Self {
         Self { run: run.child("model"), step: run.child("fit").child(step) }
     }
+
+    /// For one of several fits within a step.
+    pub(super) fn part(self, part: usize) -> Self {
+        Self { step: self.step.child(part), ..self }
+    }
 }
 
 /// Gaussian predictions, one per point.
@@ -71,6 +76,11 @@ impl Prediction {
         sd.iter_mut().for_each(|sd| *sd += SD_FLOOR);
         self.latent_sd = Some(sd);
         self
+    }
+
+    /// Every σ, with noise and without.
+    pub(super) fn sds(&mut self) -> impl Iterator<Item = &mut f64> {
+        self.sd.iter_mut().chain(self.latent_sd.iter_mut().flatten())
     }
 }
 

@@ -1,9 +1,11 @@
 //! The list of surrogates.
 
-use super::{Bnn, BnnSmall, DeepEnsemble, Gp, RandomForest, Surrogate};
+use super::{
+    Bnn, BnnSmall, DeepEnsemble, Gp, RandomForest, Surrogate, recalibrated::Recalibrated, scaled::Scaled, sound::Sound,
+};
 use crate::component::Registry;
 
-/// The built-in surrogates.
+/// The built-in surrogates, and `sound`, `scaled` and `recalibrated`, which wrap the one that their `surrogate` selects.
 pub fn surrogates() -> Registry<dyn Surrogate> {
     Registry::<dyn Surrogate>::of("surrogate")
         .with(|model: Gp| Box::new(model))
@@ -11,4 +13,7 @@ pub fn surrogates() -> Registry<dyn Surrogate> {
         .with(|model: RandomForest| Box::new(model))
         .with(|model: BnnSmall| Box::new(model))
         .with(|model: Bnn| Box::new(model))
+        .with_build(Sound::select)
+        .with_build(Scaled::select)
+        .with_build(Recalibrated::select)
 }

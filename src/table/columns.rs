@@ -4,8 +4,14 @@ use std::collections::HashSet;
 
 use ndarray::Array2;
 use serde::{Deserialize, Serialize};
+use unicode_normalization::UnicodeNormalization;
 
 use crate::error::{Error, Result};
+
+/// Whether a cell's text stands for no value.
+pub(super) fn is_missing(cell: &str) -> bool {
+    ["", "NA", "NaN", "#N/A", "N/A"].iter().any(|word| cell.eq_ignore_ascii_case(word))
+}
 
 /// The cells of a column.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
@@ -41,6 +47,19 @@ impl Values {
         }
     }
 
+    pub(crate) fn is_missing(&self, row: usize) -> bool {
+        match self {
+            Self::Numbers(cells) => cells[row].is_nan(),
+            Self::Integers(_) => false,
+            Self::Texts(cells) => is_missing(&cells[row]),
+        }
+    }
+
+    /// Each cell as a number, or as NaN.
+    pub(crate) fn numbers(&self) -> Vec<f64> {
+        (0..self.len()).map(|row| self.number(row).unwrap_or(f64::NAN)).collect()
+    }
+
     pub(crate) fn number(&self, row: usize) -> Option<f64> {
         let number = match self {
             Self::Numbers(cells) => cells[row],
@@ -60,15 +79,13 @@ impl Values {
 
     /// Appends `more`, in the narrowest type that holds both.
     fn append(&mut self, more: &Self) {
-        let numbers =
-            |values: &Self| (0..values.len()).map(|row| values.number(row).unwrap_or(f64::NAN)).collect::<Vec<_>>();
         let texts = |values: &Self| (0..values.len()).map(|row| values.text(row)).collect::<Vec<_>>();
         match (&mut *self, more) {
             (Self::Integers(cells), Self::Integers(more)) => cells.extend(more),
             (Self::Texts(cells), _) => cells.extend(texts(more)),
             (_, Self::Texts(more)) => *self = Self::Texts([texts(self), more.clone()].concat()),
-            (Self::Numbers(cells), _) => cells.extend(numbers(more)),
-            (Self::Integers(_), _) => *self = Self::Numbers([numbers(self), numbers(more)].concat()),
+            (Self::Numbers(cells), _) => cells.extend(more.numbers()),
+            (Self::Integers(_), _) => *self = Self::Numbers([self.numbers(), more.numbers()].concat()),
         }
     }
 
@@ -81,9 +98,18 @@ impl Values {
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
 pub struct Table {
     columns: Vec<(String, Values)>,
-    /// The file that it was read from and each row's line there, for messages.
+    /// For messages.
     #[serde(skip)]
-    origin: Option<(String, Vec<u64>)>,
+    origin: Option<Origin>,
+}
+
+/// The file that a table was read from, and where each row stands in it.
+#[derive(Debug, Clone, PartialEq)]
+struct Origin {
+    file: String,
+    /// "line", or "row" for a file that has no lines.
+    unit: &'static str,
+    places: Vec<u64>,
 }
 
 impl Table {
@@ -102,8 +128,10 @@ impl Table {
         Ok(Self { columns, origin: None })
     }
 
-    pub(super) fn read_from(mut self, file: &str, lines: Vec<u64>) -> Self {
-        self.origin = Some((file.to_owned(), lines));
+    pub(super) fn read_from(mut self, file: &str, lines: Option<Vec<u64>>) -> Self {
+        let unit = if lines.is_some() { "line" } else { "row" };
+        let places = lines.unwrap_or_else(|| (1..=self.rows() as u64).collect());
+        self.origin = Some(Origin { file: file.to_owned(), unit, places });
         self
     }
 
@@ -122,10 +150,46 @@ impl Table {
         self.columns().map(|(name, _)| name)
     }
 
-    /// The column called `name`.
+    /// The column called `name`, or else the only one that differs from it just in letter case.
     pub fn column(&self, name: &str) -> Result<&Values> {
-        let found = self.columns().find(|(other, _)| *other == name);
-        found.map(|(_, values)| values).ok_or_else(|| self.blame(Error::unknown("column", name, self.names()), None))
+        self.find(name).map(|(_, values)| values)
+    }
+
+    fn find(&self, name: &str) -> Result<(&str, &Values)> {
+        let folded = |name: &str| name.trim().to_lowercase().nfc().collect::<String>();
+        let alike = || {
+            let mut alike = self.columns().filter(|(other, _)| folded(other) == folded(name));
+            alike.next().filter(|_| alike.next().is_none())
+        };
+        let found = self.columns().find(|(other, _)| *other == name).or_else(alike);
+        found.ok_or_else(|| self.blame(Error::unknown("column", name, self.names()), None))
+    }
+
+    /// The table's own spelling of a column's name.
+    pub(crate) fn spelling(&self, name: &str) -> Result<&str> {
+        self.find(name).map(|(name, _)| name)
+    }
+
+    pub(crate) fn spellings(&self, names: &[String]) -> Result<Vec<String>> {
+        names.iter().map(|name| self.spelling(name).map(str::to_owned)).collect()
+    }
+
+    /// An accent can be part of its letter or follow it. This makes it part, so that equal labels are equal.
+    pub(super) fn composed(mut self) -> Result<Self> {
+        for (name, values) in &mut self.columns {
+            let cells = if let Values::Texts(cells) = values { cells.as_mut_slice() } else { &mut [] };
+            cells
+                .iter_mut()
+                .chain([name])
+                .filter(|text| !text.is_ascii())
+                .for_each(|text| *text = text.nfc().collect());
+        }
+        Ok(Self { origin: self.origin, ..Self::new(self.columns)? })
+    }
+
+    /// The line of `row` in the file that it was read from.
+    pub(crate) fn line(&self, row: usize) -> Option<u64> {
+        self.origin.as_ref().filter(|origin| origin.unit == "line")?.places.get(row).copied()
     }
 
     /// A column as text.
@@ -158,8 +222,10 @@ impl Table {
     /// Adds the file, and the line or number of `row`, to an error about this table.
     pub(crate) fn blame(&self, error: Error, row: Option<usize>) -> Error {
         match (&self.origin, row) {
-            (Some((file, lines)), Some(row)) => error.context(format_args!("{file}, line {}", lines[row])),
-            (Some((file, _)), None) => error.context(file),
+            (Some(Origin { file, unit, places }), Some(row)) => {
+                error.context(format_args!("{file}, {unit} {}", places[row]))
+            }
+            (Some(origin), None) => error.context(&origin.file),
             (None, Some(row)) => error.context(format_args!("row {}", row + 1)),
             (None, None) => error,
         }
@@ -172,17 +238,30 @@ impl Table {
             Some((_, old)) => *old = values,
             None => columns.push((name.to_owned(), values)),
         }
-        Self::new(columns)
+        Ok(Self { origin: self.origin, ..Self::new(columns)? })
+    }
+
+    /// The rows that have a value in each of the named columns.
+    pub(crate) fn complete_rows(&self, names: &[String]) -> Result<Vec<usize>> {
+        let columns = names.iter().map(|name| self.column(name)).collect::<Result<Vec<_>>>()?;
+        Ok((0..self.rows()).filter(|&row| columns.iter().all(|cells| !cells.is_missing(row))).collect())
     }
 
     pub(crate) fn select(&self, rows: &[usize]) -> Self {
         Self {
             columns: self.columns.iter().map(|(name, values)| (name.clone(), values.select(rows))).collect(),
-            origin: self
-                .origin
-                .as_ref()
-                .map(|(file, lines)| (file.clone(), rows.iter().map(|&row| lines[row]).collect())),
+            origin: self.origin.as_ref().map(|Origin { file, unit, places }| Origin {
+                file: file.clone(),
+                unit,
+                places: rows.iter().map(|&row| places[row]).collect(),
+            }),
         }
+    }
+
+    /// The named columns, in that order.
+    pub(crate) fn only(&self, names: &[String]) -> Result<Self> {
+        let columns = names.iter().map(|name| Ok((name, self.column(name)?.clone()))).collect::<Result<Vec<_>>>()?;
+        Ok(Self { origin: self.origin.clone(), ..Self::new(columns)? })
     }
 
     /// Appends the rows of `more`. Cells of a column that only one of the two has are left empty.

@@ -1,10 +1,8 @@
-//! Parquet and grouping, by polars.
+//! Parquet, by polars.
 
 use std::io::Cursor;
 
-use polars::prelude::{
-    Column, DataFrame, DataType, ParquetReader, ParquetWriter, PolarsError, PolarsResult, SerReader,
-};
+use polars::prelude::{Column, DataFrame, DataType, ParquetReader, ParquetWriter, PolarsResult, SerReader};
 
 use super::{Table, Values};
 use crate::error::{Error, Result};
@@ -45,16 +43,4 @@ pub(crate) fn read_parquet(bytes: &[u8], file: &str) -> Result<Table> {
     let frame = ParquetReader::new(Cursor::new(bytes.to_vec())).finish();
     let columns = frame.and_then(|frame| frame.columns().iter().map(values).collect::<PolarsResult<Vec<_>>>());
     Table::new(columns.map_err(|cause| Error::input(format!("{file} is not a Parquet table: {cause}")))?)
-}
-
-/// The rows that agree in every column, group by group in order of first appearance.
-pub(crate) fn groups(keys: &Table) -> Result<Vec<Vec<usize>>> {
-    let failed = |cause: PolarsError| Error::failure(format!("cannot group rows: {cause}"));
-    let frame = frame(keys).map_err(failed)?;
-    let grouped = frame.group_by_stable(keys.names()).map_err(failed)?;
-    let rows = |group| match group {
-        polars::prelude::GroupsIndicator::Idx((_, rows)) => rows.iter().map(|&row| row as usize).collect(),
-        polars::prelude::GroupsIndicator::Slice([first, len]) => (first as usize..(first + len) as usize).collect(),
-    };
-    Ok(grouped.get_groups().iter().map(rows).collect())
 }

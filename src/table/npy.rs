@@ -1,7 +1,7 @@
 //! NumPy's `.npy` files.
 
 use ndarray::Array2;
-use ndarray_npy::{ReadNpyError, ReadNpyExt};
+use ndarray_npy::{ReadNpyError, ReadNpyExt, WriteNpyExt};
 
 use super::{Table, Values};
 use crate::error::{Error, Result};
@@ -29,4 +29,10 @@ fn check_size(bytes: &[u8]) -> std::result::Result<(), &'static str> {
         header.split_once("'shape':").and_then(|(_, rest)| rest.split(')').next()).ok_or("it has no NumPy header")?;
     let cells: f64 = shape.split(|c: char| !c.is_ascii_digit()).filter_map(|side| side.parse::<f64>().ok()).product();
     if cells == 0.0 || cells > bytes.len() as f64 { Err("it is empty, or cut short") } else { Ok(()) }
+}
+
+pub(crate) fn write(array: &Array2<f64>) -> Result<Vec<u8>> {
+    let mut bytes = Vec::new();
+    array.write_npy(&mut bytes).map_err(|cause| Error::failure(format!("cannot write an array: {cause}")))?;
+    Ok(bytes)
 }

@@ -24,7 +24,7 @@ const CRATE: [(&str, &str); 16] = [
         "src/lib.rs",
         "mod forest; mod gp; mod numeric; mod page; mod registry; mod shape; mod shape_area; mod traits; mod numbers;",
     ),
-    ("src/registry.rs", "use crate::{forest::Forest, gp::Gp};\npub fn all() -> (Forest, Gp) { todo() }"),
+    ("src/registry.rs", "use crate::{forest::Forest, gp::Gp};\npub fn all() -> (Forest, Gp) { both() }"),
     (
         "src/forest.rs",
         "//! Trees.\nuse crate::numeric::{self as n, twice};\n/// Doc.\npub struct Forest;\nfn f(s: super::shape::Shape) { twice!(n::kernel(1)); s.area(); }\n\

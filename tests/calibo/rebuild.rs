@@ -8,7 +8,10 @@ use crate::support::{BINARY, Output, Project, files, repository, stages_run};
 #[ignore = "it compiles calibo three times; .ci/run runs it"]
 fn p1_p4_p7_an_edit_runs_exactly_the_tasks_that_use_it() {
     let project = Project::finished();
-    let source = files(&repository(""), &["src", "build", "build.rs", "benches", "Cargo.toml", "Cargo.lock"]);
+    let source = files(
+        &repository(""),
+        &["src", "build", "build.rs", "benches/kernels.rs", "examples", "Cargo.toml", "Cargo.lock"],
+    );
     source.iter().for_each(|(path, bytes)| project.write(path, bytes));
     // Another name keeps this build from replacing the binary under test, whose compiled dependencies it shares.
     project.edit("Cargo.toml", "[package]", "[[bin]]\nname = \"calibo-edited\"\npath = \"src/main.rs\"\n\n[package]");

@@ -104,8 +104,10 @@ impl Project {
 
     /// The paper's study, with `smoke` as its default profile.
     pub fn study() -> Self {
-        let project =
-            Self::holding(&files(&repository(""), &["pipeline.toml", "stages", "data/datasets", "data/grids"]));
+        let project = Self::holding(&files(
+            &repository(""),
+            &["pipeline.toml", "stages", "data/datasets", "data/grids", "data/published"],
+        ));
         project.edit("pipeline.toml", "default_profile = \"quick\"", "default_profile = \"smoke\"");
         project
     }

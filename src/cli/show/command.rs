@@ -21,7 +21,6 @@ use crate::{
         store::{Access, TaskRecord},
     },
     error::{Error, Result},
-    ops::operations,
 };
 
 #[derive(Args)]
@@ -70,7 +69,7 @@ impl Show {
         }
         let plan = Plan::new(
             &spec,
-            &operations(),
+            &project.parts.operations,
             &if let Meant::Stage { name, .. } = meant { vec![name.to_owned()] } else { spec.stage_names() },
         )?;
         let written = |id: TaskId| plan.tasks[id].publish.iter().map(|(_, path)| path).chain(&plan.tasks[id].pin);

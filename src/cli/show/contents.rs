@@ -4,7 +4,10 @@ use serde_json::{Value, json};
 
 use crate::{
     cli::output::{Reply, aligned, counted, number, size},
-    engine::ledger::{Known, Ledger},
+    engine::{
+        ledger::{Known, Ledger},
+        store::TaskRecord,
+    },
     error::Result,
     ops::formats::tables,
     table::Table,
@@ -43,9 +46,14 @@ pub fn describe(ledger: &Ledger, task: &str, known: &Known, most_rows: usize) ->
     if !known.is_whole {
         text += "Only its published files are here. `repro --force` computes the rest.\n";
     }
+    let record = ledger.store.outcome(known.key).map(|outcome| ledger.store.decode::<TaskRecord>(outcome.record));
+    let log = record.transpose()?.map(|record| record.log).unwrap_or_default();
+    if !log.is_empty() {
+        text += &format!("\nIts log:\n{log}");
+    }
     Reply::new(
         text.trim_end().to_owned() + "\n\n",
-        json!({ "task": task, "key": known.key, "digest": known.digest, "files": Value::from(files) }),
+        json!({ "task": task, "key": known.key, "digest": known.digest, "files": Value::from(files), "log": log }),
     )
 }
 

@@ -6,18 +6,19 @@ use std::{
 };
 
 use super::{
-    Plan, Source, Task,
+    Plan, Source, Task, Wire,
     graph::PlannedStage,
     wiring::{self, Matcher},
 };
 use crate::{
-    component::Registry,
+    component::{CodeRoot, Registry},
     engine::{
         code::Code,
         coordinates::Coordinates,
         digest::Digest,
         files,
         operation::{Operation, Port},
+        outline,
         spec::{Spec, Stage, matrix, node::Node, template},
     },
     error::{Error, Result},
@@ -31,7 +32,7 @@ impl<'a> Plan<'a> {
     /// Plans `targets` and all that they depend on. It reads no file.
     pub fn new(spec: &'a Spec, operations: &Registry<dyn Operation>, targets: &[String]) -> Result<Self> {
         for stage in spec.stages.values() {
-            operations.builder(stage.op.text()?).map_err(|error| error.at(&stage.op.place))?;
+            operations.builder(stage.op.text()?).map(drop).map_err(|error| error.at(&stage.op.place))?;
         }
         let plan = Self { spec, stages: Vec::new(), tasks: Vec::new(), goals: Vec::new() };
         let mut planner = Planner {
@@ -63,7 +64,7 @@ struct Planner<'a, 'b> {
 /// What many tasks have in common, kept once.
 #[derive(Default)]
 struct Shared {
-    codes: HashMap<Vec<&'static str>, Arc<Code>>,
+    codes: HashMap<Vec<CodeRoot>, Arc<Code>>,
     params: HashSet<Arc<str>>,
     stages: HashMap<String, usize>,
     /// Each path that is written, and the task that writes it.
@@ -135,24 +136,27 @@ impl Planner<'_, '_> {
         let text = selected.settings.to_string();
         let params = self.shared.params.get(text.as_str()).cloned().unwrap_or_else(|| text.into());
         self.shared.params.insert(params.clone());
-        if !self.shared.codes.contains_key(&selected.modules) {
-            self.shared.codes.insert(selected.modules.clone(), Arc::new(Code::of(&selected.modules)?));
+        if !self.shared.codes.contains_key(&selected.code) {
+            self.shared.codes.insert(selected.code.clone(), Arc::new(Code::of(&selected.code)?));
         }
-        let (code, class) = (self.shared.codes[&selected.modules].clone(), Digest::of(&(name, &selected.modules)));
+        let modules: Vec<&str> = selected.code.iter().map(|(module, _)| *module).collect();
+        let (code, class) = (self.shared.codes[&selected.code].clone(), Digest::of(&(name, modules)));
         Ok(Task { stage: 0, coordinates, operation: selected.component, params, code, class, inputs, publish, pin })
     }
 
-    fn inputs(
-        &mut self,
-        given: &Node,
-        ports: &[Port],
-        stage: &str,
-        coordinates: &Coordinates,
-    ) -> Result<Vec<(Port, Vec<Source>)>> {
-        let entries = given.table_of(&ports.iter().map(|port| port.name()).collect::<Vec<_>>())?;
-        let mut inputs = Vec::with_capacity(ports.len());
-        for &port in ports {
-            let name = port.name();
+    fn inputs(&mut self, given: &Node, ports: &[Port], stage: &str, coordinates: &Coordinates) -> Result<Vec<Wire>> {
+        let mut named: Vec<(&str, bool)> = (ports.iter())
+            .filter_map(|port| match *port {
+                Port::One(name) => Some((name, false)),
+                Port::Many(name) => Some((name, true)),
+                Port::Any | Port::Graph(_) => None,
+            })
+            .collect();
+        let known: Vec<&str> = named.iter().map(|(name, _)| *name).collect();
+        let entries = if ports.contains(&Port::Any) { given.table()? } else { given.table_of(&known)? };
+        named.extend(entries.keys().filter(|name| !known.contains(&name.as_str())).map(|name| (name.as_str(), true)));
+        let mut inputs = Vec::with_capacity(named.len());
+        for (name, gathers) in named {
             let missing = || {
                 given
                     .refuse(format!("the stage `{stage}` lacks the input `{name}`"))
@@ -175,7 +179,7 @@ impl Planner<'_, '_> {
                     }
                 }
             }
-            if matches!(port, Port::One(_)) && sources.len() != 1 {
+            if !gathers && sources.len() != 1 {
                 let cause =
                     format!("`{name}` takes one task, but {} match for {}", sources.len(), coordinates.name_in(stage));
                 return Err(node
@@ -188,7 +192,13 @@ impl Planner<'_, '_> {
                     .refuse(format!("the tasks have more than {MOST_EDGES} inputs between them"))
                     .hint("gather them once, in a stage of its own"));
             }
-            inputs.push((port, sources));
+            inputs.push(Wire { port: name.into(), gathers, sources });
+        }
+        for port in ports {
+            if let Port::Graph(name) = *port {
+                let sources = vec![Source::Graph(Arc::new(outline::graph(&self.plan, &inputs)))];
+                inputs.push(Wire { port: name.into(), gathers: false, sources });
+            }
         }
         Ok(inputs)
     }

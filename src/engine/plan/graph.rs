@@ -3,13 +3,7 @@
 use std::{ops::Range, sync::Arc};
 
 use crate::{
-    engine::{
-        code::Code,
-        coordinates::Coordinates,
-        digest::Digest,
-        operation::{Operation, Port},
-        spec::Spec,
-    },
+    engine::{code::Code, coordinates::Coordinates, digest::Digest, operation::Operation, spec::Spec},
     error::Place,
 };
 
@@ -42,10 +36,18 @@ pub struct Task {
     pub code: Arc<Code>,
     /// Tasks of a stage that run the same code take about as long as each other.
     pub class: Digest,
-    pub inputs: Vec<(Port, Vec<Source>)>,
+    pub inputs: Vec<Wire>,
     /// Each file of its artifact that is published, with its path in the project.
     pub publish: Vec<(String, String)>,
     pub pin: Option<String>,
+}
+
+/// A port, and what is on it.
+pub struct Wire {
+    pub port: Box<str>,
+    /// Whether its sources' coordinates count.
+    pub gathers: bool,
+    pub sources: Vec<Source>,
 }
 
 #[derive(Debug, Clone)]
@@ -53,11 +55,13 @@ pub enum Source {
     Task(TaskId),
     /// A path from the project's folder, and where the TOML names it.
     File(Arc<(String, Place)>),
+    /// The text of `graph.json`.
+    Graph(Arc<Vec<u8>>),
 }
 
 impl Task {
     pub fn sources(&self) -> impl Iterator<Item = &Source> {
-        self.inputs.iter().flat_map(|(_, sources)| sources)
+        self.inputs.iter().flat_map(|wire| &wire.sources)
     }
 
     pub fn upstream(&self) -> impl Iterator<Item = TaskId> {

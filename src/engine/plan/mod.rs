@@ -4,4 +4,5 @@ mod expand;
 mod graph;
 mod wiring;
 
+pub use graph::Wire;
 pub use graph::{Plan, Source, Task, TaskId};

@@ -7,7 +7,7 @@ use std::{
 };
 
 use super::{
-    Stage,
+    Stage, keys,
     node::{Entries, Node, Value},
     template,
 };
@@ -16,7 +16,7 @@ use crate::{
     error::{Error, Place, Result},
 };
 
-const MAIN_FILE: &str = "pipeline.toml";
+pub const MAIN_FILE: &str = "pipeline.toml";
 const UNNAMED_PROFILE: &str = "default";
 const MOST_TOML_BYTES: u64 = 16 << 20;
 const MOST_INCLUDE_DEPTH: usize = 32;
@@ -40,6 +40,8 @@ pub struct Spec {
     pub result_set: String,
     pub vars: Node,
     pub stages: BTreeMap<String, Stage>,
+    /// The `[slurm]` table, before substitution.
+    pub slurm: Option<Node>,
     targets: Entries,
 }
 
@@ -79,6 +81,7 @@ impl Spec {
                 .map(|(name, node)| Ok((name.clone(), Stage::read(name, node)?)))
                 .collect::<Result<_>>()?,
             targets: document.entries("targets")?.map(|(name, node)| (name.clone(), node.clone())).collect(),
+            slurm: document.get("slurm").cloned(),
             profile,
             profiles,
             result_set,
@@ -130,16 +133,13 @@ fn read(root: &Path, file: &str, open: &mut Vec<PathBuf>, done: &mut Vec<PathBuf
     let text = String::from_utf8(bytes)
         .map_err(|_| Error::input(format!("{file} is not UTF-8 text")).hint("save it as UTF-8"))?;
     let mut document = Node::parse(file, &text)?;
-    document.table_of(&["include", "default_profile", "vars", "profiles", "targets", "stages"])?;
+    document.table_of(&keys::names::<keys::Document>())?;
     open.push(path.canonicalize().map_err(|cause| Error::reading(&path, cause))?);
     let patterns =
         if let Value::Table(entries) = &mut document.value { Arc::make_mut(entries).remove("include") } else { None };
     for pattern in patterns.iter().flat_map(Node::items) {
-        let anchored = Path::new(&glob::Pattern::escape(&root.to_string_lossy())).join(pattern.text()?);
-        let options = glob::MatchOptions { require_literal_leading_dot: true, ..glob::MatchOptions::new() };
-        let matches = glob::glob_with(&anchored.to_string_lossy(), options)
+        let matches = files::matching(root, pattern.text()?)
             .map_err(|cause| pattern.refuse(format!("bad pattern: {}", cause.msg)))?;
-        let matches: Vec<PathBuf> = matches.flatten().collect();
         if matches.is_empty() {
             return Err(pattern
                 .refuse("no file matches this include")
@@ -169,7 +169,7 @@ fn read(root: &Path, file: &str, open: &mut Vec<PathBuf>, done: &mut Vec<PathBuf
 
 fn apply_profile(document: &mut Node, asked: Option<&str>, profiles: &[String]) -> Result<String> {
     for (_, profile) in document.entries("profiles")? {
-        profile.table_of(&["vars"])?;
+        profile.table_of(&keys::names::<keys::Profile>())?;
     }
     let default = document.get("default_profile");
     let asked = asked.filter(|name| *name != UNNAMED_PROFILE || profiles.iter().any(|other| other == name));

@@ -93,8 +93,8 @@ impl Node {
     }
 
     /// Its entries, if it is a table with no key outside `known`.
-    pub fn table_of(&self, known: &[&str]) -> Result<&Entries> {
-        match self.table()?.iter().find(|(key, _)| !known.contains(&key.as_str())) {
+    pub fn table_of(&self, known: &[impl AsRef<str>]) -> Result<&Entries> {
+        match self.table()?.iter().find(|(key, _)| known.iter().all(|name| name.as_ref() != key.as_str())) {
             Some((key, node)) => Err(Error::unknown("key", key, known).at(&node.place)),
             None => self.table(),
         }

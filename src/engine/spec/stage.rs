@@ -2,7 +2,10 @@
 
 use std::sync::Arc;
 
-use super::node::{Entries, Node, Value};
+use super::{
+    keys,
+    node::{Entries, Node, Value},
+};
 use crate::error::{Place, Result};
 
 #[derive(Debug, Clone)]
@@ -18,7 +21,7 @@ pub struct Stage {
 
 impl Stage {
     pub(super) fn read(name: &str, node: &Node) -> Result<Self> {
-        let entries = node.table_of(&["op", "matrix", "params", "inputs", "publish", "pin"])?;
+        let entries = node.table_of(&keys::names::<keys::Stage>())?;
         let table = |key: &str| {
             entries.get(key).cloned().unwrap_or_else(|| node.holding(Value::Table(Arc::new(Entries::new()))))
         };

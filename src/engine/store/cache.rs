@@ -9,18 +9,16 @@ use std::{
     sync::{Arc, Mutex, MutexGuard, PoisonError},
 };
 
-use serde::{Deserialize, Serialize};
-
 use super::{
-    folder,
+    Made, TaskRecord, folder,
     pack::{self, Kind},
 };
 use crate::{
     engine::{
+        code::Code,
         coordinates::Coordinates,
         digest::{Digest, encode},
-        files::MOST_BYTES,
-        recipe::{Contents, Recipe},
+        recipe::Contents,
     },
     error::{Error, Result},
 };
@@ -33,20 +31,6 @@ pub enum Access {
     Read,
     /// Writes alone.
     Write,
-}
-
-/// One execution of a task. Only its recipe decides the key.
-#[derive(Debug, Clone, Serialize, Deserialize)]
-pub struct TaskRecord {
-    pub recipe: Recipe,
-    pub contents: Contents,
-    pub stage: String,
-    pub coordinates: Coordinates,
-    pub class: Digest,
-    pub platform: String,
-    pub seconds: f64,
-    /// Milliseconds since 1970.
-    pub finished: u64,
 }
 
 /// The part of a record that is kept in memory.
@@ -146,20 +130,19 @@ impl Store {
         self.index().packs.clone()
     }
 
+    pub fn folder(&self) -> &Path {
+        &self.folder
+    }
+
+    /// The pack that holds a record, and the offset there.
+    pub fn locate(&self, digest: Digest) -> Option<(PathBuf, u64)> {
+        let index = self.index();
+        index.records.get(&digest).map(|location| (index.packs[location.pack].clone(), location.offset))
+    }
+
     /// Checks the bytes once more as it serves them.
     pub fn read(&self, digest: Digest) -> Result<Vec<u8>> {
-        let lost = || {
-            Error::failure(format!("the cache {} has lost {}", self.folder.display(), digest.short()))
-                .hint("run `repro` again, which repairs it")
-        };
-        let index = self.index();
-        let (path, offset) = index
-            .records
-            .get(&digest)
-            .map(|location| (index.packs[location.pack].clone(), location.offset))
-            .ok_or_else(lost)?;
-        drop(index);
-        pack::read(&path, offset, digest).ok().flatten().ok_or_else(lost)
+        read_located(self.locate(digest).as_ref(), digest).map_err(|error| error.context(self.folder.display()))
     }
 
     pub fn decode<T: serde::de::DeserializeOwned>(&self, digest: Digest) -> Result<T> {
@@ -178,16 +161,17 @@ impl Store {
         self.index().durations.get(&class).map(|&(seconds, tasks)| seconds / tasks as f64)
     }
 
-    /// Adds blobs and then the record that names them, so that no record is ever ahead of its bytes.
-    pub fn put(&self, blobs: &[(Digest, &[u8])], record: &TaskRecord) -> Result<()> {
-        if blobs.iter().any(|(_, bytes)| bytes.len() as u64 > MOST_BYTES) {
-            return Err(
-                Error::failure("an output is larger than the limit of 1 GiB").hint("split the work over a matrix")
-            );
-        }
-        let encoded = encode(record);
-        let blobs = blobs.iter().map(|&(digest, bytes)| (Kind::Blob, digest, bytes));
-        self.append(blobs.chain([(Kind::Task, Digest::of_bytes(&encoded), &encoded[..])]))
+    pub fn put(&self, made: &Made) -> Result<()> {
+        self.append(made.parts())
+    }
+
+    /// Keeps the listing, so that `status` can later name the files that changed.
+    pub fn put_code(&self, code: &Code) -> Result<()> {
+        if self.size(code.digest).is_some() { Ok(()) } else { self.put_blob(code.digest, &encode(&code.listing)) }
+    }
+
+    pub fn put_blob(&self, digest: Digest, bytes: &[u8]) -> Result<()> {
+        self.append([(Kind::Blob, digest, bytes)])
     }
 
     fn append<'a>(&self, records: impl IntoIterator<Item = (Kind, Digest, &'a [u8])>) -> Result<()> {
@@ -274,6 +258,13 @@ impl Store {
         pack::scan(path, start, copy).map_err(|cause| Error::reading(path, cause))?;
         copied.and_then(|()| self.sync())
     }
+}
+
+/// Reads a record without opening the cache.
+pub fn read_located(location: Option<&(PathBuf, u64)>, digest: Digest) -> Result<Vec<u8>> {
+    location.and_then(|(pack, offset)| pack::read(pack, *offset, digest).ok().flatten()).ok_or_else(|| {
+        Error::failure(format!("the cache has lost {}", digest.short())).hint("run `repro` again, which repairs it")
+    })
 }
 
 impl Index {

@@ -3,5 +3,7 @@
 mod cache;
 mod folder;
 pub(super) mod pack;
+mod record;
 
-pub use cache::{Access, Store, TaskRecord};
+pub use cache::{Access, Store, read_located};
+pub use record::{Made, TaskRecord};

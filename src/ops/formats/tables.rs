@@ -1,20 +1,24 @@
 //! A table in any format, and the notes that travel with it to its caption.
 
+use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use super::binary;
 use crate::{
     engine::{
         coordinates::{Coordinates, Scalar},
-        operation::{Artifact, Input},
+        operation::{Artifact, Input, Inputs},
     },
     error::{Error, Result},
-    table::{Table, Values, csv, frame, npy},
+    table::{
+        Table, Values, csv, frame,
+        read::{self, Options},
+    },
 };
 
 const NOTES: &str = "notes.txt";
 
-#[derive(Debug, Clone, Copy, Default, Serialize, Deserialize)]
+#[derive(Debug, Clone, Copy, Default, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "kebab-case")]
 pub enum Format {
     #[default]
@@ -24,14 +28,16 @@ pub enum Format {
 
 /// `None` if the name's ending is not a table's. Messages call the file `label`.
 pub fn decode(name: &str, bytes: impl FnOnce() -> Result<std::sync::Arc<[u8]>>, label: &str) -> Option<Result<Table>> {
-    let parse: fn(&[u8], &str) -> Result<Table> = match name.rsplit('.').next()? {
-        "bin" => |bytes, label| binary::decode(bytes).map_err(|error| error.context(label)),
-        "csv" => csv::read,
-        "npy" => npy::read,
-        "parquet" => frame::read_parquet,
+    // The engine names a file of the project `file.ENDING`. Any other CSV is calibo's own, or a program's.
+    let options = match name.rsplit_once('.')? {
+        (_, "bin") => {
+            return Some(bytes().and_then(|bytes| binary::decode(&bytes).map_err(|error| error.context(label))));
+        }
+        ("file", "csv" | "txt") | (_, "tsv" | "xlsx" | "npy" | "parquet") => Options::default(),
+        (_, "csv") => Options::verbatim(),
         _ => return None,
     };
-    Some(bytes().and_then(|bytes| parse(&bytes, label)))
+    Some(bytes().and_then(|bytes| Ok(read::table(&bytes, label, &options)?.table)))
 }
 
 /// The first table among an input's files.
@@ -39,8 +45,33 @@ pub fn read(input: &dyn Input) -> Result<Table> {
     let label = input.label();
     let table = input.names().into_iter().find_map(|name| decode(name, || input.read(name), &label));
     table.unwrap_or_else(|| {
-        Err(Error::input(format!("{label} holds no table")).hint("give a file that ends in .csv, .parquet or .npy"))
+        Err(Error::input(format!("{label} holds no table"))
+            .hint("give a file that ends in .csv, .tsv, .xlsx, .parquet or .npy"))
     })
+}
+
+/// A port's tables one under the other, each with its axes as columns if `with_axes`, and their distinct notes.
+pub fn gather(inputs: &Inputs, port: &str, with_axes: bool) -> Result<(Table, Vec<String>)> {
+    let (mut whole, mut all_notes) = (Table::default(), Vec::new());
+    for input in inputs.many(port) {
+        let table = read(input)?;
+        let is_added = |(axis, _): &(String, _)| with_axes && !table.names().any(|name| name == axis);
+        let axes = coordinate_columns(input.coordinates(), table.rows()).filter(is_added);
+        whole.append(&Table::new(axes.chain(table.columns().map(|(name, values)| (name.to_owned(), values.clone()))))?);
+        all_notes.extend(notes(input)?);
+    }
+    let mut seen = std::collections::HashSet::new();
+    all_notes.retain(|note| seen.insert(note.clone()));
+    Ok((whole, all_notes))
+}
+
+/// A table of one row.
+pub fn row<'a>(
+    texts: impl IntoIterator<Item = (&'a str, String)>,
+    numbers: impl IntoIterator<Item = (&'a str, f64)>,
+) -> Result<Table> {
+    let texts = texts.into_iter().map(|(name, text)| (name, Values::Texts(vec![text])));
+    Table::new(texts.chain(numbers.into_iter().map(|(name, number)| (name, Values::Numbers(vec![number])))))
 }
 
 pub fn notes(input: &dyn Input) -> Result<Vec<String>> {
@@ -58,9 +89,14 @@ pub fn pass_on(table: &Table, notes: &[String]) -> Result<Artifact> {
 /// For people to read too.
 pub fn write(table: &Table, format: Format) -> Result<Artifact> {
     Ok(match format {
-        Format::Csv => Artifact::default().with("table.csv", csv::write(table)?),
+        Format::Csv => write_csv(table)?,
         Format::Parquet => Artifact::default().with("table.parquet", frame::write_parquet(table)?),
     })
+}
+
+/// An artifact of one file, `table.csv`.
+pub fn write_csv(table: &Table) -> Result<Artifact> {
+    Ok(Artifact::default().with("table.csv", csv::write(table)?))
 }
 
 pub fn with_notes(artifact: Artifact, notes: &[String]) -> Artifact {

@@ -7,7 +7,7 @@ use crate::{
         summary::{linspace, max},
     },
     report::chart::{Axis, BLUE, Chart, GREY, INK, Mark, Panel, VERMILION, WIDTH},
-    table::{Table, Values, frame::groups},
+    table::{Table, filter::groups},
 };
 
 const TOP: f64 = 46.0;
@@ -16,8 +16,7 @@ const FIRST_CURVE: f64 = 222.0;
 
 pub fn draw(table: &Table) -> Result<(String, String)> {
     let split = |table: &Table, column: &str| -> Result<Vec<Table>> {
-        let keys = Table::new([(column, Values::Texts(table.texts(column)?))])?;
-        Ok(groups(&keys)?.iter().map(|rows| table.select(rows)).collect())
+        Ok(groups(table, &[column.to_owned()])?.iter().map(|rows| table.select(rows)).collect())
     };
     let models = split(table, "model")?;
     let columns = split(table, "size")?.len();

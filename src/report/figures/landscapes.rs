@@ -1,11 +1,12 @@
 //! Heat maps of tuning grids.
 
+use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use crate::{
     error::{Error, Result},
     numeric::summary::{max, mean_and_sd},
-    report::chart::{Axis, Chart, Panel},
+    report::chart::{Axis, Chart, Panel, shade},
     table::Table,
 };
 
@@ -14,7 +15,7 @@ const PITCH: (f64, f64) = (232.0, 226.0);
 const MOST_CELLS: usize = 50;
 
 /// Which two columns of a grid to show. Each cell is the mean of the last column over the others.
-#[derive(Serialize, Deserialize)]
+#[derive(Serialize, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 pub struct Landscape {
     title: String,
@@ -75,15 +76,4 @@ fn bins(grid: &Table, column: &str) -> Result<(Vec<usize>, Axis)> {
     };
     let ticks = [0, last / 2, last].map(|level| (bin(levels[level]) as f64 + 0.5, spell(levels[level]))).to_vec();
     Ok((values.into_iter().map(bin).collect(), Axis { ticks, ..Axis::linear(0.0, count as f64, &[], column) }))
-}
-
-/// Viridis (Smith and van der Walt 2015), straight between five of its colours.
-fn shade(share: f64) -> String {
-    const STOPS: [[f64; 3]; 5] =
-        [[68.0, 1.0, 84.0], [59.0, 82.0, 139.0], [33.0, 145.0, 140.0], [94.0, 201.0, 98.0], [253.0, 231.0, 37.0]];
-    let position = share.clamp(0.0, 0.999_999) * 4.0;
-    let (from, to) = (STOPS[position as usize], STOPS[position as usize + 1]);
-    let [red, green, blue] =
-        [0, 1, 2].map(|part| (from[part] + position.fract() * (to[part] - from[part])).round() as u8);
-    format!("#{red:02x}{green:02x}{blue:02x}")
 }

@@ -2,4 +2,6 @@
 
 pub(crate) mod curves;
 pub(crate) mod landscapes;
+pub(crate) mod paths;
+pub(crate) mod plot;
 pub(crate) mod scaling;

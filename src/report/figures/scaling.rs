@@ -2,7 +2,7 @@
 
 use crate::{
     error::{Error, Result},
-    numeric::summary::mean,
+    numeric::summary::{log_slope, mean},
     report::chart::{Axis, BLUE, Chart, INK, Mark, Panel, VERMILION},
     table::Table,
 };
@@ -46,11 +46,4 @@ pub fn draw(table: &Table) -> Result<(String, String)> {
     let note =
         format!("From {models} models and {samples} curves for each model and size. The log-log slopes are {slopes}.");
     Ok((chart.svg("The SD of a calibration curve, and a perfect model's error, by sample size"), note))
-}
-
-fn log_slope(x: &[f64], y: &[f64]) -> f64 {
-    let centre = mean(x.iter().map(|&x| libm::log(x)));
-    let moment =
-        |values: &[f64]| mean(x.iter().zip(values).map(|(&x, &value)| (libm::log(x) - centre) * libm::log(value)));
-    moment(y) / moment(x)
 }

@@ -31,6 +31,9 @@ pub struct Gp {
     pub noise_start: f64,
     /// The smallest noise variance allowed.
     pub noise_floor: f64,
+    /// If there are more observations than this, the hyperparameters are chosen on so many, evenly spread.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub most_fitted: Option<usize>,
 }
 
 /// How many lengthscales a kernel has.
@@ -54,6 +57,7 @@ impl Default for Gp {
             noise_prior: Prior::Gamma { shape: 1.1, rate: 0.05 },
             noise_start: 2.0,
             noise_floor: 1e-4,
+            most_fitted: None,
         }
     }
 }
@@ -66,6 +70,7 @@ impl Component for Gp {
         self.lengthscale_prior.check().map_err(|error| error.under("lengthscale_prior"))?;
         self.outputscale_prior.check().map_err(|error| error.under("outputscale_prior"))?;
         self.noise_prior.check().map_err(|error| error.under("noise_prior"))?;
+        require("most_fitted", self.most_fitted != Some(0), "be above zero")?;
         positive("noise_floor", self.noise_floor)?;
         require("noise_start", self.noise_start >= self.noise_floor, "be at least `noise_floor`")
     }
@@ -81,6 +86,9 @@ impl Gp {
     /// The most probable hyperparameters, as found from the protocol's starting point.
     pub fn hyperparameters(&self, data: &Observations) -> Result<Hyperparameters> {
         self.check()?;
+        if let Some(most) = self.most_fitted.filter(|&most| data.count() > most) {
+            return self.hyperparameters(&data.select(&Vec::from_iter((0..most).map(|i| i * data.count() / most))));
+        }
         check_size(data)?;
         let lengthscales = match self.lengthscales {
             Lengthscales::Shared => 1,

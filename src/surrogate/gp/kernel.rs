@@ -3,7 +3,11 @@
 use fearless_simd::Simd;
 use serde::{Deserialize, Serialize};
 
-use crate::numeric::elementary::decay;
+use crate::{
+    error::Result,
+    numeric::elementary::decay,
+    settings::{positive, require},
+};
 
 /// A stationary correlation function of r, the distance in lengthscales.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
@@ -71,6 +75,12 @@ impl Hyperparameters {
     /// A prior with mean 0 and variance 1, and no noise.
     pub fn new(kernel: Kernel, lengthscales: Vec<f64>) -> Self {
         Self { kernel, lengthscales, outputscale: 1.0, mean: 0.0, noise_variance: 0.0 }
+    }
+
+    pub(super) fn check(&self, dim: usize) -> Result<()> {
+        require("lengthscales", [1, dim].contains(&self.lengthscales.len()), "hold one value, or one per input")?;
+        self.lengthscales.iter().try_for_each(|&lengthscale| positive("lengthscales", lengthscale))?;
+        require("outputscale", (0.0..f64::INFINITY).contains(&self.outputscale), "not be negative")
     }
 
     pub(super) fn lengthscale(&self, input: usize) -> f64 {

@@ -1,5 +1,6 @@
 //! The Gaussian process (Rasmussen and Williams 2006).
 
+mod belief;
 mod fit;
 mod kernel;
 mod likelihood;
@@ -7,6 +8,7 @@ mod path;
 mod posterior;
 mod prior;
 
+pub use belief::Belief;
 pub use fit::{Gp, Lengthscales};
 pub use kernel::{Hyperparameters, Kernel};
 pub use posterior::GpPosterior;

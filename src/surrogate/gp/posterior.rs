@@ -16,7 +16,6 @@ use crate::{
         simd::{PANEL, accumulate, vectorized},
     },
     problem::Observations,
-    settings::{positive, require},
     surrogate::{Posterior, Prediction},
 };
 
@@ -44,10 +43,9 @@ impl GpPosterior {
     /// Conditions the prior that `hyper` describes on `data`.
     pub fn new(hyper: Hyperparameters, data: &Observations) -> Result<Self> {
         check_size(data)?;
-        let count = hyper.lengthscales.len();
-        require("lengthscales", count == 1 || count == data.x().dim(), "hold one value, or one per input")?;
-        hyper.lengthscales.iter().try_for_each(|&lengthscale| positive("lengthscales", lengthscale))?;
-        let Some(Factored { factor, alpha, .. }) = Likelihood::new(data, count).factor(&hyper) else {
+        hyper.check(data.x().dim())?;
+        let Some(Factored { factor, alpha, .. }) = Likelihood::new(data, hyper.lengthscales.len()).factor(&hyper)
+        else {
             return Err(Error::failure("the GP's covariance matrix is not positive definite")
                 .hint("standardise the inputs and the objective, or allow more noise"));
         };

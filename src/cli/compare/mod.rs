@@ -1,0 +1,6 @@
+//! `calibo compare`
+
+mod command;
+mod study;
+
+pub use command::Compare;

@@ -1,0 +1,27 @@
+//! `calibo schema` and `calibo completions`
+
+use clap::{Args, Command};
+use clap_complete::Shell;
+use serde_json::json;
+
+use super::{output::Reply, project::Project};
+use crate::{engine::spec::keys, error::Result};
+
+pub fn schema(project: &Project) -> Result<Reply> {
+    let schema = keys::schema(&project.parts.operations);
+    Reply::new(format!("{schema:#}\n"), schema)
+}
+
+#[derive(Args)]
+pub struct Completions {
+    shell: Shell,
+}
+
+impl Completions {
+    pub fn reply(&self, mut command: Command) -> Result<Reply> {
+        let mut script = Vec::new();
+        clap_complete::generate(self.shell, &mut command, "calibo", &mut script);
+        let script = String::from_utf8_lossy(&script).into_owned();
+        Reply::new(script.clone(), json!({ "script": script }))
+    }
+}

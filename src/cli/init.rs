@@ -1,0 +1,50 @@
+//! `calibo init`
+
+use std::path::PathBuf;
+
+use clap::{Args, ValueEnum};
+use serde_json::json;
+
+use super::output::{Reply, counted};
+use crate::{
+    engine::files,
+    error::{Error, Result},
+};
+
+include!(concat!(env!("OUT_DIR"), "/templates.rs"));
+
+#[derive(Args)]
+pub struct Init {
+    /// It is made if need be. No file in it is replaced
+    dir: PathBuf,
+    #[arg(long, value_enum, default_value = "small")]
+    template: Template,
+}
+
+#[derive(Clone, Copy, ValueEnum)]
+enum Template {
+    /// Two surrogates on two test functions, with a table, a figure and a page
+    Small,
+    /// The paper's whole study, with its pinned data
+    Paper,
+}
+
+impl Init {
+    pub fn reply(&self) -> Result<Reply> {
+        let template = match self.template {
+            Template::Small => SMALL,
+            Template::Paper => PAPER,
+        };
+        if let Some((name, _)) = template.iter().find(|(name, _)| self.dir.join(name).symlink_metadata().is_ok()) {
+            return Err(Error::input(format!("{} exists already", self.dir.join(name).display()))
+                .hint("nothing was written; name a new folder"));
+        }
+        template.iter().try_for_each(|(name, bytes)| files::replace(&self.dir.join(name), bytes))?;
+        let text = format!(
+            "Wrote {} to {1}. To run the study:\n  calibo -C {1} repro all\n",
+            counted(template.len(), "file"),
+            self.dir.display()
+        );
+        Reply::new(text, json!({ "files": template.iter().map(|(name, _)| name).collect::<Vec<_>>() }))
+    }
+}

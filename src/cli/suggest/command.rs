@@ -1,0 +1,237 @@
+//! The options, and what is printed and written.
+
+use std::path::{Path, PathBuf};
+
+use clap::Args;
+use ndarray::Axis;
+use serde_json::{Map, Value, json};
+
+use super::{
+    choice::{Chooser, Model},
+    figure,
+    sheet::{Experiments, Layout},
+};
+use crate::{
+    cli::{
+        data::Reading,
+        inputs::{self, Problem, State},
+        output::{Reply, aligned, counted, note, number},
+        project::Project,
+    },
+    engine::files,
+    error::{Error, Result},
+    numeric::{Points, Seed},
+    problem::{Goal, encoding::Kind},
+    report::raster,
+    table::{Table, Values, csv, frame},
+};
+
+#[derive(Args)]
+pub struct Suggest {
+    /// CSV, TSV, xlsx or Parquet; `-` is standard input. Rows with an empty objective are the candidates
+    table: PathBuf,
+    #[command(flatten)]
+    problem: Problem,
+    /// ei, ucb, ts, truvar, lse, straddle, var, es, mrs, mes, two-step or glasses [default: ei; with --threshold or --fidelity, truvar]
+    #[arg(long)]
+    method: Option<String>,
+    /// For ei, ucb and ts: gp, de, rf, bnn-small or bnn
+    #[arg(long, default_value = "gp")]
+    surrogate: String,
+    /// How many experiments to name [default: 1, or enough for a start]
+    #[arg(long, value_name = "B", value_parser = clap::value_parser!(u16).range(1..=1000))]
+    batch: Option<u16>,
+    #[arg(long, value_name = "N", default_value_t = 0)]
+    seed: u64,
+    /// Write the picks as a .csv or .parquet table
+    #[arg(long, value_name = "FILE")]
+    out: Option<PathBuf>,
+    /// Draw the fit and the picks, as .svg or .png
+    #[arg(long, value_name = "FILE")]
+    plot: Option<PathBuf>,
+    #[command(flatten)]
+    layout: Layout,
+    #[command(flatten)]
+    reading: Reading,
+}
+
+impl Suggest {
+    pub fn reply(&self, project: &Project) -> Result<Reply> {
+        let (goal, seed) = (self.problem.goal(), Seed::of([self.seed]));
+        let (is_parquet, is_png) = (
+            self.ends_in(self.out.as_deref(), ["csv", "parquet"])?,
+            self.ends_in(self.plot.as_deref(), ["svg", "png"])?,
+        );
+        let experiments = &self.layout.experiments(&self.reading.sheet(&self.table)?, &self.problem, seed)?;
+        let usual = if goal.threshold().is_some() || experiments.fidelity.is_some() { "truvar" } else { "ei" };
+        let is_start = experiments.states.iter().all(|&state| state == State::Candidate);
+        let batch = self
+            .batch
+            .map_or(if is_start { (2 * experiments.encoding.used().len() + 2).min(20) } else { 1 }, usize::from);
+        let method = self.method.as_deref().unwrap_or(usual);
+        let chooser = Chooser {
+            project,
+            experiments,
+            goal,
+            method,
+            surrogate: &self.surrogate,
+            is_sound: self.problem.is_sound(),
+            seed,
+        };
+        let (picks, model) = chooser.choose(batch)?;
+        if picks.len() < batch {
+            let is_spent = (0..experiments.states.len()).all(|row| {
+                !experiments.available[row]
+                    || picks.iter().any(|&pick| experiments.x.row(pick) == experiments.x.row(row))
+            });
+            let reason = if is_spent { "no other candidate is left" } else { "every other candidate is settled" };
+            note(&format!("Stopped at {} of {batch}: {reason}.", counted(picks.len(), "pick")));
+        }
+        let fits = match &model {
+            Some(model) if !picks.is_empty() => model.predict(&Points::new(experiments.x.select(Axis(0), &picks)))?,
+            _ => vec![(f64::NAN, f64::NAN); picks.len()],
+        };
+        let table = listing(experiments, &picks, &fits)?;
+        let best = best(experiments, goal);
+        let mut reply = Reply::new(
+            printed(&table) + &summary(experiments, best),
+            json!({ "method": method, "columns": inputs::describe(&experiments.encoding) }),
+        )?;
+        let suggestion =
+            |(&row, (mean, sd)): (&usize, &(f64, f64))| described(experiments, row, json!({ "mean": mean, "sd": sd }));
+        reply.json["suggestions"] = picks.iter().zip(&fits).map(suggestion).collect();
+        reply.json["best"] = best.map(|(row, value)| described(experiments, row, json!({ "objective": value }))).into();
+        if let Some(threshold) = goal.threshold() {
+            let above = above(experiments, model.as_ref(), threshold)?;
+            reply.text += &format!(
+                "Classed as above {threshold}: {} of the sheet; --json lists them.\n",
+                counted(above.len(), "row")
+            );
+            reply.json["above"] = above.into();
+        }
+        if let Some(path) = &self.out {
+            files::replace(path, &if is_parquet { frame::write_parquet(&table)? } else { csv::write(&table)? })?;
+            reply.text += &format!("Wrote {}\n", path.display());
+        }
+        match (&self.plot, &model) {
+            (Some(path), Some(model)) => {
+                let svg = figure::draw(experiments, model, &picks, picks.first().copied().unwrap_or_default())?;
+                files::replace(path, &if is_png { raster::png(&svg)? } else { svg.into_bytes() })?;
+                reply.text += &format!("Wrote {}\n", path.display());
+            }
+            (Some(_), None) => note("There is no fit to plot yet."),
+            (None, _) => {}
+        }
+        Ok(reply)
+    }
+
+    /// Whether a file to write has the second of its two endings.
+    fn ends_in(&self, path: Option<&Path>, endings: [&str; 2]) -> Result<bool> {
+        let Some(path) = path else { return Ok(false) };
+        if same_file::is_same_file(path, &self.table).unwrap_or(false) {
+            return Err(Error::input(format!("{} is the sheet itself", path.display())).hint("name another file"));
+        }
+        let found =
+            endings.iter().position(|ending| path.extension().is_some_and(|own| own.eq_ignore_ascii_case(ending)));
+        found
+            .map(|index| index == 1)
+            .ok_or_else(|| Error::input(format!("{} must end in .{}", path.display(), endings.join(" or ."))))
+    }
+}
+
+/// The picks' places and cells, and their predictions. Columns that would be empty are left out.
+fn listing(experiments: &Experiments, picks: &[usize], fits: &[(f64, f64)]) -> Result<Table> {
+    let own = experiments.table.select(picks);
+    let numbers = |cell: &dyn Fn(usize) -> Option<f64>| {
+        Values::Numbers((0..picks.len()).map(|pick| cell(pick).unwrap_or(f64::NAN)).collect())
+    };
+    // One of the sheet's columns may have the name of one of ours.
+    let named = |name: &str, values: Values| {
+        (if own.column(name).is_ok() { format!("calibo_{name}") } else { name.to_owned() }, values)
+    };
+    let place = |pick: usize| experiments.places[picks[pick]];
+    let before = [
+        named("row", numbers(&|pick| place(pick).0.map(|row| row as f64))),
+        named("line", numbers(&|pick| place(pick).1.map(|line| line as f64))),
+    ];
+    let after = [
+        named("predicted_mean", numbers(&|pick| Some(fits[pick].0))),
+        named("predicted_sd", numbers(&|pick| Some(fits[pick].1))),
+    ];
+    let columns =
+        before.into_iter().chain(own.columns().map(|(name, cells)| (name.to_owned(), cells.clone()))).chain(after);
+    Table::new(
+        columns.filter(|(_, cells)| picks.is_empty() || (0..picks.len()).any(|pick| !cells.text(pick).is_empty())),
+    )
+}
+
+fn printed(table: &Table) -> String {
+    let cell = |name: &str, cells: &Values, row: usize| {
+        cells.number(row).filter(|_| name.contains("predicted_")).map_or_else(|| cells.text(row), number)
+    };
+    let rows = (0..table.rows()).map(|row| table.columns().map(|(name, cells)| cell(name, cells, row)).collect());
+    if table.rows() == 0 {
+        String::new()
+    } else {
+        aligned(&[table.names().map(str::to_owned).collect()].into_iter().chain(rows).collect::<Vec<_>>()) + "\n"
+    }
+}
+
+fn summary(experiments: &Experiments, best: Option<(usize, f64)>) -> String {
+    let count = |wanted: fn(&State) -> bool| experiments.states.iter().filter(|state| wanted(state)).count();
+    let (measured, failed, pending) = (
+        count(|state| matches!(state, State::Measured(_))),
+        count(|state| *state == State::Failed),
+        count(|state| *state == State::Pending),
+    );
+    let open = experiments.available.iter().filter(|&&is_available| is_available).count();
+    let mut text = format!(
+        "{measured} measured, {failed} failed, {pending} pending; chosen from {}.\n",
+        counted(open, "candidate")
+    );
+    if let Some((row, value)) = best {
+        let (number, line) = experiments.places[row];
+        let line = line.map_or(String::new(), |line| format!(" (line {line})"));
+        text += &format!(
+            "Best so far: {} = {value}, in row {}{line}.\n",
+            experiments.objective,
+            number.unwrap_or_default()
+        );
+    }
+    text
+}
+
+/// The best measurement, at the highest fidelity if there are several.
+fn best(experiments: &Experiments, goal: Goal) -> Option<(usize, f64)> {
+    let fidelity = |row: usize| experiments.fidelity.map_or(0.0, |input| experiments.x[[row, input]]);
+    let merit = |&(row, value): &(usize, f64)| (fidelity(row), goal.sign() * value);
+    experiments
+        .measured()
+        .filter(|_| goal.threshold().is_none())
+        .reduce(|best, next| if merit(&next) > merit(&best) { next } else { best })
+}
+
+/// A row's place and values, added to `more`. Labels stay text, whatever they look like.
+fn described(experiments: &Experiments, row: usize, mut more: Value) -> Value {
+    let is_label = |name: &str| {
+        experiments.encoding.0.iter().any(|(other, kind)| other == name && matches!(kind, Kind::Categorical(..)))
+    };
+    let value = |(name, cells): (&str, &Values)| {
+        (name.to_owned(), if is_label(name) { cells.text(row).into() } else { inputs::cell(cells, row) })
+    };
+    let values: Map<String, Value> =
+        experiments.table.columns().filter(|(name, _)| *name != experiments.objective).map(value).collect();
+    (more["row"], more["line"], more["values"]) =
+        (experiments.places[row].0.into(), experiments.places[row].1.into(), values.into());
+    more
+}
+
+/// The sheet's rows whose mean is above the threshold; without a model, those measured above it.
+fn above(experiments: &Experiments, model: Option<&Model>, threshold: f64) -> Result<Vec<usize>> {
+    let fits = model.map(|model| model.predict(&Points::new(experiments.x.clone()))).transpose()?;
+    let is_above = |row: &usize| match (&fits, experiments.states[*row]) {
+        (Some(fits), _) => fits[*row].0 > threshold,
+        (None, state) => matches!(state, State::Measured(value) if value > threshold),
+    };
+    Ok((0..experiments.states.len()).filter(is_above).filter_map(|row| experiments.places[row].0).collect())
+}

@@ -1,0 +1,22 @@
+//! `calibo worker`, which Slurm's jobs run.
+
+use std::path::PathBuf;
+
+use clap::Args;
+use serde_json::json;
+
+use super::{output::Reply, project::Project};
+use crate::{engine::slurm, error::Result};
+
+#[derive(Args)]
+pub struct Worker {
+    batch: PathBuf,
+    job: usize,
+}
+
+impl Worker {
+    pub fn reply(&self, project: &Project) -> Result<Reply> {
+        slurm::work(&self.batch, self.job, &project.parts.operations)?;
+        Reply::new(String::new(), json!({}))
+    }
+}

@@ -1,0 +1,329 @@
+//! Submitting the ready tasks, and taking in what the jobs made.
+
+use std::{
+    collections::{BTreeMap, HashMap, HashSet},
+    sync::atomic::Ordering,
+    thread,
+    time::{Duration, Instant},
+};
+
+use super::{
+    Settings, cluster,
+    packing::pack,
+    spool::{Batch, Receipt},
+};
+use crate::{
+    engine::{
+        digest::Digest,
+        forecast::{Forecast, Prospect},
+        ledger::Ledger,
+        order::Order,
+        plan::TaskId,
+        scheduler::{Control, Execution, Progress},
+        work::Job,
+    },
+    error::{Error, Result},
+};
+
+const TICK: Duration = Duration::from_millis(50);
+/// How long the cluster may fail to answer, or to take a single job.
+const PATIENCE: Duration = Duration::from_secs(600);
+
+/// Brings the wanted tasks up to date. However it ends, none of its jobs is left in the queue.
+pub fn execute(ledger: &Ledger, force: bool, settings: &Settings, control: &Control) -> Result<Execution> {
+    let mut controller = Controller {
+        ledger,
+        settings,
+        forced: ledger.wanted.iter().copied().filter(|_| force).collect(),
+        largest_array: cluster::largest_array()?,
+        most_jobs: settings.most_jobs,
+        flights: Vec::new(),
+        owners: HashMap::new(),
+        losses: HashMap::new(),
+        settled: HashMap::new(),
+        execution: Execution::default(),
+        answered: Instant::now(),
+    };
+    let outcome = controller.adopt().and_then(|()| controller.drive(control));
+    outcome.and(controller.withdraw())?;
+    ledger.store.sync()?;
+    let Forecast { outputs, prospects, .. } = controller.survey().0;
+    let outputs =
+        outputs.into_iter().zip(prospects).map(|(known, prospect)| known.filter(|_| prospect == Prospect::Stays));
+    Ok(Execution { outputs: outputs.collect(), ..controller.execution })
+}
+
+/// A job that was submitted, and whose results are not yet in.
+struct Flight {
+    batch: Batch,
+    index: usize,
+    /// The key and the class of each task, and the time of the result that it is to replace.
+    tasks: Vec<(Digest, Digest, u64)>,
+    since: Instant,
+    gone_since: Option<Instant>,
+}
+
+struct Controller<'a> {
+    ledger: &'a Ledger<'a>,
+    settings: &'a Settings,
+    /// The tasks whose stored results don't count.
+    forced: HashSet<TaskId>,
+    largest_array: usize,
+    most_jobs: usize,
+    flights: Vec<Flight>,
+    /// The first task that asked for each key.
+    owners: HashMap<Digest, TaskId>,
+    losses: HashMap<Digest, usize>,
+    /// Whether each key that this run is done with succeeded.
+    settled: HashMap<Digest, bool>,
+    execution: Execution,
+    answered: Instant,
+}
+
+impl Flight {
+    fn new(batch: &Batch, index: usize, orders: &[Order]) -> Self {
+        let tasks = orders.iter().map(|order| (order.recipe.key(), order.class, order.supersedes)).collect();
+        Self { batch: batch.clone(), index, tasks, since: Instant::now(), gone_since: None }
+    }
+}
+
+impl Controller<'_> {
+    /// Takes over from controllers that died: their finished work is kept, and their queued jobs are waited for.
+    fn adopt(&mut self) -> Result<()> {
+        let queue = cluster::queue()?;
+        for batch in Batch::all(self.ledger.store.folder()) {
+            for index in 0.. {
+                let Some(assignment) = batch.assignment(index)? else { break };
+                let flight = Flight::new(&batch, index, &assignment.orders);
+                if queue.contains(&(batch.name(), index)) { self.flights.push(flight) } else { self.take_in(&flight)? }
+            }
+            self.tidy(&batch)?;
+        }
+        Ok(())
+    }
+
+    fn drive(&mut self, control: &Control) -> Result<()> {
+        let (mut ready, mut left, mut has_news, mut changed) = (Vec::new(), 0, true, Instant::now());
+        let is_interrupted = || control.interrupted.load(Ordering::Relaxed);
+        loop {
+            if has_news {
+                let forecast;
+                (forecast, ready) = self.survey_and_derive();
+                (left, changed) =
+                    (self.ledger.wanted.iter().filter(|&&id| forecast.may_run(id)).count(), Instant::now());
+            }
+            if is_interrupted() || (!control.keep_going && !self.execution.failures.is_empty()) || ready.is_empty() {
+                return Ok(());
+            }
+            self.submit(&ready)?;
+            let (done, activities) = (self.execution.ran.len(), vec![format!("{} jobs on Slurm", self.flights.len())]);
+            (control.on_progress)(Progress { done, total: done + left, seconds_left: None, activities });
+            // Soon after a change the next is likely. Later the cluster's controller is spared.
+            let (pause, start) =
+                ((0.5 + changed.elapsed().as_secs_f64() / 2.0).min(self.settings.poll_seconds), Instant::now());
+            while start.elapsed().as_secs_f64() < pause && !is_interrupted() {
+                thread::sleep(TICK);
+            }
+            has_news = self.collect()?;
+        }
+    }
+
+    /// The forecast, and one job for each key that is ready to run or is running.
+    fn survey(&mut self) -> (Forecast, Vec<Job>) {
+        let ledger = self.ledger;
+        loop {
+            let (forecast, mut ready, forced) =
+                (Forecast::new(ledger, &|id| self.forced.contains(&id)), Vec::new(), self.forced.len());
+            for &id in ledger.wanted.iter().filter(|&&id| forecast.prospects[id] >= Prospect::Needed) {
+                let job = ledger
+                    .recipe(id, &forecast.outputs)
+                    .and_then(|recipe| Job::new(ledger, id, recipe, &forecast.outputs));
+                let Some((key, job)) = job.map(|job| (job.recipe.key(), job)) else { continue };
+                match self.settled.get(&key) {
+                    Some(true) => drop(self.forced.remove(&id)),
+                    None if *self.owners.entry(key).or_insert(id) == id => ready.push(job),
+                    _ => {}
+                }
+            }
+            if forced == self.forced.len() {
+                return (forecast, ready);
+            }
+        }
+    }
+
+    /// Derivations take less time than a submission, so they run here.
+    fn survey_and_derive(&mut self) -> (Forecast, Vec<Job>) {
+        loop {
+            let (forecast, ready) = self.survey();
+            let (here, there): (Vec<Job>, Vec<Job>) =
+                ready.into_iter().partition(|job| self.ledger.plan.tasks[job.id].operation.is_derivation());
+            if here.is_empty() {
+                return (forecast, there);
+            }
+            here.into_iter().for_each(|job| self.settle(job.recipe.key(), job.run(self.ledger, &drop).map(drop)));
+        }
+    }
+
+    fn settle(&mut self, key: Digest, outcome: Result<()>) {
+        self.settled.insert(key, outcome.is_ok());
+        match (self.owners.get(&key), outcome) {
+            (Some(&id), Ok(())) => self.execution.ran.push(id),
+            (Some(&id), Err(error)) => self.execution.failures.push((id, error)),
+            (None, Ok(())) => {}
+            (None, Err(_)) => drop(self.settled.remove(&key)),
+        }
+    }
+
+    /// Of a class that was never timed, one task goes ahead alone. The others follow once its length is known,
+    /// or once it has been away for as long as a job should take.
+    fn due<'j>(&self, ready: &'j [Job]) -> (Vec<&'j Job>, Vec<f64>) {
+        let flying =
+            || self.flights.iter().flat_map(|flight| flight.tasks.iter().map(move |task| (task, flight.since)));
+        let keys: HashSet<Digest> = flying().map(|(task, _)| task.0).collect();
+        let mut pilots: HashMap<Digest, Instant> = flying().map(|(task, since)| (task.1, since)).rev().collect();
+        let whole_job = self.settings.job_seconds;
+        let expected = |job: &'j Job| {
+            let (key, class) = (job.recipe.key(), self.ledger.plan.tasks[job.id].class);
+            let seconds = match (self.ledger.store.typical_seconds(class), pilots.get(&class)) {
+                _ if keys.contains(&key) => return None,
+                // Alone, a task that keeps ending its job takes no other with it.
+                _ if self.losses.get(&key) > Some(&1) => whole_job,
+                (Some(seconds), _) => seconds,
+                (None, Some(since)) => Some(whole_job).filter(|&seconds| since.elapsed().as_secs_f64() > seconds)?,
+                (None, None) => {
+                    pilots.insert(class, Instant::now());
+                    whole_job / 100.0
+                }
+            };
+            Some((job, seconds))
+        };
+        ready.iter().filter_map(expected).unzip()
+    }
+
+    fn submit(&mut self, ready: &[Job]) -> Result<()> {
+        let (ledger, room) = (self.ledger, self.most_jobs.saturating_sub(self.flights.len()));
+        if room == 0 {
+            return Ok(());
+        }
+        let (due, seconds) = self.due(ready);
+        let absolute = |path: &std::path::Path| std::path::absolute(path).map_err(|cause| Error::reading(path, cause));
+        let jobs: Vec<Vec<usize>> = pack(&seconds, self.settings).into_iter().take(room).collect();
+        for array in jobs.chunks(self.largest_array) {
+            let (batch, mut flights) = (Batch::create(ledger.store.folder(), cluster::SCRIPT)?, Vec::new());
+            for (index, tasks) in array.iter().enumerate() {
+                tasks.iter().try_for_each(|&task| ledger.store.put_code(&ledger.plan.tasks[due[task].id].code))?;
+                let (orders, mut locations): (Vec<Order>, _) =
+                    (tasks.iter().map(|&task| due[task].order(ledger)).collect(), BTreeMap::new());
+                for &(_, digest) in
+                    orders.iter().flat_map(|order| order.inputs.iter().flatten()).flat_map(|parcel| &parcel.contents.0)
+                {
+                    if ledger.store.size(digest).is_none() {
+                        ledger.store.put_blob(digest, &ledger.read(digest)?)?;
+                    }
+                    if let Some((pack, offset)) = ledger.store.locate(digest) {
+                        locations.insert(digest, (absolute(&pack)?, offset));
+                    }
+                }
+                flights.push(Flight::new(&batch, index, &orders));
+                batch.assign(index, orders, locations)?;
+            }
+            ledger.store.sync()?;
+            let is_taken =
+                cluster::submit(&batch, array.len(), &absolute(&ledger.plan.spec.root.join("."))?, self.settings);
+            if !matches!(is_taken, Ok(true)) {
+                batch.remove();
+            }
+            if !is_taken? {
+                self.most_jobs = (self.flights.len() + array.len() / 2).max(1);
+                if self.flights.is_empty() && self.answered.elapsed() > PATIENCE {
+                    return Err(Error::failure("the cluster takes no further job from this user")
+                        .hint("wait for your other jobs to end"));
+                }
+                return Ok(());
+            }
+            self.flights.extend(flights);
+        }
+        Ok(())
+    }
+
+    /// Takes in the jobs that have left the queue, and says whether there were any.
+    fn collect(&mut self) -> Result<bool> {
+        let queue = match cluster::queue() {
+            _ if self.flights.is_empty() => return Ok(false),
+            Err(_) if self.answered.elapsed() < PATIENCE => return Ok(false),
+            queue => queue?,
+        };
+        self.answered = Instant::now();
+        let mut landed = Vec::new();
+        for (position, flight) in self.flights.iter_mut().enumerate() {
+            if !queue.contains(&(flight.batch.name(), flight.index)) {
+                let (receipt, waited) =
+                    (flight.batch.receipt(flight.index)?, flight.gone_since.get_or_insert_with(Instant::now).elapsed());
+                if receipt.is_some() || waited.as_secs_f64() >= self.settings.latency_seconds {
+                    landed.push((position, receipt));
+                }
+            }
+        }
+        let has_news = !landed.is_empty();
+        for (position, receipt) in landed.into_iter().rev() {
+            let flight = self.flights.remove(position);
+            self.take_in(&flight)?;
+            self.account(&flight, receipt);
+            self.tidy(&flight.batch)?;
+        }
+        Ok(has_news)
+    }
+
+    fn take_in(&self, flight: &Flight) -> Result<()> {
+        let pack = flight.batch.file(flight.index, "pack");
+        if pack.exists() { self.ledger.store.copy_in(&pack, 0) } else { Ok(()) }
+    }
+
+    fn is_stored(&self, &(key, _, supersedes): &(Digest, Digest, u64)) -> bool {
+        self.ledger.store.outcome(key).is_some_and(|outcome| outcome.finished > supersedes)
+    }
+
+    fn account(&mut self, flight: &Flight, receipt: Option<Receipt>) {
+        let mut failures = receipt.map(|receipt| receipt.failures).unwrap_or_default();
+        for task @ &(key, ..) in &flight.tasks {
+            if self.is_stored(task) {
+                self.settle(key, Ok(()));
+            } else if let Some((message, hint)) = failures.remove(&key) {
+                self.settle(key, Err(hint.into_iter().fold(Error::failure(message), Error::hint)));
+            } else {
+                let losses = *self.losses.entry(key).and_modify(|losses| *losses += 1).or_insert(1);
+                if losses > self.settings.retries {
+                    let cause = format!(
+                        "its job was lost {losses} times. The last one's log ends:\n{}",
+                        flight.batch.last_words(flight.index)
+                    );
+                    self.settle(
+                        key,
+                        Err(Error::failure(cause).hint("raise `time`, `memory` or `retries` under [slurm]")),
+                    );
+                }
+            }
+        }
+    }
+
+    fn tidy(&self, batch: &Batch) -> Result<()> {
+        if self.flights.iter().all(|flight| flight.batch != *batch) {
+            self.ledger.store.sync().map(|()| batch.remove())?;
+        }
+        Ok(())
+    }
+
+    /// Cancels what is still queued or running, and keeps what it has finished.
+    fn withdraw(&mut self) -> Result<()> {
+        let flights = std::mem::take(&mut self.flights);
+        let batches = || flights.chunk_by(|a, b| a.batch == b.batch);
+        batches().map(|flights| cluster::cancel(&flights[0].batch)).fold(Ok(()), Result::and)?;
+        for flight in &flights {
+            self.take_in(flight)?;
+            let stored: Vec<Digest> =
+                flight.tasks.iter().filter(|task| self.is_stored(task)).map(|task| task.0).collect();
+            stored.into_iter().for_each(|key| self.settle(key, Ok(())));
+        }
+        batches().try_for_each(|flights| self.tidy(&flights[0].batch))
+    }
+}

@@ -1,0 +1,88 @@
+//! `curves`: the centre and spread of many runs' courses.
+
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+
+use super::formats::tables;
+use crate::{
+    component::Component,
+    engine::operation::{Artifact, Inputs, Operation, Port},
+    error::{Error, Result},
+    numeric::summary::{linspace, max, mean_and_error, min, quantiles},
+    table::{Table, filter::groups},
+};
+
+#[derive(Serialize, Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+pub struct Curves {
+    /// The axes that make a curve of their own. The runs that differ in any other are pooled.
+    by: Vec<String>,
+    /// A rising column. By default the rows are counted from 0, as `step`.
+    x: Option<String>,
+    /// The columns to follow. A run keeps its first value before it begins, and its last once it has ended.
+    values: Vec<String>,
+    /// Where the curves end; by default, with the longest run.
+    until: Option<f64>,
+}
+
+impl Component for Curves {
+    const NAME: &'static str = "curves";
+    const MODULE: &'static str = module_path!();
+}
+
+impl Operation for Curves {
+    fn ports(&self) -> &'static [Port] {
+        &[Port::Many("runs")]
+    }
+
+    fn run(&self, inputs: &Inputs) -> Result<Artifact> {
+        let (mut axes, mut courses) = (Table::default(), Vec::new());
+        for input in inputs.many("runs") {
+            let table = tables::read(input)?;
+            let x = self
+                .x
+                .as_ref()
+                .map_or_else(|| Ok((0..table.rows()).map(|row| row as f64).collect()), |x| table.numbers(x))?;
+            courses.push((x, table.matrix(&self.values)?));
+            axes.append(&Table::new(tables::coordinate_columns(input.coordinates(), 1))?);
+        }
+        let reached = || courses.iter().flat_map(|(x, _)| x).copied();
+        let (from, to) = (min(reached()), self.until.unwrap_or_else(|| max(reached())));
+        let is_count = reached().all(|x| x.fract() == 0.0) && to - from < 2.0 * POINTS as f64;
+        let grid = linspace(from, to, if is_count { (to - from) as usize + 1 } else { POINTS });
+        let mut curves = Table::default();
+        for runs in groups(&axes, &self.by)? {
+            let own = axes.only(&self.by)?.select(&runs[..1]);
+            for ((column, measure), &at) in
+                self.values.iter().enumerate().flat_map(|value| grid.iter().map(move |at| (value, at)))
+            {
+                let value = |&run: &usize| {
+                    let (x, values) = &courses[run];
+                    values.get([x.partition_point(|&x| x <= at).saturating_sub(1), column]).copied()
+                };
+                let values: Vec<f64> = runs.iter().filter_map(value).collect();
+                if values.is_empty() {
+                    return Err(Error::input("a run has no rows"));
+                }
+                let ((mean, error), [lower, median, upper]) =
+                    (mean_and_error(&values), quantiles(values, [0.25, 0.5, 0.75]));
+                let labels =
+                    own.columns().map(|(name, cells)| (name, cells.text(0))).chain([("measure", measure.clone())]);
+                let numbers = [
+                    (self.x.as_deref().unwrap_or("step"), at),
+                    ("mean", mean),
+                    ("low", mean - error),
+                    ("high", mean + error),
+                    ("median", median),
+                    ("lower_quartile", lower),
+                    ("upper_quartile", upper),
+                    ("runs", runs.len() as f64),
+                ];
+                curves.append(&tables::row(labels, numbers)?);
+            }
+        }
+        tables::write_csv(&curves)
+    }
+}
+
+const POINTS: usize = 80;

@@ -1,0 +1,78 @@
+//! `outcomes`: a row of coordinates and results for each campaign.
+
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+
+use super::formats::tables;
+use crate::{
+    component::Component,
+    engine::operation::{Artifact, Inputs, Operation, Port},
+    error::{Error, Result},
+    numeric::summary::mean,
+    settings::positive,
+    table::Table,
+};
+
+#[derive(Serialize, Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+pub struct Outcomes {
+    /// The error is averaged over the cost from 0 to here. It is 1 − F1 for a level set, and else the regret.
+    budget: f64,
+    /// A campaign has arrived once its error stays at or below this. One that never does is counted at its end.
+    target: f64,
+}
+
+impl Component for Outcomes {
+    const NAME: &'static str = "outcomes";
+    const MODULE: &'static str = module_path!();
+
+    fn check(&self) -> Result<()> {
+        positive("budget", self.budget)
+    }
+}
+
+impl Operation for Outcomes {
+    fn ports(&self) -> &'static [Port] {
+        &[Port::Many("runs")]
+    }
+
+    fn run(&self, inputs: &Inputs) -> Result<Artifact> {
+        let mut outcomes = Table::default();
+        for input in inputs.many("runs") {
+            let row = tables::row([], self.of(&tables::read(input)?)?)?;
+            let cells = row.columns().map(|(name, values)| (name.to_owned(), values.clone()));
+            outcomes.append(&Table::new(tables::coordinate_columns(input.coordinates(), 1).chain(cells))?);
+        }
+        tables::write_csv(&outcomes)
+    }
+}
+
+impl Outcomes {
+    fn of(&self, run: &Table) -> Result<Vec<(&'static str, f64)>> {
+        let errors = match run.numbers("f1") {
+            Ok(scores) => scores.iter().map(|f1| 1.0 - f1).collect(),
+            Err(_) => run.numbers("epsilon")?,
+        };
+        let (costs, prices, rounds) = (run.numbers("cost")?, run.numbers("price")?, run.numbers("round")?);
+        let last = run.rows().checked_sub(1).ok_or_else(|| Error::input("a campaign made no measurement"))?;
+        // An error lasts from its measurement to the next; the first one's, from the start.
+        let from =
+            |row: usize| if row == 0 { 0.0 } else { costs.get(row).map_or(self.budget, |cost| cost.min(self.budget)) };
+        let area: f64 = (0..=last).map(|row| errors[row] * (from(row + 1) - from(row))).sum();
+        let (arrival, quarter) = (arrival(&errors, self.target), run.rows().div_ceil(4));
+        Ok(vec![
+            ("error", errors[costs.partition_point(|&cost| cost <= self.budget).saturating_sub(1)]),
+            ("mean_error", area / self.budget),
+            ("arrived", f64::from(arrival.is_some())),
+            ("cost_to_target", costs[arrival.unwrap_or(last)]),
+            ("rounds_to_target", rounds[arrival.unwrap_or(last)]),
+            ("measurements", run.rows() as f64),
+            ("price_rise", mean(prices[run.rows() - quarter..].to_vec()) - mean(prices[..quarter].to_vec())),
+        ])
+    }
+}
+
+/// The first row from which on no error exceeds `target`.
+pub fn arrival(errors: &[f64], target: f64) -> Option<usize> {
+    Some(errors.iter().rposition(|&error| error > target).map_or(0, |row| row + 1)).filter(|&row| row < errors.len())
+}

@@ -1,0 +1,52 @@
+//! `read_table`: a file whose reading needs options, as a table for other operations.
+
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+
+use super::formats::tables;
+use crate::{
+    component::Component,
+    engine::operation::{Artifact, Inputs, Operation, Port},
+    error::Result,
+    settings::require,
+    table::read::{self, Decimal, Header, Options},
+};
+
+#[derive(Serialize, Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+pub struct ReadTable {
+    decimal: Option<Decimal>,
+    delimiter: Option<char>,
+    /// The line with the column names.
+    header_line: Option<u64>,
+    sheet: Option<String>,
+}
+
+impl Component for ReadTable {
+    const NAME: &'static str = "read_table";
+    const MODULE: &'static str = module_path!();
+
+    fn check(&self) -> Result<()> {
+        require("delimiter", self.delimiter.is_none_or(|delimiter| delimiter.is_ascii()), "be an ASCII character")
+    }
+}
+
+impl Operation for ReadTable {
+    fn ports(&self) -> &'static [Port] {
+        &[Port::One("file")]
+    }
+
+    fn run(&self, inputs: &Inputs) -> Result<Artifact> {
+        let input = inputs.one("file")?;
+        let options = Options {
+            decimal: self.decimal,
+            delimiter: self.delimiter.map(|delimiter| delimiter as u8),
+            header: self.header_line.map_or(Header::Guess, Header::Line),
+            sheet: self.sheet.clone(),
+            verbatim: false,
+        };
+        let sheet =
+            read::table(&input.read(input.names().first().copied().unwrap_or_default())?, &input.label(), &options)?;
+        tables::pass_on(&sheet.table, &sheet.notes)
+    }
+}

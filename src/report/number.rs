@@ -1,0 +1,11 @@
+//! Numbers for people to read.
+
+/// With an exponent only if it is very large or very small.
+pub fn significant(value: f64, digits: usize) -> String {
+    let beyond_first = digits.saturating_sub(1);
+    match value.abs() {
+        0.0 => "0".into(),
+        size @ 1e-4..1e7 => format!("{value:.*}", (beyond_first as f64 - libm::log10(size).floor()).max(0.0) as usize),
+        _ => format!("{value:.beyond_first$e}"),
+    }
+}

@@ -1,0 +1,38 @@
+//! What settles the reading of a file, where it can't be guessed.
+
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+
+#[derive(Debug, Clone, Default)]
+pub(crate) struct Options {
+    pub decimal: Option<Decimal>,
+    pub delimiter: Option<u8>,
+    pub header: Header,
+    /// Of a workbook; by default its first.
+    pub sheet: Option<String>,
+    /// For a file that calibo wrote: its cells stay as they are, whatever they look like.
+    pub verbatim: bool,
+}
+
+impl Options {
+    pub fn verbatim() -> Self {
+        Self { delimiter: Some(b','), header: Header::Line(1), verbatim: true, ..Self::default() }
+    }
+}
+
+/// The mark between a number's whole part and its fraction.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "kebab-case")]
+pub(crate) enum Decimal {
+    Point,
+    Comma,
+}
+
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]
+pub(crate) enum Header {
+    #[default]
+    Guess,
+    Line(u64),
+    /// The columns are named by their numbers.
+    None,
+}

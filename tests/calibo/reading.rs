@@ -1,0 +1,216 @@
+//! People's files, in the forms that spreadsheets and data frames give them.
+
+use std::{io::Write, process::Stdio};
+
+use serde_json::Value;
+
+use crate::support::{BINARY, Output, Project, repository};
+
+const SUGGEST: &str = "--maximize --objective RÉSULTAT --batch 2 --json";
+
+fn clean() -> Vec<[String; 4]> {
+    let row = |i: u32| {
+        let result = if i < 12 { format!("{}", f64::from(i * 37 % 23) / 4.0 - 2.0) } else { String::new() };
+        [
+            format!("{}", 1000.5 + 250.0 * f64::from(i * 7 % 20)),
+            format!("{}", f64::from(i * 3 % 20 * 25) / 1000.0),
+            ["thé", "café"][i as usize % 2].into(),
+            result,
+        ]
+    };
+    [["dose", "share", "drink", "résultat"].map(String::from)].into_iter().chain((0..20).map(row)).collect()
+}
+
+fn text(delimiter: &str, cell: impl Fn(usize, usize, &str) -> String) -> String {
+    let line = |(row, cells): (usize, &[String; 4])| {
+        Vec::from_iter((0..4).map(|column| cell(row, column, &cells[column]))).join(delimiter) + "\n"
+    };
+    clean().iter().enumerate().map(line).collect()
+}
+
+/// What is suggested, without what may differ: the lines, and the spelling of names.
+fn essence(reply: &Value) -> String {
+    let pick =
+        |pick: &Value| format!("{} {} {} {}", pick["row"], pick["values"], pick["mean"], pick["sd"]).to_lowercase();
+    reply["suggestions"].as_array().unwrap().iter().map(pick).collect()
+}
+
+fn suggest(bytes: impl AsRef<[u8]>, options: &str) -> Output {
+    let project = Project::toy("");
+    project.write("t.csv", bytes);
+    project.run(format!("suggest t.csv {SUGGEST} {options}").trim_end())
+}
+
+#[test]
+fn every_form_gives_what_the_clean_file_gives() {
+    let same = |_: usize, _: usize, cell: &str| cell.to_owned();
+    let plain = text(",", same);
+    let european = text(";", |_, _, cell| cell.replace('.', ","));
+    let thousands = |separator: &str, cell: &str| format!("{}{separator}{}", &cell[..1], &cell[1..]);
+    let indexed = |head: &str| {
+        plain
+            .lines()
+            .enumerate()
+            .map(|(row, line)| if row == 0 { format!("{head}{line}\n") } else { format!("\"{row}\",{line}\n") })
+            .collect::<String>()
+    };
+    let utf16 = |encode: fn(u16) -> [u8; 2], text: &str| text.encode_utf16().flat_map(encode).collect::<Vec<u8>>();
+    let forms: Vec<(&str, Vec<u8>)> = vec![
+        ("a byte-order mark", format!("\u{feff}{plain}").into()),
+        ("UTF-16", utf16(u16::to_le_bytes, &format!("\u{feff}{}", text("\t", same)))),
+        ("UTF-16 without a mark", utf16(u16::to_be_bytes, &plain)),
+        ("Windows-1252", european.chars().map(|c| c as u8).collect()),
+        ("CRLF", plain.replace('\n', "\r\n").into()),
+        ("CR", plain.replace('\n', "\r").into()),
+        ("tabs", text("\t", same).into()),
+        ("semicolons", text(";", same).into()),
+        ("decimal commas", european.clone().into()),
+        ("quoted decimal commas", text(",", |_, _, cell| format!("\"{}\"", cell.replace('.', ","))).into()),
+        ("a sep= line", format!("sep=:\n{}", text(":", same)).into()),
+        ("a title", format!("Trial 7, spring\n\nDate,2024\n{plain}").into()),
+        ("a padded title", format!("Trial 7;;;\n;;;\n{european}").into()),
+        ("empty rows and columns", plain.replace('\n', ",,\n,,,,,\n\n").into()),
+        ("no last delimiter", plain.replace(",\n", "\n").into()),
+        ("spaces", text(",", |_, _, cell| format!("  {cell} ")).into()),
+        ("letter case", text(",", |row, _, cell| if row == 0 { cell.to_uppercase() } else { cell.into() }).into()),
+        ("combining accents", plain.replace('é', "e\u{301}").into()),
+        ("quotes", text(", ", |_, _, cell| format!("\"{cell}\"")).into()),
+        (
+            "percentages",
+            text(",", |row, column, cell| {
+                if row > 0 && column == 1 {
+                    format!("{:.1}%", 100.0 * cell.parse::<f64>().unwrap())
+                } else {
+                    cell.into()
+                }
+            })
+            .into(),
+        ),
+        (
+            "thousands",
+            text(
+                ",",
+                |row, column, cell| {
+                    if row > 0 && column == 0 { format!("\"{}\"", thousands(",", cell)) } else { cell.into() }
+                },
+            )
+            .into(),
+        ),
+        (
+            "thousands with points",
+            text(";", |row, column, cell| {
+                if row > 0 && column == 0 { thousands(".", &cell.replace('.', ",")) } else { cell.replace('.', ",") }
+            })
+            .into(),
+        ),
+        (
+            "thousands with spaces",
+            text(
+                ",",
+                |row, column, cell| if row > 0 && column == 0 { thousands("\u{202f}", cell) } else { cell.into() },
+            )
+            .into(),
+        ),
+        ("pandas' index", indexed(",").into()),
+        ("pandas' index, saved twice", indexed("Unnamed: 0,").into()),
+        ("R's write.csv", indexed("\"\",").into()),
+        ("R's write.table", indexed("").into()),
+    ];
+    let expected = essence(&suggest(&plain, "").exits(0).json());
+    assert!(expected.contains("\"drink\":\"") && expected.contains("é"));
+    for (form, bytes) in forms {
+        let output = suggest(bytes, "");
+        assert!(
+            output.status == Some(0) && essence(&output.json()) == expected,
+            "{form}: {}{}",
+            output.stdout,
+            output.stderr
+        );
+    }
+}
+
+#[test]
+fn workbooks_parquet_and_standard_input_are_read_like_csv() {
+    let project = Project::toy("");
+    let piped = |path: &str| {
+        let mut child = project
+            .command(BINARY)
+            .args(["suggest", "-", "--maximize", "--json"])
+            .stdin(Stdio::piped())
+            .spawn()
+            .unwrap();
+        child.stdin.take().unwrap().write_all(&std::fs::read(repository(path)).unwrap()).unwrap();
+        Output::of(child).exits(0)
+    };
+    let (plain, book) = (
+        piped("examples/reactions.csv").json(),
+        piped("tests/golden/reactions.xlsx").says("the first of 2 sheets").json(),
+    );
+    assert_eq!(
+        [essence(&book), essence(&piped("tests/golden/reactions.parquet").json())],
+        [essence(&plain), essence(&plain)]
+    );
+    // The workbook has a title and an empty row above its header.
+    let line = |reply: &Value| reply["suggestions"][0]["line"].as_u64().unwrap();
+    assert_eq!(
+        [line(&plain), line(&book)],
+        [1, 3].map(|above| plain["suggestions"][0]["row"].as_u64().unwrap() + above)
+    );
+}
+
+#[test]
+fn what_is_ambiguous_names_its_cell_and_the_option_that_settles_it() {
+    let table = "dose,résultat\n\"1,250\",1\n\"2,500\",3\n\"3,750\",2\n\"2,000\",\n";
+    suggest(table, "").exits(2).says("t.csv, line 2: `1,250` in column `dose`").says("--decimal");
+    for (mark, dose) in [("point", 2000), ("comma", 2)] {
+        assert_eq!(
+            suggest(table, &format!("--decimal {mark}")).exits(0).json()["suggestions"][0]["values"]["dose"],
+            dose
+        );
+    }
+    let plain = text(",", |_, _, cell| cell.to_owned());
+    suggest(plain.replace("0.075", "low"), "")
+        .exits(2)
+        .says("t.csv, line 3: column `share` holds `low` among numbers")
+        .says("--categorical");
+    suggest(plain.replace("0.075", "low"), "--categorical share").exits(0).says("`share`: categorical");
+    suggest(plain.replace("0.075", "7.5%"), "").exits(2).says("line 3: column `share` holds `7.5%`");
+    suggest(plain.replace("0.075", "0,075"), "").exits(2).says("line 3: the row has 5 cells");
+    suggest(plain.replace("0.075", "\"0.075"), "").exits(2).says("line 3: a quotation mark is never closed");
+    suggest(plain.split_once('\n').unwrap().1.replace("thé", "1").replace("café", "2"), "")
+        .exits(2)
+        .says("line 1: this line holds numbers");
+    for junk in [&b""[..], b"PK\x03\x04junk", b"PAR1\0junk", b"\x7fELF\x02\x01\0\0"] {
+        suggest(junk, "").exits(2).says("t.csv");
+    }
+    suggest(plain.replacen('\n', &format!("{}\n", ",x".repeat(10_000)), 1), "").exits(2).says("at most 10000 columns");
+}
+
+#[test]
+fn missing_values_are_counted_and_their_rows_left_out() {
+    let gaps = text(",", |row, column, cell| {
+        if column == 1 && (2..6).contains(&row) { ["NA", "NaN", "#N/A", ""][row - 2].into() } else { cell.into() }
+    });
+    suggest(gaps, "")
+        .exits(0)
+        .says("4 in `share`, 8 in `résultat`")
+        .says("line 3: left out for a missing value; 4 of 20 rows are");
+}
+
+#[test]
+fn a_stage_reads_a_file_as_a_command_does() {
+    let project = Project::toy(
+        r#"
+        stages.guessed = { op = "concat", inputs.tables.file = "a.txt", publish."table.csv" = "results/a.csv" }
+        stages.read = { op = "read_table", inputs.file.file = "b.csv", params.decimal = "point" }
+        stages.told = { op = "concat", inputs.tables.stage = "read", publish."table.csv" = "results/b.csv" }
+        "#,
+    );
+    project.write("a.txt", "Title\nx;y\n1.250,5;20%\n");
+    project.write("b.csv", "x,y\n\"1,250\",2\n");
+    project.ok("repro");
+    assert_eq!(
+        ["a", "b"].map(|name| project.read(&format!("results/default/{name}.csv"))),
+        ["x,y\n1250.5,0.2\n", "x,y\n1250,2\n"]
+    );
+}

@@ -1,0 +1,138 @@
+//! `--executor slurm` against a real cluster. Run them as `.ci/local-slurm cargo test -- --ignored slurm`.
+
+use std::{process::Command, thread, time::Duration};
+
+use crate::support::{Output, Project, stages_run};
+
+const SETTINGS: &str = "\n[slurm]\npartition = \"main\"\ntime = \"10\"\nlatency_seconds = 1\npoll_seconds = 0.5\n";
+
+fn output(program: &str, arguments: &[&str]) -> String {
+    String::from_utf8(Command::new(program).args(arguments).output().unwrap().stdout).unwrap()
+}
+
+/// The ids of the jobs in these states that work in the project.
+fn jobs(project: &Project, states: &str) -> Vec<String> {
+    let listing = output("squeue", &["--noheader", "--array", "--format=%i %Z", "--states", states]);
+    let own = listing.lines().filter(|line| line.contains(project.path("").to_str().unwrap()));
+    own.map(|line| line.split(' ').next().unwrap().to_owned()).collect()
+}
+
+#[track_caller]
+fn eventually<T>(mut find: impl FnMut() -> Option<T>) -> T {
+    (0..6000).find_map(|_| find().or_else(|| (thread::sleep(Duration::from_millis(50)), None).1)).unwrap()
+}
+
+/// Three tasks of one class. Each notes its start, and the last two then wait until the file `gate` exists.
+fn gated(more: &str) -> Project {
+    let stage = "[stages.wait]\nop = 'command'\nmatrix.n = [1, 2, 3]\nparams = { args = ['sh', 'wait.sh', 'n${n}'], files = ['wait.sh'], outputs = ['out'] }\n";
+    let project = Project::toy(&format!("{stage}{SETTINGS}{more}"));
+    let [starts, gate] = ["starts", "gate"].map(|name| project.path(name).display().to_string());
+    project.write(
+        "wait.sh",
+        format!("echo $1 >> '{starts}'; until [ $1 = n1 -o -e '{gate}' ]; do sleep 0.1; done; echo $1 > out"),
+    );
+    project.write("starts", "");
+    project
+}
+
+fn await_starts(project: &Project, count: usize) {
+    eventually(|| (project.read("starts").lines().count() >= count).then_some(()));
+}
+
+#[test]
+#[ignore = "it needs Slurm; .ci/run runs it"]
+fn smoke_gives_the_bytes_of_a_local_run_even_if_a_job_is_cancelled() {
+    let project = Project::study();
+    project.write("stages/slurm.toml", format!("{SETTINGS}job_seconds = 60\n"));
+    let child = project.start("repro all --executor slurm --json");
+    // A job can end between the look and the cancellation, so this goes on until one was hit.
+    eventually(|| {
+        let job = jobs(&project, "RUNNING").pop()?;
+        output("scancel", &[&job]);
+        thread::sleep(Duration::from_millis(300));
+        jobs(&project, "CANCELLED").pop()
+    });
+    assert_eq!(Output::of(child).exits(0).json()["failed"], 0);
+    assert!(project.published() == Project::finished().published());
+    assert!(project.files(&[".calibo/slurm"]).is_empty());
+    project.ok("audit");
+}
+
+#[test]
+#[ignore = "it needs Slurm; .ci/run runs it"]
+fn ctrl_c_cancels_our_jobs_and_no_others() {
+    let (project, other) =
+        (gated(""), output("sbatch", &["--parsable", "--hold", "--output=/dev/null", "--wrap=true"]));
+    let child = project.start("repro --executor slurm");
+    await_starts(&project, 2);
+    output("kill", &["-INT", &child.id().to_string()]);
+    Output::of(child).exits(130);
+    assert!(jobs(&project, "PENDING,RUNNING").is_empty());
+    assert_eq!(output("squeue", &["--noheader", "--format=%T", "--jobs", other.trim()]), "PENDING\n");
+    output("scancel", &[other.trim()]);
+    assert_eq!(project.ran("repro --dry-run"), "wait:2");
+}
+
+#[test]
+#[ignore = "it needs Slurm; .ci/run runs it"]
+fn a_new_controller_takes_over_from_a_dead_one() {
+    let project = gated("");
+    let mut child = project.start("repro --executor slurm");
+    await_starts(&project, 2);
+    child.kill().and_then(|()| child.wait()).unwrap();
+    let child = project.start("repro --executor slurm --json");
+    thread::sleep(Duration::from_secs(1));
+    project.write("gate", "");
+    assert_eq!(stages_run(&Output::of(child).exits(0).json()), "wait:2");
+    assert_eq!(project.read("starts"), "n1\nn2\nn3\n");
+}
+
+#[test]
+#[ignore = "it needs Slurm; .ci/run runs it"]
+fn retries_are_bounded() {
+    let project = gated("retries = 1\n");
+    let child = project.start("repro --executor slurm");
+    for starts in [2, 3] {
+        await_starts(&project, starts);
+        jobs(&project, "RUNNING").iter().for_each(|job| drop(output("scancel", &[job])));
+    }
+    Output::of(child).exits(1).says("its job was lost 2 times").says("CANCELLED");
+}
+
+/// Stand-ins for Slurm's commands: `sbatch` refuses its first call, and then runs each job at once, after `tamper`.
+fn mocked(tamper: &str) -> Output {
+    let project = gated("");
+    project.write("gate", "");
+    let sbatch = format!(
+        r#"[ -e refused ] || {{ touch refused; echo 'error: QOSMaxSubmitJobPerUserLimit' >&2; exit 1; }}
+        while [ "$1" != --chdir ]; do case $1 in --array=*) last=${{1#*-*-*-}};; esac; shift; done
+        [ "$last" = 0 ] || exit 9
+        folder=$2; shift 2; {tamper}
+        SLURM_ARRAY_TASK_ID=0 sh "$@" || true"#
+    );
+    for (name, script) in
+        [("sbatch", sbatch.as_str()), ("squeue", ""), ("scancel", ""), ("scontrol", "echo 'MaxArraySize = 1'")]
+    {
+        project.write(&format!("bin/{name}"), format!("#!/bin/sh\n{script}\n"));
+        output("chmod", &["+x", project.path(&format!("bin/{name}")).to_str().unwrap()]);
+    }
+    let path = format!("{}:{}", project.path("bin").display(), std::env::var("PATH").unwrap());
+    Output::of(
+        project
+            .command(crate::support::BINARY)
+            .args(["repro", "--executor", "slurm"])
+            .env("PATH", path)
+            .spawn()
+            .unwrap(),
+    )
+}
+
+#[test]
+fn the_clusters_limits_are_kept_and_a_worker_with_other_code_is_refused() {
+    mocked("").exits(0).says("Ran 3 tasks");
+    mocked("echo >> wait.sh").exits(1).says("the worker is refused").says("found.wait.sh");
+    // The digest is part of the key, so the controller hears of no task that it knows, and sees the job's log instead.
+    mocked(r#"sed -i 's/"code":"......../"code":"00000000/' "$folder/0.orders"; exec > "$folder/0.log" 2>&1"#)
+        .exits(1)
+        .says("built from other code");
+}

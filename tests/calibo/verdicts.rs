@@ -1,0 +1,168 @@
+//! The study's own rules for its claims, on made-up runs; and the page that shows the verdicts.
+
+use std::{collections::BTreeSet, path::Path};
+
+use crate::support::{Project, records};
+
+const SURROGATES: [&str; 5] = ["gp", "de", "rf", "bnn-small", "bnn"];
+
+/// A run's total regret and calibration error, from its surrogate, whether it is the treated side, its unit and `lean`.
+type Maker = fn(&str, bool, usize, f64) -> [f64; 2];
+
+/// The verdicts on `claim`, with each stage that it reads replaced by a made-up table. `lean` is 1 where the claim
+/// is true, −1 where it is false, and has either sign, unit by unit, where it is left open.
+fn verdicts(claim: &str, units: usize, lean: fn(usize) -> f64, make: Maker) -> BTreeSet<String> {
+    let project = Project::study();
+    let mut rows = String::from(
+        "study,problem,dim,seed,surrogate,acquisition,scale,total_regret,calibration_mse,model,size,largest_sd,perfect_mse\n",
+    );
+    for (unit, surrogate) in (0..units).flat_map(|unit| SURROGATES.map(|surrogate| (unit, surrogate))) {
+        let sides = match claim {
+            "2" => ["tuning,ei,1", "tuning,random,1"],
+            "5" => ["intervention,ei,10", "intervention,ei,0.1"],
+            "6" => ["recalibration,ei,1", "tuning,ei,1"],
+            _ => ["tuning,ei,1", "tuning,ucb,1"],
+        };
+        for (side, is_treated) in sides.into_iter().zip([true, false]) {
+            let ((study, rest), [regret, error]) =
+                (side.split_once(',').unwrap(), make(surrogate, is_treated, unit, lean(unit)));
+            let size = if is_treated { 100.0f64 } else { 1.0 };
+            let [sd, mse] = [0.5, 1.0].map(|slope| size.powf(-slope) * if is_treated { regret } else { 1.0 });
+            rows += &format!(
+                "{study},PROBLEM{unit}:,{unit},{surrogate},{rest},{regret},{error},{unit},{size},{sd},{mse}\n"
+            );
+        }
+    }
+    // Synthetic problems are drawn anew, and the seeds of tuning problems.
+    let tuning: String = rows
+        .lines()
+        .map(|line| {
+            line.split_once("PROBLEM")
+                .zip(line.split_once(':'))
+                .map_or(line.into(), |((head, _), (_, tail))| format!("{head}p,1{tail}"))
+                + "\n"
+        })
+        .collect();
+    project.write("synthetic.csv", rows.replace(':', ",1"));
+    project.write("tuning.csv", tuning);
+    let inputs = "--set stages.claim.inputs.runs={file='${sources[problems]}.csv'}";
+    project.write(
+        "stages/made_up.toml",
+        "vars.sources = { synthetic = 'synthetic', tuning = 'tuning', simulated = 'tuning' }",
+    );
+    let subjects = if claim == "1" {
+        "[{problems='synthetic',subject='gp'},{problems='tuning',subject='de'}]"
+    } else if ["2", "3", "4"].contains(&claim) {
+        "{problems=['synthetic','tuning'],subject='bnn'}"
+    } else if claim.starts_with('7') {
+        "{problems='simulated',subject='all'}"
+    } else {
+        "{problems='tuning',subject='rf'}"
+    };
+    project.ok(&format!(
+        "repro verdicts --tag made {inputs} --set stages.claim.matrix={{claim='{claim}',case={subjects}}}"
+    ));
+    let verdicts = records(&project.read("results/made/verdicts.csv"));
+    verdicts.iter().filter(|row| claim != "1" || row["subject"] == "gp").map(|row| row["verdict"].clone()).collect()
+}
+
+#[test]
+fn each_rule_can_hold_fail_or_stay_undecided() {
+    let treated: Maker = |_, is_treated, _, lean| [10.0 + f64::from(is_treated) * 4.0 * lean, 0.1];
+    let rules: [(&str, Maker); 8] = [
+        ("1", |surrogate, _, _, lean| [10.0 - f64::from(surrogate == "gp") * lean, 0.1]),
+        ("2", treated),
+        ("3", |surrogate, _, _, lean| [20.0 + lean * surrogate.len() as f64, surrogate.len() as f64]),
+        ("4", |surrogate, is_treated, _, lean| {
+            [
+                surrogate.len() as f64 - lean * (f64::from(is_treated) - 0.5),
+                surrogate.len() as f64 + f64::from(is_treated),
+            ]
+        }),
+        ("5", treated),
+        ("6", treated),
+        ("7a", |_, _, _, lean| [1.25 - 0.25 * lean * (1.0 + f64::from(lean < 0.0)), 0.1]),
+        ("7b", |_, _, _, lean| [1.25 - 0.25 * lean * (1.0 + f64::from(lean < 0.0)), 0.1]),
+    ];
+    for (claim, make) in rules {
+        let outcomes = [
+            (12, (|_| 1.0) as fn(usize) -> f64, "holds"),
+            (12, |_| -1.0, "doesn't hold"),
+            (12, |unit| [1.0, -1.0][unit % 2], "undecided"),
+            (9, |_| 1.0, "undecided"),
+        ];
+        for (units, lean, expected) in outcomes {
+            assert_eq!(
+                verdicts(claim, units, lean, make),
+                BTreeSet::from([expected.to_owned()]),
+                "claim {claim}, {units} units"
+            );
+        }
+    }
+}
+
+#[test]
+fn a_gap_counts_both_errors_and_the_rounding() {
+    let project = Project::toy(
+        r#"
+        [stages.beside]
+        op = "beside"
+        inputs = { ours.file = "ours.csv", published.file = "paper.csv" }
+        params = { keys = ["k"], form = "cells", values = [{ column = "v", label = "V", error = "se", interval = ["low", "high"] }] }
+        [stages.out]
+        op = "concat"
+        inputs.tables.stage = "beside"
+        publish."table.csv" = "results/out.csv"
+        "#,
+    );
+    project.write("ours.csv", "k,v,se\nb,0.0164,0\na,2.5,0.3\n");
+    project.write("paper.csv", "k,v,se,low,high\na,1.500000,0.4,1,2\nb,0.016,0.000,0,1\nc,1,1,0,2\n");
+    project.ok("repro");
+    let rows = records(&project.read("results/default/out.csv"));
+    let gaps: Vec<f64> = rows.iter().map(|row| row["v_gap"].parse().unwrap()).collect();
+    assert!((gaps[0] - 2.0).abs() < 1e-9 && (gaps[1] - 0.4 * 6f64.sqrt()).abs() < 1e-9, "{gaps:?}");
+    assert_eq!([&rows[0]["v_inside"], &rows[1]["v_inside"]], ["no", "yes"]);
+}
+
+#[test]
+fn only_comparisons_and_the_report_follow_the_published_numbers() {
+    let graph = Project::study().json("graph");
+    let mut followers = BTreeSet::new();
+    for stage in graph["stages"].as_array().unwrap() {
+        let names = |key: &str| stage[key].as_array().unwrap().iter().map(|name| name.as_str().unwrap());
+        if names("files").any(|file| file.contains("published"))
+            || names("inputs").any(|input| followers.contains(input))
+        {
+            followers.insert(stage["name"].as_str().unwrap());
+        }
+    }
+    followers.retain(|name| !name.contains("beside"));
+    assert_eq!(Vec::from_iter(followers), ["agreement", "agreements", "report", "table6_figure", "table7_figure"]);
+}
+
+#[test]
+fn the_page_and_its_twin_have_no_broken_link_and_no_missing_image() {
+    let project = Project::finished();
+    let (page, twin) = (project.read("reports/smoke/index.html"), project.read("reports/smoke/README.md"));
+    for (text, opening, closing) in [(&page, "href=\"", '"'), (&twin, "](", ')')] {
+        let links: Vec<&str> = text.split(opening).skip(1).filter_map(|rest| rest.split(closing).next()).collect();
+        assert!(links.len() > 200);
+        for link in links {
+            let exists = link.strip_prefix('#').map_or_else(
+                || project.path("reports/smoke").join(Path::new(link)).is_file(),
+                |id| text.contains(&format!("id=\"{id}\"")),
+            );
+            assert!(exists, "{link}");
+        }
+    }
+    assert!(!page.contains("src=") && page.find("Verdicts</h2>") < page.find("<table>"));
+    assert_eq!([page.matches("role='img'").count(), twin.matches("\n![").count()], [18; 2]);
+    let sections: Vec<&str> =
+        page.split("<section").skip(1).filter_map(|rest| rest.split("</section>").next()).collect();
+    assert!(
+        sections.len() == 40
+            && sections.iter().all(|text| text.contains("href=\"../../")
+                && text.contains("lineage")
+                && text.contains("Profile: smoke."))
+    );
+}
