@@ -12,6 +12,18 @@ op = "concat"
 inputs.tables.stage = "parts"
 publish."table.csv" = "results/whole.csv"
 """
+# As in the Snakefile, each task starts a shell.
+COMMANDS = """
+[stages.parts]
+op = "command"
+matrix.n.count = TASKS
+params = { args = ["bash", "-c", "echo ${n} > part.csv"], outputs = ["part.csv"] }
+[stages.whole]
+op = "command"
+inputs.parts.stage = "parts"
+params = { args = ["bash", "-c", "cat inputs/parts/*/* > whole.csv"], outputs = ["whole.csv"] }
+publish."whole.csv" = "results/whole.csv"
+"""
 SNAKEFILE = """
 rule whole:
     input: expand("parts/{n}.csv", n=range(TASKS))
@@ -30,10 +42,10 @@ stages:
 """
 
 
-def calibo(bench: Bench, tasks: int) -> tuple[Usage, Usage]:
+def calibo(bench: Bench, tasks: int, pipeline: str = PIPELINE) -> tuple[Usage, Usage]:
     """Cold, and then with nothing to do."""
     folder = bench.empty_folder()
-    (folder / "pipeline.toml").write_text(PIPELINE.replace("TASKS", str(tasks)))
+    (folder / "pipeline.toml").write_text(pipeline.replace("TASKS", str(tasks)))
     cold, idle = (measure(folder, bench.calibo, "repro", "-j2", "--json") for _ in range(2))
     assert (cold.json()["ran"], idle.json()["ran"]) == (tasks + 1, 0)
     return cold, idle
@@ -77,6 +89,12 @@ def against_peers(bench: Bench) -> None:
     ours = calibo(bench, tasks)
     report("DVC, cold", tasks, theirs[0], ours[0])
     report("DVC, nothing to do", tasks, theirs[1], ours[1])
+
+
+def commands(bench: Bench) -> None:
+    theirs, ours = snakemake(bench, 1000, True), calibo(bench, 1000, COMMANDS)[0]
+    row("Case", "Tasks", "Snakemake, s", "calibo, s", "Ratio")
+    row("A shell each, cold", 1000, theirs.seconds, ours.seconds, theirs.seconds / ours.seconds)
 
 
 def growth(bench: Bench) -> None:

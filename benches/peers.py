@@ -7,7 +7,9 @@ import venv
 from pathlib import Path
 
 import engine
+import regret
 import surrogates
+import tables
 import trainers
 from measure import ROOT, Bench
 
@@ -15,8 +17,11 @@ PARTS = {
     "surrogates": surrogates.full_runs,
     "shapes": surrogates.other_shapes,
     "engine": engine.against_peers,
+    "commands": engine.commands,
     "growth": engine.growth,
     "study": engine.study,
+    "regret": regret.against_peers,
+    "tables": tables.growth,
     "trainers": trainers.against_pytorch,
 }
 

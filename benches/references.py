@@ -13,6 +13,7 @@ from botorch.acquisition.max_value_entropy_search import qMaxValueEntropy
 from botorch.models import SingleTaskGP
 from gpytorch.kernels import RBFKernel
 from gpytorch.means import ZeroMean
+
 from measure import ROOT
 
 GOLDEN = ROOT / "tests/golden"
@@ -56,7 +57,9 @@ def predictions() -> dict[str, float]:
     table.to_csv(ROOT / "examples/predictions.csv", index=False)
     # It counts predictions below the truth's quantile, so with the two swapped it counts as we do.
     levels = np.linspace(0.001, 0.999, 20)
-    shares = [uct.metrics_calibration.get_proportion_under_quantile(truth, sd, mean, p) for p in levels]
+    shares = [
+        uct.metrics_calibration.get_proportion_under_quantile(truth, sd, mean, p) for p in levels
+    ]
     gaps = np.array(shares) - levels
     area = uct.metrics_calibration.miscalibration_area_from_proportions(levels, np.array(shares))
     return {

@@ -34,12 +34,12 @@ def full_runs(bench: Bench) -> None:
 def write_bowl(path: Path, dim: int, rows: int) -> Path:
     """A noisy, rippled bowl, with inputs and objective of about unit variance."""
     rng = random.Random(path.name)
-    lines = [",".join([*(f"x{i}" for i in range(dim)), "y"])]
-    for _ in range(rows):
-        x = [rng.uniform(-1.73, 1.73) for _ in range(dim)]
-        y = sum(v * v - 1 + 0.5 * math.sin(3 * v) for v in x) / math.sqrt(dim) + rng.gauss(0, 0.1)
-        lines.append(",".join(f"{value:.6f}" for value in [*x, y]))
-    path.write_text("\n".join(lines) + "\n")
+    with path.open("w") as file:
+        print(*(f"x{i}" for i in range(dim)), "y", sep=",", file=file)
+        for _ in range(rows):
+            x = [rng.uniform(-1.73, 1.73) for _ in range(dim)]
+            y = sum(v * v - 1 + 0.5 * math.sin(3 * v) for v in x) / math.sqrt(dim)
+            print(*(f"{value:.6f}" for value in [*x, y + rng.gauss(0, 0.1)]), sep=",", file=file)
     return path
 
 

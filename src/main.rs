@@ -1,3 +1,5 @@
+//! The `calibo` command.
+
 fn main() -> std::process::ExitCode {
     calibo::cli::main()
 }

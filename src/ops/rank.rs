@@ -107,6 +107,12 @@ impl Operation for Rank {
         }
         let lead = match &leaders[1..] {
             [] => format!("{} is ahead of every other method.", leaders[0]),
+            tied if tied.len() > 5 => format!(
+                "{} leads, but {} seeds can't tell it apart from the {} that are marked as tied.",
+                leaders[0],
+                baseline.len(),
+                tied.len()
+            ),
             tied => format!(
                 "{} leads, but {} seeds can't tell it apart from {}.",
                 leaders[0],

@@ -48,7 +48,7 @@ impl Axis {
         let span = if high - low > 1e-9 * high.abs() { high - low } else { high.abs().max(1.0) };
         let (from, to, power) = (low - 0.04 * span, high + 0.04 * span, libm::log10(span / 4.0).floor() as i32);
         let unit = |step: i64| decimal(step, power);
-        let step = [1, 2, 5].into_iter().find(|&step| span / unit(step) < 5.5).unwrap_or(10);
+        let step = [1, 2, 5].into_iter().find(|&step| span / unit(step) < 6.5).unwrap_or(10);
         let multiples = (from / unit(step)).ceil() as i64..=(to / unit(step)).floor() as i64;
         Self::linear(from, to, &multiples.take(12).map(|multiple| unit(multiple * step)).collect::<Vec<_>>(), label)
     }

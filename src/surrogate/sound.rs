@@ -30,7 +30,7 @@ pub(crate) fn sound_settings(name: &str) -> Value {
         "gp" => json!({
             "kernel": "matern52",
             "lengthscales": "per-input",
-            "lengthscale_prior": { "log_normal": { "mean": 1.5, "sd": 0.75 } },
+            "lengthscale_prior": { "log_normal": { "mean": 1.0, "sd": 0.5 } },
             "outputscale_prior": { "log_normal": { "mean": 1.0, "sd": 1.0 } },
             "noise_prior": { "log_normal": { "mean": -3.0, "sd": 1.5 } },
             "noise_start": 0.05,

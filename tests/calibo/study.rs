@@ -115,7 +115,11 @@ fn a_new_formula_runs_the_regression_and_what_follows_with_or_without_a_cache() 
         assert_eq!(records(&project.read("results/smoke/table7.csv")).len(), 8);
         let rest = project.ran("repro all");
         assert!(
-            if has_cache { rest == "report:1" } else { rest.contains("report:1") && !rest.contains("_runs") },
+            if has_cache {
+                rest == "agreement:1 agreements:1 beside:3 report:1 table7_beside:1 table7_figure:1"
+            } else {
+                rest.contains("report:1") && !rest.contains("_runs")
+            },
             "{rest}"
         );
         project.ok("audit");
@@ -147,9 +151,9 @@ fn new_weights_for_the_ece_run_no_optimisation() {
 fn an_override_gets_a_folder_of_its_own_and_is_shown() {
     let project = Project::finished();
     let before = project.published();
-    // Of the synthetic runs, only the BNN's have its learning rate.
+    // Of the synthetic runs, only the BNN's 16 have its learning rate. The errata have made three of those already.
     let ran = project.ran("repro table7 --set protocols.published.bnn_learning_rate=0.1 --tag fast");
-    assert!(ran.contains("synthetic_runs:16 "), "{ran}");
+    assert!(ran.contains("synthetic_runs:13 "), "{ran}");
     assert!(
         project
             .read("reports/fast/tables/table7.md")

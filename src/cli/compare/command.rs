@@ -53,7 +53,7 @@ pub struct Compare {
     #[arg(long = "acquisition", value_name = "NAME", value_delimiter = ',')]
     acquisitions: Vec<String>,
     /// How often each method is replayed
-    #[arg(long, value_name = "N", default_value_t = 20, value_parser = clap::value_parser!(u16).range(2..=1000))]
+    #[arg(long, value_name = "N", default_value_t = 40, value_parser = clap::value_parser!(u16).range(2..=1000))]
     seeds: u16,
     /// Picks per replay [default: a quarter of the pool, at most 50]
     #[arg(long, value_name = "N", value_parser = clap::value_parser!(u16).range(1..=2000))]

@@ -187,11 +187,17 @@ impl Chooser<'_> {
         // The GP's kernel is chosen once, from the real measurements.
         let prior =
             (self.surrogate == "gp").then(|| self.gp()?.hyperparameters(&scaled(&rows, &values)?)).transpose()?;
-        let fit = |rows: &[usize], values: &[f64]| match &prior {
-            Some(prior) => Ok(Box::new(GpPosterior::new(prior.clone(), &scaled(rows, values)?)?) as Box<dyn Posterior>),
-            None => surrogate.fit(&scaled(rows, values)?, FitSeeds::new(self.seed, 0)),
+        let measured = rows.len();
+        let fit = |rows: &[usize], values: &[f64]| {
+            let data = scaled(rows, values)?;
+            let Some(mut prior) = prior.clone() else { return surrogate.fit(&data, FitSeeds::new(self.seed, 0)) };
+            // A guess is taken as exact. With noise, the GP would see a gain in measuring right beside it.
+            let shared = if rows.len() > measured { std::mem::replace(&mut prior.noise_variance, 1e-6) } else { 0.0 };
+            let own = |row: usize| shared + data.noise_variances().map_or(0.0, |variances| variances[row]);
+            let noise = (0..rows.len()).map(|row| if row < measured { own(row) } else { 0.0 }).collect();
+            Ok(Box::new(GpPosterior::new(prior, &data.with_noise_variances(noise)?)?) as Box<dyn Posterior>)
         };
-        let (measured, best) = (rows.len(), scale.apply(min(values.clone())));
+        let best = scale.apply(min(values.clone()));
         let (mut available, mut picks, mut rng) =
             (self.experiments.available.clone(), Vec::new(), self.seed.child("acquisition").rng());
         let (mut posterior, mut awaited): (_, Vec<usize>) =
@@ -199,7 +205,13 @@ impl Chooser<'_> {
         while picks.len() < batch {
             if !awaited.is_empty() {
                 let guess = posterior.predict(&Points::new(self.experiments.x.select(Axis(0), &awaited)))?;
-                values.extend(guess.mean.iter().zip(&guess.sd).map(|(mean, sd)| scale.undo(mean.max(best) + sd)));
+                values.extend(
+                    guess
+                        .mean
+                        .iter()
+                        .zip(guess.latent_sd.unwrap_or(guess.sd))
+                        .map(|(mean, sd)| scale.undo(mean.max(best) + sd)),
+                );
                 rows.append(&mut awaited);
                 posterior = fit(&rows, &values)?;
             }

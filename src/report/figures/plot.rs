@@ -221,7 +221,11 @@ impl Plot {
         let (legend, per_row) = (self.whole_legend(&facets)?, self.per_row.unwrap_or(3).clamp(1, facets.len().min(6)));
         let pitch = WIDTH / per_row as f64;
         let height = |facet: &Facet| {
-            if facet.view.rows { 17.0 * facet.y.ticks.len() as f64 + 6.0 } else { (0.66 * pitch).clamp(140.0, 270.0) }
+            if facet.view.rows {
+                (10.0 + 4.0 * legend.len() as f64) * facet.y.ticks.len() as f64 + 6.0
+            } else {
+                (0.66 * pitch).clamp(140.0, 270.0)
+            }
         };
         let (mut chart, mut top) = (Chart::new(0.0), 0.0);
         for facets in facets.chunks(per_row) {
