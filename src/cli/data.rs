@@ -87,7 +87,16 @@ impl Reading {
 pub fn complete(table: &Table, names: &[String]) -> Result<Vec<usize>> {
     let rows = table.complete_rows(names)?;
     if let Some(first) = (0..table.rows()).find(|&row| rows.get(row) != Some(&row)) {
-        let cause = format!("left out for a missing value; {} of {} rows are", table.rows() - rows.len(), table.rows());
+        let name = names
+            .iter()
+            .find(|name| table.column(name).is_ok_and(|cells| cells.is_missing(first)))
+            .cloned()
+            .unwrap_or_default();
+        let cause = format!(
+            "left out, since it has no `{name}`. In all, {} of {} rows lack a value that is needed",
+            table.rows() - rows.len(),
+            table.rows()
+        );
         note(&format!("{}.", table.blame(Error::input(cause), Some(first))));
     }
     Ok(rows)

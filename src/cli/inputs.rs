@@ -91,6 +91,11 @@ impl Problem {
                 *kind = Kind::Linear(ends);
             }
             note(&format!("`{name}`: {kind}."));
+            if let Some([first, second]) = kind.lookalikes() {
+                note(&format!(
+                    "Warning: `{first}` and `{second}` count as different labels. If they are one, spell them alike."
+                ));
+            }
         }
         Ok(encoding)
     }

@@ -21,9 +21,7 @@ pub fn watch_for_interrupt() -> &'static AtomicBool {
         if INTERRUPTED.swap(true, Ordering::Relaxed) {
             std::process::exit(INTERRUPTED_STATUS.into());
         }
-        note(
-            "Stopping once this machine's running tasks are stored, and the cluster's cancelled. Press Ctrl-C again to stop at once.",
-        );
+        note("Stopping; finished tasks are kept. Press Ctrl-C again to stop without waiting.");
     }));
     &INTERRUPTED
 }

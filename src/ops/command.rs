@@ -86,12 +86,13 @@ impl Operation for Run {
         for port in inputs.ports() {
             paths.insert(format!("{{{port}}}"), lay_out(inputs, port, &scratch)?);
         }
-        let args: Vec<String> = self
-            .program
-            .args
-            .iter()
-            .flat_map(|arg| paths.get(arg).cloned().unwrap_or_else(|| vec![arg.clone()]))
-            .collect();
+        let mut args = Vec::new();
+        for arg in &self.program.args {
+            match paths.iter().find(|(mark, _)| arg.contains(*mark)) {
+                None => args.push(arg.clone()),
+                Some((mark, paths)) => args.extend(paths.iter().map(|path| arg.replace(mark, path))),
+            }
+        }
         let mut process = Process::start(scratch, &args, false)?;
         match self
             .wait(&mut process)

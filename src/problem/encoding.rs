@@ -15,6 +15,8 @@ use crate::{
 };
 
 const MOST_LEVELS: usize = 50;
+/// Among so few rows, labels that all differ may still be real levels.
+const FEW_ROWS: usize = 12;
 const MOST_INPUTS: usize = 200;
 
 /// What the user says of the columns, in the table's spelling.
@@ -52,6 +54,11 @@ impl fmt::Display for Kind {
     }
 }
 
+fn is_identifier(name: &str) -> bool {
+    ["id", "index", "row", "run", "no", "no.", "#", "trial", "experiment", "sample", "name"]
+        .contains(&name.to_lowercase().as_str())
+}
+
 impl Kind {
     fn infer(table: &Table, name: &String, hints: &Hints) -> Result<Self> {
         let present = table.only(std::slice::from_ref(name))?.select(&table.complete_rows(std::slice::from_ref(name))?);
@@ -70,7 +77,9 @@ impl Kind {
         let labels = Vec::from_iter(BTreeSet::from_iter(present.texts(name)?));
         match labels.len() {
             1 => Ok(Self::Constant(labels.concat())),
-            count if !is_hinted && count == table.rows() => Ok(Self::Unused("it only names the rows")),
+            count if !is_hinted && count == table.rows() && (count > FEW_ROWS || is_identifier(name)) => {
+                Ok(Self::Unused("each row has a label of its own; to use it, write plain numbers or say --categorical"))
+            }
             ..=MOST_LEVELS => Ok(Self::Categorical(labels, nature == Nature::Mixed)),
             count => {
                 let error = Error::input(format!(
@@ -84,9 +93,7 @@ impl Kind {
 
     fn of_numbers(mut values: Vec<f64>, name: &String, hints: &Hints, is_hinted: bool) -> Self {
         let ends @ [low, high] = [min(values.iter().copied()), max(values.iter().copied())];
-        let is_counter = ["id", "index", "row", "run", "no", "no.", "#", "trial", "experiment"]
-            .contains(&name.to_lowercase().as_str());
-        if is_counter && !is_hinted && values.len() > 2 && values.is_sorted_by(|a, b| a < b) {
+        if is_identifier(name) && !is_hinted && values.len() > 2 && values.is_sorted_by(|a, b| a < b) {
             return Self::Unused("it only numbers the rows");
         }
         values.sort_by(f64::total_cmp);
@@ -101,6 +108,14 @@ impl Kind {
             false if hints.log.contains(name) || (spans_decades && !is_hinted) => Self::Log(ends),
             false => Self::Linear(ends),
         }
+    }
+
+    /// Two labels that differ only in letter case, spaces or a full stop. `Co` and `CO` may be meant so.
+    pub fn lookalikes(&self) -> Option<[&str; 2]> {
+        let Self::Categorical(labels, _) = self else { return None };
+        let plain = |label: &str| label.trim_end_matches('.').replace(' ', "").to_lowercase();
+        let twin = |index: usize| labels[..index].iter().find(|other| plain(other) == plain(&labels[index]));
+        (0..labels.len()).find_map(|index| Some([twin(index)?.as_str(), &labels[index]]))
     }
 
     /// How many of the surrogate's inputs it takes.
@@ -142,13 +157,16 @@ impl Encoding {
     /// two ends of a number's range; two labels share one input.
     pub fn matrix(&self, table: &Table) -> Result<Array2<f64>> {
         let width: usize = self.0.iter().map(|(_, kind)| kind.width()).sum();
-        if !(1..=MOST_INPUTS).contains(&width) || table.rows() == 0 {
-            let cause = format!(
-                "{} complete rows and {width} inputs that vary are left; there must be some, and at most {MOST_INPUTS} inputs",
-                table.rows()
+        let refuse = |cause: String, cure: &str| Err(table.blame(Error::input(cause).hint(cure), None));
+        if width == 0 || table.rows() == 0 {
+            return refuse(
+                "no input that varies, or no complete row, is left".into(),
+                "see above what was left out, and why",
             );
-            return Err(
-                table.blame(Error::input(cause).hint("each label of a categorical column counts as an input"), None)
+        } else if width > MOST_INPUTS {
+            return refuse(
+                format!("{width} inputs are more than the limit of {MOST_INPUTS}"),
+                "--ignore some; each label counts as an input",
             );
         }
         let (mut x, mut next) = (Array2::zeros((table.rows(), width)), 0);

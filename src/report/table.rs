@@ -42,8 +42,9 @@ pub fn latex(section: &Section) -> String {
     let body: String = rows.iter().map(|row| format!("{row} \\\\\n")).collect();
     let caption = escape::latex(&format!("{} {}", section.caption, section.notes.join(" ")));
     format!(
-        "% {}\n% Needs \\usepackage{{booktabs}}.\n\\begin{{table}}\n\\centering\n\\small\n\\caption{{{caption}}}\n\
-         \\begin{{tabular}}{{{alignment}}}\n\\toprule\n{headings} \\\\\n\\midrule\n{body}\\bottomrule\n\\end{{tabular}}\n\\end{{table}}\n",
+        "% {}\n% Needs \\usepackage{{booktabs}}. With graphicx too, a wide table shrinks to fit.\n\\begin{{table}}\n\\centering\n\\small\n\\caption{{{caption}}}\n\
+         \\providecommand{{\\resizebox}}[3]{{#3}}%\n\\resizebox{{\\ifdim\\width>\\linewidth\\linewidth\\else\\width\\fi}}{{!}}{{%\n\
+         \\begin{{tabular}}{{{alignment}}}\n\\toprule\n{headings} \\\\\n\\midrule\n{body}\\bottomrule\n\\end{{tabular}}}}\n\\end{{table}}\n",
         escape::latex(&section.title)
     )
 }

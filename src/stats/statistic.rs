@@ -75,6 +75,8 @@ impl Statistic {
                     match sides.len() {
                         1 => own,
                         _ if is_ratio => own / rival,
+                        // Equal runs that were summed in another order must not pass for a difference.
+                        _ if (own - rival).abs() <= 1e-12 * own.abs() => 0.0,
                         _ => own - rival,
                     }
                 })

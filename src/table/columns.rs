@@ -8,9 +8,9 @@ use unicode_normalization::UnicodeNormalization;
 
 use crate::error::{Error, Result};
 
-/// Whether a cell's text stands for no value.
+/// Whether a cell's text stands for no value. `Na` is sodium.
 pub(super) fn is_missing(cell: &str) -> bool {
-    ["", "NA", "NaN", "#N/A", "N/A"].iter().any(|word| cell.eq_ignore_ascii_case(word))
+    ["", "NA", "na", "NaN", "nan", "NAN", "#N/A", "N/A", "n/a"].contains(&cell)
 }
 
 /// The cells of a column.

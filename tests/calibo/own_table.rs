@@ -292,3 +292,18 @@ fn the_tutorials_commands_run() {
         .exits(0);
     }
 }
+
+#[test]
+fn a_range_is_a_limit_and_no_measurement_is_lost() {
+    let cells = ["water,10,1 May,12", "THF,20,2 May,15", "DMF,40,2 May,40", "DMF,50,,"];
+    let project = sheet("solvent,T,date,y", 4, |row| cells[row].into());
+    project.ok("suggest t.csv --maximize").says("`date`: left out, since no candidate").says("Best so far: y = 40");
+    let reply = project.json("suggest t.csv --maximize --ignore date --range T=10:30 --batch 5 --out picks.csv");
+    for pick in reply["suggestions"].as_array().unwrap() {
+        assert!(pick["values"]["T"].as_f64().unwrap() <= 30.0 && pick["values"]["solvent"].is_string());
+    }
+    project.ok("suggest t.csv --maximize --out picks.csv");
+    project.write("picks.csv", "T,y\n25,33\n");
+    project.run("suggest t.csv --maximize --out picks.csv").exits(2).says("would replace the values of `y`");
+    project.run("suggest t.csv --maximize --levels T=0,5,1,5").exits(2).says("decimal point");
+}

@@ -174,6 +174,11 @@ fn what_is_ambiguous_names_its_cell_and_the_option_that_settles_it() {
         .says("t.csv, line 3: column `share` holds `low` among numbers")
         .says("--categorical");
     suggest(plain.replace("0.075", "low"), "--categorical share").exits(0).says("`share`: categorical");
+    suggest(plain.replacen("thé", "Thé", 1), "").exits(0).says("`Thé` and `thé` count as different labels");
+    suggest(plain.replace("thé", "Na"), "").exits(0).says("categorical: Na, café");
+    suggest("x,résultat,notes\n1,1,ok\n2,5,\"\n3,9,ok\n4,2,\"\n5,,\n", "")
+        .exits(0)
+        .says("a quotation mark on line 3 makes one cell");
     suggest(plain.replace("0.075", "7.5%"), "").exits(2).says("line 3: column `share` holds `7.5%`");
     suggest(plain.replace("0.075", "0,075"), "").exits(2).says("line 3: the row has 5 cells");
     suggest(plain.replace("0.075", "\"0.075"), "").exits(2).says("line 3: a quotation mark is never closed");
@@ -194,7 +199,7 @@ fn missing_values_are_counted_and_their_rows_left_out() {
     suggest(gaps, "")
         .exits(0)
         .says("4 in `share`, 8 in `résultat`")
-        .says("line 3: left out for a missing value; 4 of 20 rows are");
+        .says("line 3: left out, since it has no `share`. In all, 4 of 20 rows");
 }
 
 #[test]

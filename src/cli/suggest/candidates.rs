@@ -28,11 +28,12 @@ pub fn range(text: &str) -> Result<(String, Space), String> {
 pub fn levels(text: &str) -> Result<(String, Space), &'static str> {
     let (name, rest) = text.split_once('=').ok_or("write COLUMN=A,B,C")?;
     let levels: Vec<String> = rest.split(',').map(|level| level.trim().to_owned()).collect();
-    if levels.iter().any(String::is_empty) {
-        Err("a level is empty")
-    } else {
-        Ok((name.to_owned(), Space::Levels(levels)))
+    let is_faulty =
+        |(index, level): (usize, &String)| level.is_empty() || level.contains(';') || levels[..index].contains(level);
+    if levels.iter().enumerate().any(is_faulty) {
+        return Err("separate the levels by commas, give each once, and write numbers with a decimal point");
     }
+    Ok((name.to_owned(), Space::Levels(levels)))
 }
 
 impl Space {
@@ -46,6 +47,16 @@ impl Space {
             Kind::Categorical(labels, _) => Some(Self::Levels(labels.clone())),
             Kind::Constant(value) => Some(Self::Levels(vec![value.clone()])),
             Kind::Unused(_) => None,
+        }
+    }
+
+    pub fn admits(&self, cell: &str) -> bool {
+        let number = cell.parse::<f64>().ok();
+        match self {
+            Self::Range { low, high, .. } => number.is_some_and(|number| (*low..=*high).contains(&number)),
+            Self::Levels(levels) => {
+                levels.iter().any(|level| level == cell || (number.is_some() && level.parse().ok() == number))
+            }
         }
     }
 

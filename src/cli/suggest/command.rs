@@ -23,7 +23,10 @@ use crate::{
     numeric::{Points, Seed},
     problem::{Goal, encoding::Kind},
     report::raster,
-    table::{Table, Values, csv, frame},
+    table::{
+        Table, Values, csv, frame,
+        read::{self, Options, Sheet},
+    },
 };
 
 #[derive(Args)]
@@ -63,6 +66,18 @@ impl Suggest {
             self.ends_in(self.plot.as_deref(), ["svg", "png"])?,
         );
         let experiments = &self.layout.experiments(&self.reading.sheet(&self.table)?, &self.problem, seed)?;
+        self.spare_measurements(&experiments.objective)?;
+        if let Some(threshold) = goal.threshold() {
+            let (count, above) = (
+                experiments.measured().count(),
+                experiments.measured().filter(|&(_, value)| value > threshold).count(),
+            );
+            if count > 0 && [0, count].contains(&above) {
+                note(&format!(
+                    "Warning: every measurement lies on one side of {threshold}. Check its unit; 50% is 0.5."
+                ));
+            }
+        }
         let usual = if goal.threshold().is_some() || experiments.fidelity.is_some() { "truvar" } else { "ei" };
         let is_start = experiments.states.iter().all(|&state| state == State::Candidate);
         let batch = self
@@ -123,6 +138,19 @@ impl Suggest {
             (None, _) => {}
         }
         Ok(reply)
+    }
+
+    /// Results may have been written into an earlier list of picks.
+    fn spare_measurements(&self, objective: &str) -> Result<()> {
+        let Some(Ok(Sheet { table, .. })) = self.out.as_ref().map(|path| read::file(path, &Options::default())) else {
+            return Ok(());
+        };
+        if table.complete_rows(&[objective.to_owned()]).is_ok_and(|rows| !rows.is_empty()) {
+            let error = Error::input(format!("--out would replace the values of `{objective}` there"))
+                .hint("name another file, or delete that one");
+            return Err(table.blame(error, None));
+        }
+        Ok(())
     }
 
     /// Whether a file to write has the second of its two endings.
@@ -190,7 +218,7 @@ fn summary(experiments: &Experiments, best: Option<(usize, f64)>) -> String {
         counted(open, "candidate")
     );
     if let Some((row, value)) = best {
-        let (number, line) = experiments.places[row];
+        let ((number, line), value) = (experiments.places[row], Values::Numbers(vec![value]).text(0));
         let line = line.map_or(String::new(), |line| format!(" (line {line})"));
         text += &format!(
             "Best so far: {} = {value}, in row {}{line}.\n",

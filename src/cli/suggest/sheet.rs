@@ -10,7 +10,7 @@ use crate::{
     cli::{
         data,
         inputs::{Problem, State, states},
-        output::{counted, note},
+        output::note,
     },
     error::{Error, Result},
     numeric::Seed,
@@ -23,7 +23,7 @@ pub struct Layout {
     /// The column of each experiment's cost
     #[arg(long, value_name = "COLUMN")]
     cost: Option<String>,
-    /// The column of each measurement's known noise, as an SD in the objective's units
+    /// The column of each row's known noise, the candidates' too, as an SD in the objective's units
     #[arg(long, value_name = "COLUMN")]
     noise: Option<String>,
     /// An input whose highest value is the real experiment, and whose lower ones stand in for it
@@ -71,7 +71,7 @@ impl Layout {
     pub fn experiments(&self, sheet: &Table, problem: &Problem, seed: Seed) -> Result<Experiments> {
         let objective = problem.objective(sheet)?;
         let reserved: Vec<String> = self.cost.iter().chain(&self.noise).cloned().collect();
-        let (inputs, mut hints) = (
+        let (mut inputs, mut hints) = (
             problem.inputs(sheet, &[&reserved[..], std::slice::from_ref(&objective)].concat())?,
             problem.hints(sheet)?,
         );
@@ -91,6 +91,15 @@ impl Layout {
                 None,
             ));
         }
+        let candidates: Vec<usize> = (0..table.rows()).filter(|&row| states[row] == State::Candidate).collect();
+        // A date or a second outcome is known only afterwards, so it can't guide a choice.
+        inputs.retain(|name| {
+            let is_known = table.column(name).is_ok_and(|cells| candidates.iter().any(|&row| !cells.is_missing(row)));
+            if !is_known {
+                note(&format!("`{name}`: left out, since no candidate has a value there."));
+            }
+            is_known
+        });
         let encoding = problem.encoding(&table, &inputs, &hints)?;
         let complete = data::complete(sheet, &encoding.used())?;
         rows.retain(|row| *row >= sheet.rows() || complete.binary_search(row).is_ok());
@@ -107,9 +116,17 @@ impl Layout {
             .noise
             .as_ref()
             .map(|name| amounts(&table, name, "an SD of zero or more", |row| states[row] != State::Failed, 0.0));
+        let mut available = available(&x, &states, &is_made);
+        for (name, space) in self.ranges.iter().chain(&self.levels) {
+            table
+                .texts(name)?
+                .iter()
+                .zip(&mut available)
+                .for_each(|(cell, available)| *available &= space.admits(cell));
+        }
         Ok(Experiments {
             places: rows.iter().map(|&row| ((row < sheet.rows()).then_some(row + 1), sheet.line(row))).collect(),
-            available: available(&x, &states, &is_made),
+            available,
             costs: self
                 .cost
                 .as_ref()
@@ -144,23 +161,33 @@ impl Layout {
                 }
                 Space::Levels(_) => {}
             }
+            if let Space::Range { .. } = space
+                && sheet.rows() > 0
+                && !sheet.texts(&name)?.iter().any(|cell| space.admits(cell))
+            {
+                note(&format!(
+                    "Warning: no row of the sheet lies in the range of `{name}`. Check its unit; 5% is 0.05."
+                ));
+            }
             given.push((name, space.clone()));
         }
         for (name, kind) in Encoding::infer(sheet, inputs, hints)?.0 {
             if given.iter().all(|(other, _)| *other != name) {
+                if sheet.rows() == 0 {
+                    return Err(Error::input(format!("nothing says which values `{name}` may take"))
+                        .hint("give it a --range or --levels, or --ignore it"));
+                }
                 let Some(space) = Space::seen(&kind, &sheet.column(&name)?.numbers()) else { continue };
                 note(&format!("`{name}` has no --range or --levels, so the candidates keep to what the sheet has."));
                 given.push((name, space));
             }
         }
         let (names, spaces): (Vec<String>, Vec<Space>) = given.into_iter().unzip();
-        let made = Table::new(
+        Table::new(
             names
                 .into_iter()
                 .zip(candidates::generate(&spaces, self.candidates as usize, seed).into_iter().map(Values::Texts)),
-        )?;
-        note(&format!("Made {}.", counted(made.rows(), "candidate")));
-        Ok(made)
+        )
     }
 }
 

@@ -68,11 +68,11 @@ pub fn schema(operations: &Registry<dyn Operation>) -> Value {
     let mut schema = generator.into_root_schema_for::<Document>().to_value();
     schema["$defs"]["Stage"]["allOf"] = cases.into();
     schema["$defs"]["Stage"]["properties"]["op"]["examples"] = operations.names().collect();
-    allow_references(&mut schema);
+    allow_references(&mut schema["$defs"]);
     schema
 }
 
-/// Any value may be a `${…}` instead.
+/// Any value within a stage may be a `${…}` instead.
 fn allow_references(schema: &mut Value) {
     match schema {
         Value::Array(items) => items.iter_mut().for_each(allow_references),

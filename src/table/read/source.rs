@@ -52,8 +52,11 @@ pub(crate) fn table(bytes: &[u8], name: &str, options: &Options) -> Result<Sheet
         );
     } else {
         let is_workbook = bytes.starts_with(b"PK\x03\x04");
-        let mut grid =
-            if is_workbook { xlsx::grid(bytes, name, options, &mut notes)? } else { text::grid(bytes, name, options)? };
+        let mut grid = if is_workbook {
+            xlsx::grid(bytes, name, options, &mut notes)?
+        } else {
+            text::grid(bytes, name, options, &mut notes)?
+        };
         let mut columns = grid.columns(options.header, &mut notes)?;
         if !options.verbatim {
             numbers::normalise(&mut columns, &grid, options.decimal, &mut notes)?;

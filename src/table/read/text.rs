@@ -9,9 +9,10 @@ use crate::error::{Error, Result};
 
 /// In a tie the last wins, since commas also stand inside numbers.
 const DELIMITERS: [u8; 4] = [b'|', b',', b';', b'\t'];
+const MOST_WARNINGS: usize = 5;
 const ROWS_SNIFFED: usize = 100;
 
-pub(super) fn grid<'a>(bytes: &[u8], name: &'a str, options: &Options) -> Result<Grid<'a>> {
+pub(super) fn grid<'a>(bytes: &[u8], name: &'a str, options: &Options, notes: &mut Vec<String>) -> Result<Grid<'a>> {
     let text = decode(bytes);
     if text.contains('\0') {
         return Err(Error::input(format!("{name} is not a table")).hint("give a CSV, TSV, xlsx, Parquet or .npy file"));
@@ -39,6 +40,12 @@ pub(super) fn grid<'a>(bytes: &[u8], name: &'a str, options: &Options) -> Result
         let has_break = record.iter().any(|cell| cell.contains('\n'));
         if has_break && memchr::memchr_iter(b'"', raw).count() % 2 == 1 {
             return Err(grid.refuse(line, "a quotation mark is never closed").hint("close it, or remove it"));
+        }
+        // Two ditto marks make one cell of all the rows between them.
+        let is_row =
+            |text: &str| record.len() > 1 && text.bytes().filter(|&byte| byte == delimiter).count() + 1 == record.len();
+        if has_break && notes.len() < MOST_WARNINGS && record.iter().any(|cell| cell.lines().skip(1).any(is_row)) {
+            notes.push(format!("Warning: a quotation mark on line {line} makes one cell of what look like further rows. If they are, remove it."));
         }
         grid.push(line, record.iter().map(|cell| unquoted(cell, options.verbatim).to_owned()).collect())?;
     }
