@@ -110,9 +110,10 @@ def study(bench: Bench) -> None:
     one, two = (measure(bench.study(), bench.calibo, *sample, "-j", jobs) for jobs in [1, 2])
     row("60 runs on one core and on two, s", one.seconds, two.seconds, one.seconds / two.seconds)
 
-    # Every task of `paper`, with runs made trivial: the memory that is left is the graph's.
-    trivial = ["steps=1", "pool=20", "test=20"]
+    # Every optimisation of `paper`, made trivial: the memory that is left is the graph's.
+    trivial = ["steps=1", "pool=20", "test=20", "run.start_rows=2"]
     trivial += [f"models.{name}.settings.epochs=1" for name in ["de", "bnn", "bnn-small"]]
     options = [word for setting in trivial for word in ["--set", setting]]
-    usage = measure(bench.study(), bench.calibo, "repro", "--profile", "paper", "--json", *options)
+    targets = ["runs", "table5", "table6", "table7", "main_tables", "--profile", "paper"]
+    usage = measure(bench.study(), bench.calibo, "repro", *targets, "--json", *options)
     row("The graph of `paper`: tasks, MB", usage.json()["ran"], usage.megabytes)

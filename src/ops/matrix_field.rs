@@ -38,6 +38,10 @@ impl Operation for MatrixField {
         &[Port::One("matrix")]
     }
 
+    fn is_derivation(&self) -> bool {
+        true
+    }
+
     fn run(&self, inputs: &Inputs) -> Result<Artifact> {
         let input = inputs.one("matrix")?;
         let bytes = input.read(input.names().first().copied().unwrap_or_default())?;

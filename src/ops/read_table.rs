@@ -36,6 +36,10 @@ impl Operation for ReadTable {
         &[Port::One("file")]
     }
 
+    fn is_derivation(&self) -> bool {
+        true
+    }
+
     fn run(&self, inputs: &Inputs) -> Result<Artifact> {
         let input = inputs.one("file")?;
         let options = Options {

@@ -1,6 +1,16 @@
 //! Calculators for TruVaR's guarantees (Bogunovic et al. 2016, as Scarlett's lecture states them).
 //!
 //! γ_T and C* are optima over sets of measurements. Both are estimated greedily here.
+//!
+//! ```
+//! use calibo::{numeric::Points, search::theory, surrogate::gp::{Hyperparameters, Kernel}};
+//!
+//! // One measurement whose noise has the prior's variance tells ½·ln 2.
+//! let prior = Hyperparameters::new(Kernel::Rbf, vec![1.0]);
+//! let gain = theory::information_gain(&Points::new(ndarray::array![[0.0], [1.0]]), &prior, 1.0, 1)?;
+//! assert!((gain.greedy - 0.5 * 2f64.ln()).abs() < 1e-12);
+//! # Ok::<(), calibo::Error>(())
+//! ```
 
 use std::f64::consts::E;
 

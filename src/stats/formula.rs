@@ -8,6 +8,7 @@ use crate::{
 };
 
 const MOST_TERMS: usize = 1000;
+const LONGEST_NAME: usize = 1000;
 
 /// A response and its terms. `a:b` is an interaction, `a * b` is `a + b + a:b`, and there is always an intercept.
 /// `log(a)` is the natural logarithm. A name may have spaces; one that holds an operator stands in backticks.
@@ -28,6 +29,7 @@ impl FromStr for Formula {
         };
         let column = |part: &str| match part.trim() {
             "" => Err(refuse("a column name is missing beside an operator".into())),
+            name if name.len() > LONGEST_NAME => Err(refuse(format!("a name is longer than {LONGEST_NAME} bytes"))),
             name => Ok(name.replace('`', "")),
         };
         let too_many = || refuse(format!("it has more than {MOST_TERMS} terms"));

@@ -2,7 +2,7 @@
 
 use std::{fs, time::SystemTime};
 
-use crate::support::{Output, Project, TOY, files, repository};
+use crate::support::{Output, Project, TOY, files, repository, stages_run};
 
 const WITH_FILE: &str =
     "[stages.copy]\nop = 'concat'\ninputs.tables.file = 'in.csv'\npublish.'table.csv' = 'results/copy.csv'\n";
@@ -28,12 +28,14 @@ fn p3_times_and_places_run_nothing() {
     for file in project.files(&[""]).keys() {
         fs::File::open(project.path(file)).unwrap().set_modified(SystemTime::UNIX_EPOCH).unwrap();
     }
+    assert_eq!(project.ran("repro all"), "");
     fs::rename(project.path("data/datasets/wine.csv"), project.path("wine.csv")).unwrap();
     project.edit("stages/grids.toml", "data/datasets/wine.csv", "wine.csv");
     project.write("stages/regression.toml", project.read("stages/regression.toml").replace("synthetic_fit", "renamed"));
     project.edit("stages/tables.toml", "synthetic_fit", "renamed");
+    // Only the page, which shows the graph, holds those names.
     let summary = project.json("repro all");
-    assert_eq!([&summary["ran"], &summary["committed"]], [0, 0]);
+    assert!(stages_run(&summary) == "report:1" && summary["committed"] == 0);
 }
 
 #[test]

@@ -1,5 +1,7 @@
 //! Edits to the real source, each followed by a real build.
 
+use std::collections::BTreeSet;
+
 use serde_json::Value;
 
 use crate::support::{BINARY, Output, Project, files, repository, stages_run};
@@ -17,9 +19,11 @@ fn p1_p4_p7_an_edit_runs_exactly_the_tasks_that_use_it() {
     project.edit("Cargo.toml", "[package]", "[[bin]]\nname = \"calibo-edited\"\npath = \"src/main.rs\"\n\n[package]");
     let target = std::path::Path::new(BINARY).ancestors().nth(2).unwrap();
     let calibo = |command: &str| -> Value {
+        // Unoptimised code builds several times as fast, and must give the same bits.
         let mut cargo = project.command(env!("CARGO"));
         cargo
-            .args(["run", "--offline", "--quiet", "--bin", "calibo-edited", "--", command, "all", "--json"])
+            .args(["run", "--config", "profile.dev.package.calibo.opt-level=0"])
+            .args(["--offline", "--quiet", "--bin", "calibo-edited", "--", command, "all", "--json"])
             .env("CARGO_TARGET_DIR", target);
         Output::of(cargo.spawn().unwrap()).exits(0).json()
     };
@@ -42,19 +46,21 @@ fn p1_p4_p7_an_edit_runs_exactly_the_tasks_that_use_it() {
     let status = calibo("status");
     assert_eq!(status["groups"][0]["causes"], Value::from(["the code changed: src/surrogate/forest/tree.rs"]));
     let summary = calibo("repro");
-    let forest_runs =
-        |stage: &str| project.json(&format!("show {stage}[surrogate=rf]"))["tasks"].as_array().unwrap().len();
-    // The sweep's runs at β = 1, a quarter of them, are tuning runs too.
-    assert_eq!(
-        summary["ran"],
-        forest_runs("synthetic_runs") + forest_runs("tuning_runs") + forest_runs("beta_runs") * 3 / 4
-    );
+    // Equal runs in several stages have one key.
+    let manifest: Value = serde_json::from_str(&project.read("results/smoke/manifest.json")).unwrap();
+    let run_stages = manifest["stages"].as_object().unwrap().iter().filter(|(name, _)| name.ends_with("_runs"));
+    let runs = run_stages.flat_map(|(_, stage)| stage["tasks"].as_object().unwrap());
+    let forest_keys: BTreeSet<_> =
+        runs.filter(|(name, _)| name.contains("surrogate=rf")).map(|(_, task)| task["key"].as_str()).collect();
+    assert_eq!(summary["ran"], forest_keys.len());
     assert!(stages_run(&summary).split(' ').all(|stage| stage.contains("_runs:")));
 
     project.edit("src/report/table.rs", "\"# {title}", "\"## {title}");
-    assert_eq!(
-        stages_run(&calibo("repro")),
-        "main_table1:1 main_table2:1 main_table3:1 report:1 table5:1 table6:1 table7:1"
-    );
+    let graph = project.json("graph");
+    let tables = graph["stages"].as_array().unwrap().iter().filter(|stage| stage["operation"] == "table");
+    let followers = tables
+        .map(|stage| format!("{}:1", stage["name"].as_str().unwrap()))
+        .chain(["beside:14".into(), "report:1".into()]);
+    assert_eq!(BTreeSet::from_iter(stages_run(&calibo("repro")).split(' ').map(str::to_owned)), followers.collect());
     assert!(project.read("reports/smoke/tables/table7.md").starts_with("## Table 7"));
 }
