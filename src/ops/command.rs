@@ -15,7 +15,7 @@ use serde_json::{Map, Value};
 use super::{
     formats::binary,
     process::{Process, Scratch},
-    program::{Program, check_inside},
+    program::{Program, Word, check_inside},
 };
 use crate::{
     component::{Component, Selected},
@@ -32,7 +32,7 @@ const MOST_OUTPUT_BYTES: u64 = 1 << 30;
 #[serde(deny_unknown_fields)]
 pub struct RunCommand {
     /// The program and its arguments. No shell reads them.
-    args: Vec<String>,
+    args: Vec<Word>,
     /// The project's files that it needs, such as its script. They are in the key, and copied to its scratch folder.
     #[serde(default)]
     files: Vec<String>,

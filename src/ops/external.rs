@@ -15,7 +15,7 @@ use serde_json::{Value, json};
 
 use super::{
     process::{Process, Scratch},
-    program::Program,
+    program::{Program, Word},
 };
 use crate::{
     component::{Component, Selected},
@@ -34,7 +34,7 @@ const TICK: Duration = Duration::from_millis(100);
 #[serde(deny_unknown_fields)]
 pub struct External {
     /// The program and its arguments. No shell reads them.
-    args: Vec<String>,
+    args: Vec<Word>,
     /// The project's files that it needs, such as its script. They are in the key, and copied to its scratch folder.
     #[serde(default)]
     files: Vec<String>,

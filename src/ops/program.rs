@@ -8,12 +8,34 @@ use std::{
     sync::{Arc, Mutex, PoisonError},
 };
 
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+
 use crate::{
     error::{Error, Result},
     settings::require,
 };
 
 const MOST_CODE_BYTES: u64 = 1 << 30;
+
+/// An argument. `"${n}"` keeps the type of `n`, so it may be a number.
+#[derive(Serialize, Deserialize, JsonSchema)]
+#[serde(untagged, expecting = "expected a text, a number or a boolean")]
+pub enum Word {
+    Text(String),
+    Number(serde_json::Number),
+    Flag(bool),
+}
+
+impl Word {
+    fn text(&self) -> String {
+        match self {
+            Self::Text(text) => text.clone(),
+            Self::Number(number) => number.to_string(),
+            Self::Flag(flag) => flag.to_string(),
+        }
+    }
+}
 
 /// A file as it was when the run began.
 pub struct Snapshot {
@@ -31,11 +53,12 @@ pub struct Program {
 }
 
 impl Program {
-    pub fn new(args: &[String], files: &[String], env: &[String], tools: &[Vec<String>]) -> Result<Self> {
+    pub fn new(args: &[Word], files: &[String], env: &[String], tools: &[Vec<String>]) -> Result<Self> {
         static FILES: Mutex<BTreeMap<String, Arc<Snapshot>>> = Mutex::new(BTreeMap::new());
         static TOOLS: Mutex<BTreeMap<Vec<String>, String>> = Mutex::new(BTreeMap::new());
         require("args", !args.is_empty(), "name a program")?;
-        let mut program = Self { args: args.to_vec(), files: Vec::new(), found: BTreeMap::new() };
+        let mut program =
+            Self { args: args.iter().map(Word::text).collect(), files: Vec::new(), found: BTreeMap::new() };
         for file in files {
             let snapshot = once(&FILES, file, || snapshot(file)).map_err(|error| error.under("files"))?;
             program.found.insert(file.clone(), snapshot.digest.clone());

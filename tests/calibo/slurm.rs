@@ -24,12 +24,12 @@ fn eventually<T>(mut find: impl FnMut() -> Option<T>) -> T {
 
 /// Three tasks of one class. Each notes its start, and the last two then wait until the file `gate` exists.
 fn gated(more: &str) -> Project {
-    let stage = "[stages.wait]\nop = 'command'\nmatrix.n = [1, 2, 3]\nparams = { args = ['sh', 'wait.sh', 'n${n}'], files = ['wait.sh'], outputs = ['out'] }\n";
+    let stage = "[stages.wait]\nop = 'command'\nmatrix.n = [1, 2, 3]\nparams = { args = ['sh', 'wait.sh', '${n}'], files = ['wait.sh'], outputs = ['out'] }\n";
     let project = Project::toy(&format!("{stage}{SETTINGS}{more}"));
     let [starts, gate] = ["starts", "gate"].map(|name| project.path(name).display().to_string());
     project.write(
         "wait.sh",
-        format!("echo $1 >> '{starts}'; until [ $1 = n1 -o -e '{gate}' ]; do sleep 0.1; done; echo $1 > out"),
+        format!("echo $1 >> '{starts}'; until [ $1 = 1 -o -e '{gate}' ]; do sleep 0.1; done; echo $1 > out"),
     );
     project.write("starts", "");
     project
@@ -84,7 +84,7 @@ fn a_new_controller_takes_over_from_a_dead_one() {
     thread::sleep(Duration::from_secs(1));
     project.write("gate", "");
     assert_eq!(stages_run(&Output::of(child).exits(0).json()), "wait:2");
-    assert_eq!(project.read("starts"), "n1\nn2\nn3\n");
+    assert_eq!(project.read("starts"), "1\n2\n3\n");
 }
 
 #[test]
