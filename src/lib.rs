@@ -1,5 +1,6 @@
 //! Bayesian optimisation over a pool, with the calibration of its surrogates measured at every
-//! step, and the pipeline that rebuilds the study of Foldager et al. (2023) from them.
+//! step, and the pipeline that rebuilds the study of Foldager et al. (2023) from them. [`search::Campaign`] adds costs,
+//! noise levels, fidelities, batches and level sets, and [`pipeline`] takes parts of your own.
 //!
 //! ```
 //! use calibo::{

@@ -41,7 +41,7 @@ impl Init {
         }
         template.iter().try_for_each(|(name, bytes)| files::replace(&self.dir.join(name), bytes))?;
         let text = format!(
-            "Wrote {} to {1}. To run the study:\n  calibo -C {1} repro all\n",
+            "Wrote {}. To run the study:\n  calibo -C {1} repro all\n",
             counted(template.len(), "file"),
             self.dir.display()
         );

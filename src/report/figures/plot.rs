@@ -16,54 +16,54 @@ const MOST_PANELS: usize = 60;
 const LETTER: f64 = 6.3;
 
 /// What a figure shows.
-#[derive(Default, Serialize, Deserialize, JsonSchema)]
+#[derive(Serialize, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 pub struct Plot {
-    pub panels: Vec<View>,
+    panels: Vec<View>,
     /// How many stand side by side; by default up to three.
-    pub per_row: Option<usize>,
+    per_row: Option<usize>,
     /// The column whose values are told apart by colour.
-    pub series: Option<String>,
+    series: Option<String>,
     /// Their order and looks. Values that aren't listed follow, in the colours that are left.
     #[serde(default)]
-    pub legend: Vec<Series>,
+    legend: Vec<Series>,
 }
 
 /// A panel, or one for each value of a column.
-#[derive(Clone, Default, Serialize, Deserialize, JsonSchema)]
+#[derive(Default, Serialize, Deserialize, JsonSchema)]
 #[serde(default, deny_unknown_fields)]
-pub struct View {
+struct View {
     /// With `each`, that column's value follows it.
-    pub title: String,
+    title: String,
     #[serde(rename = "where")]
-    pub only: Filter,
+    only: Filter,
     /// Rows to leave out.
-    pub except: Option<Filter>,
-    pub each: Option<String>,
+    except: Option<Filter>,
+    each: Option<String>,
     /// Whether the panels of `each` have scales of their own.
-    pub free: bool,
-    pub x: Scale,
-    pub y: Scale,
+    free: bool,
+    x: Scale,
+    y: Scale,
     /// The columns with the two ends of a band or a bar.
-    pub range: Option<[String; 2]>,
-    pub style: Style,
+    range: Option<[String; 2]>,
+    style: Style,
     /// Whether `y` is a column of names, each with a row, and `range` lies along `x`.
-    pub rows: bool,
+    rows: bool,
 }
 
-#[derive(Clone, Default, Serialize, Deserialize, JsonSchema)]
+#[derive(Default, Serialize, Deserialize, JsonSchema)]
 #[serde(default, deny_unknown_fields)]
-pub struct Scale {
-    pub column: String,
-    pub label: String,
-    pub log: bool,
+struct Scale {
+    column: String,
+    label: String,
+    log: bool,
     /// Smaller values are drawn here, so that a log axis can show zeros.
-    pub floor: Option<f64>,
+    floor: Option<f64>,
 }
 
 #[derive(Clone, Copy, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "kebab-case")]
-pub enum Style {
+enum Style {
     #[default]
     Line,
     Dashed,
@@ -72,17 +72,17 @@ pub enum Style {
 
 #[derive(Clone, Serialize, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
-pub struct Series {
-    pub of: String,
-    pub label: Option<String>,
-    pub colour: Colour,
+struct Series {
+    of: String,
+    label: Option<String>,
+    colour: Colour,
     /// By default, the panel's.
-    pub style: Option<Style>,
+    style: Option<Style>,
 }
 
 #[derive(Clone, Copy, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "kebab-case")]
-pub enum Colour {
+enum Colour {
     Blue,
     Vermilion,
     Green,
