@@ -56,9 +56,11 @@ fn a_file_edited_together_with_its_manifest_does_not_pass() {
 #[test]
 fn recomputing_finds_a_wrong_run_unless_the_platform_explains_it() {
     let project = Project::finished().without_cache();
-    let runs = ["synthetic_runs", "tuning_runs", "beta_runs"];
+    let graph = project.json("graph");
+    let stages = graph["stages"].as_array().unwrap().iter().filter(|stage| stage["operation"] == "bo");
+    let runs: Vec<&str> = stages.map(|stage| stage["name"].as_str().unwrap()).collect();
     edit_manifest(&project, |manifest| {
-        for stage in runs {
+        for stage in &runs {
             manifest["stages"][stage]["tasks"]
                 .as_object_mut()
                 .unwrap()
@@ -68,7 +70,7 @@ fn recomputing_finds_a_wrong_run_unless_the_platform_explains_it() {
     });
     project.run("audit --recompute 3").exits(1).says("running it again gives other bytes");
     edit_manifest(&project, |manifest| {
-        runs.into_iter().for_each(|stage| manifest["stages"][stage]["platform"] = "abacus".into())
+        runs.iter().for_each(|stage| manifest["stages"][stage]["platform"] = "abacus".into())
     });
     project.ok("audit --recompute 3").says("it was recorded on abacus");
     // Other noise moves the first record too, which no platform would.
