@@ -9,12 +9,12 @@ use crate::{
     engine::operation::{Artifact, Inputs, Operation, Port},
     error::Result,
     report::{
-        number::significant,
+        number::{fixed, significant},
         section::{Column, Layout, Section},
         table,
     },
     settings::within,
-    table::{Table, Values},
+    table::{Table, Values, filter::Filter},
 };
 
 #[derive(Serialize, Deserialize, JsonSchema)]
@@ -23,6 +23,9 @@ pub struct RenderTable {
     heading: Heading,
     /// What readers see. The CSV holds these and then the other columns, in full precision.
     columns: Vec<Shown>,
+    /// The rows that it keeps.
+    #[serde(default, rename = "where")]
+    only: Filter,
     /// Labels for the first column, in the order wanted. Other rows follow under their own.
     #[serde(default)]
     rows: Vec<Label>,
@@ -54,7 +57,7 @@ impl Operation for RenderTable {
 
     fn run(&self, inputs: &Inputs) -> Result<Artifact> {
         let input = inputs.one("table")?;
-        let table = self.relabelled(&tables::read(input)?)?;
+        let table = self.relabelled(&self.only.apply(&tables::read(input)?)?)?;
         let mut layout =
             Layout { columns: self.columns.iter().map(|shown| shown.cells(&table)).collect::<Result<_>>()? };
         for cell in layout.columns.iter_mut().filter(|column| !column.numeric).flat_map(|column| &mut column.cells) {
@@ -94,7 +97,7 @@ impl Shown {
         }
         let spell = |value: f64| {
             self.digits
-                .map_or_else(|| significant(value, self.significant.unwrap_or(3)), |digits| format!("{value:.digits$}"))
+                .map_or_else(|| significant(value, self.significant.unwrap_or(3)), |digits| fixed(value, digits))
                 .replace('-', "−")
         };
         let values = table.column(&self.column)?;

@@ -9,3 +9,9 @@ pub fn significant(value: f64, digits: usize) -> String {
         _ => format!("{value:.beyond_first$e}"),
     }
 }
+
+/// What rounds to zero has no sign.
+pub fn fixed(value: f64, decimals: usize) -> String {
+    let text = format!("{value:.decimals$}");
+    if text.parse() == Ok(0.0) { text.replace('-', "") } else { text }
+}

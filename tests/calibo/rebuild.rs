@@ -60,7 +60,7 @@ fn p1_p4_p7_an_edit_runs_exactly_the_tasks_that_use_it() {
     let tables = graph["stages"].as_array().unwrap().iter().filter(|stage| stage["operation"] == "table");
     let followers = tables
         .map(|stage| format!("{}:1", stage["name"].as_str().unwrap()))
-        .chain(["beside:14".into(), "report:1".into()]);
+        .chain(["beside:15".into(), "report:1".into()]);
     assert_eq!(BTreeSet::from_iter(stages_run(&calibo("repro")).split(' ').map(str::to_owned)), followers.collect());
     assert!(project.read("reports/smoke/tables/table7.md").starts_with("## Table 7"));
 }

@@ -220,6 +220,24 @@ fn the_graph_comes_in_three_forms() {
 }
 
 #[test]
+fn a_table_keeps_the_rows_asked_for_and_zero_has_no_sign() {
+    let project = Project::toy(
+        r#"
+        [stages.table]
+        op = "table"
+        inputs.table = { file = "t.csv" }
+        params.heading.title = "T"
+        params.where.name = ["a", "c"]
+        params.columns = [{ column = "name" }, { column = "v", digits = 1 }]
+        publish."table.md" = "reports/t.md"
+        "#,
+    );
+    project.write("t.csv", "name,v\na,-0.04\nb,7\nc,-0.06\n");
+    project.ok("repro");
+    assert!(project.read("reports/default/t.md").contains("| a | 0.0 |\n| c | −0.1 |\n"));
+}
+
+#[test]
 fn labels_stay_text_in_every_format() {
     let project = Project::toy(
         r#"
