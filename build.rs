@@ -2,6 +2,8 @@
 
 #[path = "build/fingerprint/mod.rs"]
 mod fingerprint;
+#[path = "build/lock_file.rs"]
+mod lock_file;
 #[path = "build/templates.rs"]
 mod templates;
 
@@ -19,8 +21,10 @@ fn main() -> ExitCode {
 
 fn write_table() -> Result<(), Box<dyn std::error::Error>> {
     let features = env::var("CARGO_CFG_FEATURE").unwrap_or_default();
-    let graph = fingerprint::Graph::of(".".as_ref(), &features.split(',').collect::<Vec<_>>())?;
-    let mut table = String::from("static UNITS: &[Unit] = &[\n");
+    let lock = lock_file::in_use();
+    lock.iter().for_each(|lock| println!("cargo::rerun-if-changed={}", lock.display()));
+    let graph = fingerprint::Graph::of(".".as_ref(), &features.split(',').collect::<Vec<_>>(), lock.as_deref())?;
+    let mut table = format!("const IS_LOCKED: bool = {};\nstatic UNITS: &[Unit] = &[\n", graph.is_locked);
     for (name, unit) in &graph.units {
         let fingerprint::Unit { module, digest, edges } = unit;
         let edges: Vec<&String> = edges.iter().collect();

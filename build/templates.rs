@@ -11,7 +11,15 @@ const TEMPLATES: [(&str, &str, &[&str]); 2] = [
     (
         "PAPER",
         ".",
-        &["pipeline.toml", "stages/*.toml", "data/README.md", "data/datasets/*", "data/grids/*", "data/published/*"],
+        &[
+            "pipeline.toml",
+            "stages/*.toml",
+            "data/README.md",
+            "data/datasets/*",
+            "data/grids/*.csv",
+            "data/grids/*.json",
+            "data/published/*",
+        ],
     ),
 ];
 

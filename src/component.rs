@@ -42,7 +42,12 @@ type Build<T> = Box<dyn Fn(&Value, &Registry<T>) -> Result<Selected<T>> + Send +
 pub(crate) type Describe = fn(&mut SchemaGenerator) -> Schema;
 
 /// Where a component's code starts: its module, and its sources if it is in another crate.
-pub(crate) type CodeRoot = (&'static str, &'static [&'static str]);
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Hash)]
+pub(crate) struct CodeRoot {
+    pub name: &'static str,
+    pub module: &'static str,
+    pub sources: &'static [&'static str],
+}
 
 /// A component with its settings.
 #[non_exhaustive]
@@ -53,6 +58,15 @@ pub struct Selected<T: ?Sized> {
     pub settings: Value,
     /// Where its code starts, and that of the components that it selected in turn.
     pub(crate) code: Vec<CodeRoot>,
+    /// A file or a tool that it needs and this machine lacks. It can then be planned, but has no key and cannot run.
+    pub(crate) missing: Option<Error>,
+}
+
+impl<T: ?Sized> Selected<T> {
+    /// Of a component that selects no other.
+    pub(crate) fn new(settings: Value, component: Box<T>) -> Self {
+        Self { component, settings, code: Vec::new(), missing: None }
+    }
 }
 
 impl<T: ?Sized + 'static> Registry<T> {
@@ -62,9 +76,7 @@ impl<T: ?Sized + 'static> Registry<T> {
 
     /// Adds a component: `registry.with(|gp: Gp| Box::new(gp))`. It replaces any of the same name.
     pub fn with<C: Component>(self, boxed: fn(C) -> Box<T>) -> Self {
-        self.with_build::<C>(move |component, _| {
-            Ok(Selected { settings: settings::canonical(&component)?, component: boxed(component), code: Vec::new() })
-        })
+        self.with_build::<C>(move |component, _| Ok(Selected::new(settings::canonical(&component)?, boxed(component))))
     }
 
     /// Adds a component whose settings select further components, which `build` looks up here or elsewhere.
@@ -76,7 +88,7 @@ impl<T: ?Sized + 'static> Registry<T> {
             let component: C = settings::parse(value)?;
             component.check()?;
             let mut selected = build(component, registry)?;
-            selected.code.insert(0, (C::MODULE, C::SOURCES));
+            selected.code.insert(0, CodeRoot { name: C::NAME, module: C::MODULE, sources: C::SOURCES });
             Ok(selected)
         };
         self.entries.retain(|entry| entry.name != C::NAME);

@@ -31,6 +31,7 @@ mod ops;
 pub mod pipeline;
 pub mod problem;
 mod report;
+mod scratch;
 pub mod search;
 mod settings;
 pub mod stats;

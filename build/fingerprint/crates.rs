@@ -4,8 +4,9 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use toml::{Table, Value};
 
-/// A text for each dependency that changes whenever its code can, under the name that Rust code uses.
-pub fn describe(manifest: &str, lock: &str) -> Result<BTreeMap<String, String>, toml::de::Error> {
+/// A text for each dependency that changes whenever its code can, under the name that Rust code uses; and
+/// whether `lock` knows this package at all.
+pub fn describe(manifest: &str, lock: &str) -> Result<(BTreeMap<String, String>, bool), toml::de::Error> {
     let (manifest, lock): (Table, Table) = (toml::from_str(manifest)?, toml::from_str(lock)?);
     let packages = lock.get("package").and_then(Value::as_array).map_or(&[][..], Vec::as_slice);
     let by_target = manifest.get("target").and_then(Value::as_table).into_iter().flat_map(Table::values);
@@ -34,7 +35,7 @@ pub fn describe(manifest: &str, lock: &str) -> Result<BTreeMap<String, String>, 
         }
         *described.entry(name.replace('-', "_")).or_default() += &format!("{} {pinned:?}", spell(declaration));
     }
-    Ok(described)
+    Ok((described, !direct.is_empty()))
 }
 
 fn field<'a>(table: &'a Value, key: &str) -> &'a str {

@@ -4,6 +4,7 @@ use std::{
     collections::{BTreeMap, BTreeSet},
     fs,
     path::PathBuf,
+    time::SystemTime,
 };
 
 use super::{
@@ -13,6 +14,9 @@ use super::{
 
 /// The files that may include generated code: the table that this analysis writes, and the studies of `init`.
 const TABLE_READERS: [&str; 2] = ["src/engine/code.rs", "src/cli/init.rs"];
+
+/// What no result depends on: a task that fails is never stored, and schemas only serve editors.
+const WITHOUT_EFFECT: [&str; 2] = ["src/error.rs", "crate schemars"];
 
 /// A source file, a crate or a feature.
 #[derive(Default)]
@@ -28,6 +32,8 @@ pub struct Graph {
     pub units: BTreeMap<String, Unit>,
     /// Every file that was read, with the digest of its bytes.
     pub sources: BTreeMap<String, String>,
+    /// Whether the crates' versions are known.
+    pub is_locked: bool,
 }
 
 struct Package {
@@ -42,11 +48,18 @@ struct Package {
 type Targets = BTreeSet<(String, String)>;
 
 impl Graph {
-    pub fn of(root: &std::path::Path, features: &[&str]) -> Result<Self, String> {
+    /// `lock` is the lock file that the build follows. Without one, each crate gets a digest that no other build has.
+    pub fn of(root: &std::path::Path, features: &[&str], lock: Option<&std::path::Path>) -> Result<Self, String> {
         let mut package =
             Package { root: root.into(), sources: BTreeMap::new(), modules: BTreeMap::new(), crates: BTreeMap::new() };
-        let (manifest, lock) = (package.read_text("Cargo.toml")?, package.read_text("Cargo.lock").unwrap_or_default());
-        package.crates = crates::describe(&manifest, &lock).map_err(|cause| cause.to_string())?;
+        let manifest = package.read_text("Cargo.toml")?;
+        let locked = lock.and_then(|lock| fs::read_to_string(lock).ok()).unwrap_or_default();
+        let is_locked;
+        (package.crates, is_locked) = crates::describe(&manifest, &locked).map_err(|cause| cause.to_string())?;
+        if !is_locked {
+            let this_build = format!("{:?} {}", SystemTime::now(), std::process::id());
+            package.crates.values_mut().for_each(|text| *text += &this_build);
+        }
         package.load(Vec::new(), "src/lib.rs".into())?;
 
         let leaf = |text: &str| Unit { digest: blake3::hash(text.as_bytes()).to_string(), ..Unit::default() };
@@ -84,8 +97,10 @@ impl Graph {
                         .filter(|(name, _)| name.starts_with("src/"))
                         .collect::<Vec<_>>()
                 };
-                // An impl for a foreign or generic type is reached through its trait.
+                // An impl for a foreign or generic type is reached through its trait. One for a type of its own
+                // file is reached with that type, whatever other types it names.
                 let owners = header.iter().map(own_files).find(|files| !files.is_empty());
+                let owners = owners.filter(|files| files.iter().all(|(owner, _)| owner != file));
                 implementors.extend(owners.into_iter().flatten().map(|(owner, _)| (owner, file.clone())));
             }
             units.insert(file.clone(), unit);
@@ -101,7 +116,7 @@ impl Graph {
         for (owner, file) in implementors {
             units.entry(owner).or_default().edges.insert(file);
         }
-        Ok(Self { units, sources: package.sources })
+        Ok(Self { units, sources: package.sources, is_locked })
     }
 }
 
@@ -155,6 +170,7 @@ impl Package {
         for path in paths {
             self.follow(module, path, true, &mut Vec::new(), &mut found);
         }
+        found.retain(|(unit, _)| !WITHOUT_EFFECT.contains(&unit.as_str()));
         found
     }
 

@@ -1,6 +1,10 @@
 //! `calibo audit`
 
-use std::{sync::atomic::AtomicBool, time::SystemTime};
+use std::{
+    collections::{BTreeMap, BTreeSet, HashSet},
+    sync::atomic::AtomicBool,
+    time::{Duration, SystemTime},
+};
 
 use clap::Args;
 
@@ -11,11 +15,13 @@ use super::{
 };
 use crate::{
     engine::{
-        audit::{self, Findings, Recomputed, Sampling},
+        audit::{self, Findings, Sampling},
         manifest::{self, Manifest},
         plan::Plan,
+        recheck::Recomputed,
         scheduler::Control,
         spec::Spec,
+        standing,
         store::{Access, Store},
     },
     error::Result,
@@ -24,12 +30,18 @@ use crate::{
 
 #[derive(Args)]
 pub struct Audit {
-    /// Also run N sampled optimisations of each result set again, from nothing, and compare
+    /// Also run N sampled tasks of each result set again, of every kind, and compare
     #[arg(long, value_name = "N", default_value_t = 0)]
     recompute: usize,
     /// Which sample to take [default: a new one]
     #[arg(long, value_name = "N")]
     seed: Option<u64>,
+    /// Start none of the sample after this long, such as 10m [default: 2 s for each task, and at least a minute]
+    #[arg(long = "for", value_name = "TIME", value_parser = humantime::parse_duration)]
+    time: Option<Duration>,
+    /// Check integrity alone: a stale result is named, but is no problem
+    #[arg(long)]
+    allow_stale: bool,
 }
 
 impl Audit {
@@ -49,35 +61,10 @@ impl Audit {
         if result_sets.is_empty() {
             findings.note("results", "there are no published results to check");
         }
-        if self.recompute > 0 && findings.checked.recomputed == 0 {
+        if self.recompute > 0 && findings.checked.recomputed == 0 && findings.tasks.stale == 0 {
             findings.problem("--recompute", "no recorded task could be run again; run `repro` first");
         }
-
-        let labelled = findings
-            .notes
-            .iter()
-            .map(|note| ("note", note))
-            .chain(findings.problems.iter().map(|problem| ("PROBLEM", problem)));
-        let mut text: String =
-            labelled.map(|(kind, finding)| format!("{kind}: {}: {}\n", finding.subject, finding.message)).collect();
-        let checked = &findings.checked;
-        let counts = [
-            counted(checked.records, "cached record"),
-            counted(checked.pins, "pin"),
-            counted(checked.files, "published file"),
-        ];
-        text += &format!(
-            "Checked {}, {} and {}, of which {} were derived again.\n",
-            counts[0], counts[1], counts[2], checked.derived
-        );
-        if self.recompute > 0 {
-            text += &format!("Recomputed {} from nothing (--seed {seed}).\n", counted(checked.recomputed, "task"));
-        }
-        text += &if findings.problems.is_empty() {
-            "No problems.\n".to_owned()
-        } else {
-            counted(findings.problems.len(), "problem") + ".\n"
-        };
+        let text = self.describe(&findings, seed);
         let mut reply = Reply { status: u8::from(!findings.problems.is_empty()), ..Reply::new(text, &findings)? };
         reply.json["seed"] = seed.into();
         Ok(reply)
@@ -94,37 +81,88 @@ impl Audit {
     ) -> Result<()> {
         let manifest = Manifest::read(&current.root, name)?;
         audit::check_files(&current.root, name, &manifest, findings);
-        if manifest.files.is_empty() {
+        if manifest.is_empty() {
             return Ok(());
         }
         let spec = Spec::load(&current.root, &manifest.selection(name))?;
-        let mut stages = spec.stage_names();
-        stages.retain(|stage| manifest.files.values().any(|file| file.stage == *stage));
-        let plan = Plan::new(&spec, &project.parts.operations, &stages)?;
-        for file in manifest
-            .files
-            .keys()
-            .filter(|file| !plan.tasks.iter().flat_map(|task| &task.publish).any(|(_, path)| path == *file))
-        {
-            findings.problem(file, "no task publishes it now, so it cannot be checked; `repro` removes it");
+        let plan = standing::plan(&spec, &project.parts.operations, &manifest)?;
+        let published: HashSet<&String> =
+            plan.tasks.iter().flat_map(|task| &task.publish).map(|(_, path)| path).collect();
+        for file in manifest.files.keys().filter(|file| !published.contains(file)) {
+            let message = "no task publishes it now, so it cannot be checked; `repro` removes it";
+            if self.allow_stale { findings.note(file, message) } else { findings.problem(file, message) }
         }
-        audit::derive(&plan, store, findings)?;
-        if self.recompute == 0 {
-            return Ok(());
-        }
-        let inspect = |run: &Recomputed| run_check::check(run.output, &run.dependents, run.is_identical);
+        let sampling = Sampling {
+            count: self.recompute,
+            seed,
+            budget: self.time.unwrap_or(Duration::from_secs((self.recompute as u64).saturating_mul(2).max(60))),
+            inspect: &|run: &Recomputed| run_check::check(run.output, &run.dependents, run.is_identical),
+        };
         let control = Control {
             threads: project.threads(),
             keep_going: true,
             interrupted: &AtomicBool::new(false),
+            deadline: None,
             on_progress: &progress::display(),
         };
-        audit::recompute(
-            &plan,
-            store,
-            &Sampling { count: self.recompute, seed, operation: "bo", inspect: &inspect },
-            &control,
-            findings,
-        )
+        audit::check_tasks(&plan, store, self.allow_stale, &sampling, &control, findings)
+    }
+
+    fn describe(&self, findings: &Findings, seed: u64) -> String {
+        let Findings { notes, problems, checked, tasks, carried, .. } = findings;
+        let labelled =
+            notes.iter().map(|note| ("note", note)).chain(problems.iter().map(|problem| ("PROBLEM", problem)));
+        let mut text: String =
+            labelled.map(|(kind, finding)| format!("{kind}: {}: {}\n", finding.subject, finding.message)).collect();
+        text += &format!(
+            "Checked {}, {} and {}, of which {} were derived again.\n",
+            counted(checked.records, "cached record"),
+            counted(checked.pins, "pin"),
+            counted(checked.files, "published file"),
+            checked.derived
+        );
+        text += &format!(
+            "Of the results' tasks, {} are current, {} carried and {} stale.\n",
+            tasks.current, tasks.carried, tasks.stale
+        );
+        if !carried.is_empty() {
+            let operation = |class: &str| class.split('(').next().unwrap_or(class).to_owned();
+            let mut kinds = BTreeMap::<String, [usize; 2]>::new();
+            for class in carried {
+                let [checked, tasks] = kinds.entry(operation(&class.class)).or_default();
+                (*checked, *tasks) = (*checked + class.checked, *tasks + class.tasks);
+            }
+            let kinds: Vec<String> =
+                kinds.iter().map(|(kind, [checked, tasks])| format!("{kind} {checked} of {tasks}")).collect();
+            text += &format!(
+                "Earlier code computed the carried ones. When they were carried, these gave the same bytes again: {}.\n\
+                 A sample is evidence, not proof; --json gives the bound for each class.\n",
+                kinds.join(", ")
+            );
+        }
+        if findings.can_carry {
+            text += "Some are stale by their code alone. `calibo carry` keeps those whose results have not changed.\n";
+        }
+        if self.recompute > 0 {
+            let kinds: Vec<&str> = findings.kinds.keys().map(String::as_str).collect();
+            let kinds =
+                if kinds.is_empty() { String::new() } else { format!(", of these kinds: {}", kinds.join(", ")) };
+            text += &format!(
+                "Recomputed {} with an empty cache (--seed {seed}){kinds}.\n",
+                counted(checked.recomputed, "task")
+            );
+            let mut skipped = BTreeMap::<&str, BTreeSet<&str>>::new();
+            for kind in &findings.skipped {
+                skipped.entry(kind.reason).or_default().insert(&kind.kind);
+            }
+            for (reason, kinds) in skipped {
+                text += &format!("Skipped {}: {reason}.\n", Vec::from_iter(kinds).join(", "));
+            }
+        }
+        text + &if problems.is_empty() {
+            "No problems.\n".to_owned()
+        } else {
+            counted(problems.len(), "problem") + ".\n"
+        }
     }
 }

@@ -5,7 +5,7 @@ use std::process::ExitCode;
 use clap::{CommandFactory, Parser, Subcommand};
 
 use super::{
-    assess, audit, compare, diff, editor, gc, graph, init,
+    assess, audit, carry, compare, diff, editor, gc, graph, init,
     output::{self, Reply},
     project::Project,
     regress, repro, run, show, status, suggest, transfer, worker,
@@ -38,8 +38,10 @@ enum Command {
     Graph(graph::Graph),
     /// Print a result, and what it came from
     Show(show::Show),
-    /// Check the cache, the pins and the published files
+    /// Check the cache, the pins and the published files, and that no result is stale
     Audit(audit::Audit),
+    /// Keep results after a change of code, if a sample of them comes out the same
+    Carry(carry::Carry),
     /// Say which numbers differ between two result sets
     Diff(diff::Diff),
     /// Remove from the cache what no profile or result set needs
@@ -91,6 +93,7 @@ fn dispatch(Arguments { command, project, .. }: &Arguments) -> Result<Reply> {
         Command::Graph(command) => command.reply(project),
         Command::Show(command) => command.reply(project),
         Command::Audit(command) => command.reply(project),
+        Command::Carry(command) => command.reply(project),
         Command::Diff(command) => command.reply(project),
         Command::Gc(command) => command.reply(project),
         Command::Export(command) => command.reply(project),

@@ -2,6 +2,7 @@
 
 mod assess;
 mod audit;
+mod carry;
 mod command;
 mod compare;
 mod data;

@@ -54,7 +54,8 @@ pub fn settings(project: &Project, name: &str, is_sound: bool) -> Result<Value> 
 }
 
 pub fn select(project: &Project, name: &str, is_sound: bool) -> Result<Box<dyn Surrogate>> {
-    Ok(project.parts.surrogates.select(&settings(project, name, is_sound)?)?.component)
+    let selected = project.parts.surrogates.select(&settings(project, name, is_sound)?)?;
+    selected.missing.map_or(Ok(selected.component), Err)
 }
 
 /// An acquisition's settings. The sound UCB looks two SDs ahead, and the paper's one.

@@ -55,6 +55,12 @@ impl Project {
 
     pub fn spec(&self) -> Result<Spec> {
         check_freshness()?;
+        if !code::knows_its_dependencies() {
+            note(
+                "Note: this calibo was built without a lock file, so the versions of its dependencies are unknown and it \
+                 shares no results with another build. To share them, install it with `cargo install --locked`.",
+            );
+        }
         Spec::load(Path::new(""), &self.selection())
     }
 

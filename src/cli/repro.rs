@@ -1,6 +1,9 @@
 //! `calibo repro`
 
-use std::{sync::atomic::Ordering, time::Instant};
+use std::{
+    sync::atomic::Ordering,
+    time::{Duration, Instant},
+};
 
 use clap::{Args, ValueEnum};
 use serde_json::json;
@@ -9,12 +12,12 @@ use super::{
     output::{Reply, aligned, complain, counted, duration, note},
     progress,
     project::Project,
-    status::pin_note,
+    status::carry_advice,
 };
 use crate::{
     engine::{
         forecast::Forecast,
-        plan::Plan,
+        plan::{Plan, PlannedStage},
         repro::{self, Mode, Summary},
         scheduler::Control,
         slurm,
@@ -41,6 +44,9 @@ pub struct Repro {
     /// Rebuild the named pinned stages, and write them under data/
     #[arg(long)]
     repin: bool,
+    /// Start no task after this long, such as 90m or 2h; the next run goes on from the finished parts
+    #[arg(long = "for", value_name = "TIME", value_parser = humantime::parse_duration)]
+    time: Option<Duration>,
     /// Where the tasks run
     #[arg(long, value_enum, default_value = "local")]
     executor: Executor,
@@ -68,13 +74,17 @@ impl Repro {
             store.rewrite(&packs, &|_| true)?;
         }
         let ledger = repro::ledger(&plan, &store, mode)?;
-        pin_note(&ledger).iter().for_each(|line| note(line));
+        ledger.require_available()?;
+        let forecast = Forecast::new(&ledger, &|_| self.force);
+        carry_advice(&ledger, &forecast).iter().for_each(|line| note(line));
         if self.dry_run {
-            let summary = repro::dry_run(&ledger, &Forecast::new(&ledger, &|_| self.force));
+            let summary = repro::dry_run(&ledger, &forecast);
             let total = format!("{} may run, {} cached.\n", counted(summary.total.ran, "task"), summary.total.cached);
             return Reply::new(stage_table(&plan, &summary, "may run") + &total, summary);
         }
+        drop(forecast);
         let interrupted = progress::watch_for_interrupt();
+        let deadline = self.time.and_then(|time| start.checked_add(time));
         let summary = repro::repro(
             &ledger,
             mode,
@@ -82,6 +92,7 @@ impl Repro {
                 threads: project.threads(),
                 keep_going: self.keep_going,
                 interrupted,
+                deadline,
                 on_progress: &progress::display(),
             },
             cluster.as_ref(),
@@ -95,20 +106,35 @@ impl Repro {
                 ),
             });
         }
+        for class in &summary.publication.withdrawn {
+            note(&format!(
+                "A carried task of {class} has now given other bytes, so that class is stale again. Run `repro` once more."
+            ));
+        }
+        if summary.total.carried > 0 {
+            note(&format!(
+                "Earlier code computed {}, which `carry` has checked by sample.",
+                counted(summary.total.carried, "task")
+            ));
+        }
         if summary.total.committed > 0 {
             note(&format!(
                 "Relied on committed results for {}. `--force` computes them anew.",
                 counted(summary.total.committed, "task")
             ));
         }
-        let mut reply = Reply::new(stage_table(&plan, &summary, "ran") + &closing(&plan, &summary, start), &summary)?;
+        let is_out_of_time = summary.total.failed == 0
+            && summary.total.skipped > 0
+            && deadline.is_some_and(|deadline| Instant::now() >= deadline);
+        let text = stage_table(&plan, &summary, "ran") + &closing(&plan, &summary, start, is_out_of_time);
+        let mut reply = Reply::new(text, &summary)?;
         reply.json["failures"] = summary.failures.iter().map(ToString::to_string).collect();
         reply.json["edited"] = json!(summary.publication.edited);
         reply.json["result_set"] = json!(spec.result_set);
         let is_short = summary.total.failed + summary.total.skipped > 0;
         reply.status = match is_short && interrupted.load(Ordering::Relaxed) {
             true => progress::INTERRUPTED_STATUS,
-            false => u8::from(is_short || (!self.force && !summary.publication.edited.is_empty())),
+            false => u8::from((is_short && !is_out_of_time) || (!self.force && !summary.publication.edited.is_empty())),
         };
         Ok(reply)
     }
@@ -127,7 +153,7 @@ fn stage_table(plan: &Plan, summary: &Summary, ran: &str) -> String {
     if rows.len() > 1 { aligned(&rows) + "\n" } else { String::new() }
 }
 
-fn closing(plan: &Plan, summary: &Summary, start: Instant) -> String {
+fn closing(plan: &Plan, summary: &Summary, start: Instant, is_out_of_time: bool) -> String {
     let total = summary.total;
     let mut text = format!(
         "Ran {} in {}; {} cached.\n",
@@ -135,7 +161,16 @@ fn closing(plan: &Plan, summary: &Summary, start: Instant) -> String {
         duration(start.elapsed().as_secs_f64()),
         total.cached
     );
-    if total.failed + total.skipped > 0 {
+    if is_out_of_time {
+        let is_committed = |stage: &PlannedStage| stage.is_in_parts && summary.stages.contains_key(&stage.name);
+        text +=
+            &format!("The time is up, with {} left. Run the same command to go on.\n", counted(total.skipped, "task"));
+        text += match plan.stages.iter().any(is_committed) {
+            true => "The finished parts are ready to commit, and a clone goes on from them.\n",
+            false => "A clone can go on only from published files, or from a stage that has `parts`.\n",
+        };
+        return text;
+    } else if total.failed + total.skipped > 0 {
         text += &format!(
             "{} failed and {} did not run, so their published files are not up to date. Finished tasks are kept.\n",
             total.failed, total.skipped

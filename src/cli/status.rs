@@ -9,9 +9,10 @@ use super::{
 };
 use crate::{
     engine::{
-        explain::{Group, explain},
+        explain::{Group, explain, stale_by_code_alone},
         forecast::Forecast,
         ledger::Ledger,
+        outline::spell_stages,
         plan::Plan,
         repro::{self, Mode},
         store::Access,
@@ -26,6 +27,9 @@ const MOST_CAUSES: usize = 8;
 pub struct Status {
     /// Targets or stages [default: all]
     targets: Vec<String>,
+    /// Exit with 1 if anything would run, or a published file is out of date
+    #[arg(long)]
+    check: bool,
 }
 
 impl Status {
@@ -41,7 +45,15 @@ impl Status {
         if groups.len() > MOST_GROUPS {
             text += &format!("… and {} more groups, which --json lists.\n", groups.len() - MOST_GROUPS);
         }
-        pins.iter().for_each(|line| text += &format!("{line}\n"));
+        let outdated = outdated_files(&ledger, &forecast);
+        if !outdated.is_empty() {
+            text += &format!(
+                "`repro` would replace {} from the cache, such as {}.\n",
+                counted(outdated.len(), "published file"),
+                outdated[0]
+            );
+        }
+        pins.iter().chain(&carry_advice(&ledger, &forecast)).for_each(|line| text += &format!("{line}\n"));
         let (total, threads) = (summary.total, project.threads().min(summary.total.ran.max(1)));
         let (seconds, untimed) =
             groups.iter().fold((0.0, 0), |sum, group| (sum.0 + group.seconds / threads as f64, sum.1 + group.untimed));
@@ -64,7 +76,15 @@ impl Status {
         if total.committed > 0 {
             text += &format!("Of the cached, {} come from committed results.\n", total.committed);
         }
-        let mut reply = Reply::new(text, summary)?;
+        if total.carried > 0 {
+            text += &format!(
+                "Earlier code computed {} of them; `audit` gives the evidence for carrying them.\n",
+                total.carried
+            );
+        }
+        let status = u8::from(self.check && (total.ran > 0 || !outdated.is_empty()));
+        let mut reply = Reply { status, ..Reply::new(text, summary)? };
+        reply.json["outdated"] = json!(outdated);
         (reply.json["groups"], reply.json["seconds"], reply.json["pin_note"]) =
             (json!(groups), json!(seconds), json!(pins));
         Ok(reply)
@@ -73,12 +93,8 @@ impl Status {
 
 fn describe(group: &Group) -> String {
     let tasks = counted(group.stages.values().sum(), "task");
-    let stages: Vec<String> = group
-        .stages
-        .iter()
-        .map(|(name, &tasks)| if tasks == 1 { name.clone() } else { format!("{name} ({tasks})") })
-        .collect();
-    let mut text = format!("{tasks} {} run: {}\n", if group.certain { "will" } else { "may" }, stages.join(", "));
+    let stages = spell_stages(&group.stages);
+    let mut text = format!("{tasks} {} run: {stages}\n", if group.certain { "will" } else { "may" });
     group.causes.iter().take(MOST_CAUSES).for_each(|cause| text += &format!("  - {cause}\n"));
     if group.causes.len() > MOST_CAUSES {
         text += &format!("  - and {} more\n", group.causes.len() - MOST_CAUSES);
@@ -86,13 +102,31 @@ fn describe(group: &Group) -> String {
     text + "\n"
 }
 
+/// The published files whose tasks need not run, but now give something else.
+fn outdated_files<'a>(ledger: &'a Ledger, forecast: &Forecast) -> Vec<&'a String> {
+    let published =
+        ledger.wanted.iter().flat_map(|&id| ledger.plan.tasks[id].publish.iter().map(move |file| (id, file)));
+    let outdated = published.filter_map(|(id, (name, path))| {
+        (forecast.outputs[id].as_ref()?.contents.file(name)? != ledger.manifest.files.get(path)?.digest).then_some(path)
+    });
+    outdated.collect()
+}
+
 /// One line on the pins that were made by other code, if there are any.
-pub fn pin_note(ledger: &Ledger) -> Option<String> {
+fn pin_note(ledger: &Ledger) -> Option<String> {
     let stale = ledger.pins.iter().filter(|(_, (_, changed))| !changed.is_empty());
     let names = stale.map(|(&id, _)| ledger.plan.name(id)).collect::<Vec<_>>().join(", ");
-    (!names.is_empty()).then(|| {
+    (!names.is_empty())
+        .then(|| format!("Note: code has changed since these were pinned, which forces nothing: {names}."))
+}
+
+/// One line that points to `carry`, if it could save work.
+pub fn carry_advice(ledger: &Ledger, forecast: &Forecast) -> Option<String> {
+    let tasks = stale_by_code_alone(ledger, forecast);
+    (tasks > 0).then(|| {
         format!(
-            "Note: code has changed since these were pinned, which forces nothing: {names}. `audit` lists the files."
+            "Only the code has changed for {}. If it should give the same results, `calibo carry` checks a sample and keeps the rest.",
+            counted(tasks, "task")
         )
     })
 }

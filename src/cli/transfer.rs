@@ -32,7 +32,7 @@ impl Export {
     pub fn reply(&self, project: &Project) -> Result<Reply> {
         let (spec, store) = (project.spec()?, project.store(Access::Read)?);
         let plan = Plan::new(&spec, &project.parts.operations, &self.targets)?;
-        let tasks = archive::export(&Ledger::new(&plan, &store, &plan.goals, &[])?, &self.out)?;
+        let tasks = archive::export(&Ledger::new(&plan, &store, &plan.goals, &[])?.trusting_manifests()?, &self.out)?;
         Reply::new(
             format!("Wrote {} to {}.\n", counted(tasks, "result"), self.out.display()),
             json!({ "tasks": tasks }),

@@ -11,7 +11,7 @@ use std::{
 use super::{
     digest::Digest,
     forecast::Forecast,
-    ledger::Ledger,
+    ledger::{Ledger, Origin},
     store::{
         Store,
         pack::{self, Kind},
@@ -24,6 +24,8 @@ const HEADER: usize = FORMAT.len() + 32;
 
 /// Writes the results of all wanted tasks, pins aside, and returns how many there are.
 pub fn export(ledger: &Ledger, path: &Path) -> Result<usize> {
+    ledger.require_available()?;
+    check_replaceable(path)?;
     let outputs = Forecast::new(ledger, &|_| false).outputs;
     let (mut records, mut keys) = (Vec::new(), HashSet::new());
     for &id in ledger.wanted.iter().filter(|id| !ledger.pins.contains_key(id)) {
@@ -31,7 +33,7 @@ pub fn export(ledger: &Ledger, path: &Path) -> Result<usize> {
             Error::input(format!("{} is not in the cache", ledger.plan.name(id)))
                 .hint("run `repro` on these targets first, with --force if it relies on committed results")
         };
-        let key = outputs[id].as_ref().ok_or_else(missing)?.key;
+        let key = outputs[id].as_ref().filter(|known| known.origin == Origin::Stored).ok_or_else(missing)?.key;
         if keys.insert(key) {
             records.extend(ledger.store.closure(key)?);
         }
@@ -48,6 +50,20 @@ pub fn export(ledger: &Ledger, path: &Path) -> Result<usize> {
     ledger.store.copy_out(&records, |bytes| file.write_all(bytes).map_err(failed))?;
     file.as_file().sync_all().and_then(|()| file.persist(path).map_err(|refusal| refusal.error)).map_err(failed)?;
     Ok(keys.len())
+}
+
+/// Only an earlier archive is replaced, so a slip of the hand cannot cost a file of the study.
+fn check_replaceable(path: &Path) -> Result<()> {
+    let mut start = Vec::new();
+    if path.is_file() {
+        let read = File::open(path).and_then(|file| file.take(FORMAT.len() as u64).read_to_end(&mut start));
+        read.map_err(|cause| Error::reading(path, cause))?;
+    }
+    if start.is_empty() || start == FORMAT {
+        return Ok(());
+    }
+    Err(Error::input(format!("{} exists and is not an archive, so it is left as it is", path.display()))
+        .hint("name another file with --out"))
 }
 
 /// An archive whose every byte has been checked.

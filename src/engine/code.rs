@@ -23,6 +23,8 @@ pub type Listing = BTreeMap<String, String>;
 /// All the code that a task can reach.
 #[derive(Debug)]
 pub struct Code {
+    /// The names of the operation, and then of the components that it selects.
+    pub components: Vec<&'static str>,
     pub listing: Listing,
     pub digest: Digest,
 }
@@ -31,7 +33,7 @@ impl Code {
     /// What can be reached from `roots`. Another crate's code may call anything here, so it reaches everything.
     pub fn of(roots: &[CodeRoot]) -> Result<Self> {
         let (mut pending, mut listing) = (Vec::new(), Listing::new());
-        for &(module, sources) in roots {
+        for &CodeRoot { module, sources, .. } in roots {
             let below_root = module.strip_prefix(concat!(env!("CARGO_CRATE_NAME"), "::"));
             if let Some(unit) = UNITS.iter().find(|unit| below_root.is_some() && unit.module == below_root) {
                 pending.push(unit);
@@ -51,7 +53,15 @@ impl Code {
                 pending.extend(UNITS.iter().filter(|other| unit.edges.contains(&other.name)));
             }
         }
-        Ok(Self { digest: Digest::of(&listing), listing })
+        Ok(Self { components: roots.iter().map(|root| root.name).collect(), digest: Digest::of(&listing), listing })
+    }
+
+    /// The name of its tasks' class, such as `bo(gp, ei)`.
+    pub fn class(&self) -> String {
+        match &self.components[..] {
+            [operation, selected @ ..] if !selected.is_empty() => format!("{operation}({})", selected.join(", ")),
+            alone => alone.concat(),
+        }
     }
 }
 
@@ -59,6 +69,11 @@ impl Code {
 pub fn differences(old: &Listing, new: &Listing) -> Vec<String> {
     let changed = new.iter().filter(|(name, digest)| old.get(*name) != Some(digest)).map(|(name, _)| name);
     changed.chain(old.keys().filter(|name| !new.contains_key(*name))).cloned().collect()
+}
+
+/// Whether the build could tell which versions of its dependencies were compiled. If not, no other build has its keys.
+pub fn knows_its_dependencies() -> bool {
+    IS_LOCKED
 }
 
 /// If `root` holds calibo's source, the files there that this program was not built from. Cargo

@@ -83,6 +83,13 @@ impl Coordinates {
         self.0.iter().map(|(name, _)| &**name)
     }
 
+    /// With one more axis.
+    pub(crate) fn with(&self, axis: Arc<str>, value: Scalar) -> Self {
+        let mut pairs = [&self.0[..], &[(axis, value)]].concat();
+        pairs.sort();
+        Self(pairs)
+    }
+
     /// A task's name: `stage[axis=value,…]`, or just the stage's if it has no matrix.
     pub(crate) fn name_in(&self, stage: &str) -> String {
         if self.0.is_empty() { stage.to_owned() } else { format!("{stage}[{self}]") }

@@ -5,13 +5,14 @@ use std::collections::{BTreeMap, BTreeSet, HashMap};
 use serde::Serialize;
 
 use super::{
+    causes::{Causes, name_code},
     code::{self, Listing},
     digest::Digest,
     forecast::{Forecast, Prospect},
     ledger::Ledger,
-    outline,
     plan::{Source, TaskId},
     recipe::{Recipe, changes, flatten},
+    standing::Review,
 };
 
 /// Tasks that would run for the same reasons.
@@ -30,7 +31,8 @@ pub struct Group {
 
 /// The groups in the order that they would start.
 pub fn explain(ledger: &Ledger, forecast: &Forecast) -> Vec<Group> {
-    let mut explainer = Explainer { ledger, forecast, code_changes: HashMap::new(), stage_changes: HashMap::new() };
+    let mut explainer =
+        Explainer { ledger, forecast, code_changes: HashMap::new(), listed_changes: Causes::new(ledger) };
     let (mut groups, mut positions) = (Vec::<Group>::new(), HashMap::new());
     for &id in ledger.wanted.iter().filter(|&&id| forecast.may_run(id)) {
         let recipe = ledger.recipe(id, &forecast.outputs);
@@ -53,7 +55,7 @@ struct Explainer<'a> {
     ledger: &'a Ledger<'a>,
     forecast: &'a Forecast,
     code_changes: HashMap<[Digest; 2], Vec<String>>,
-    stage_changes: HashMap<usize, Vec<String>>,
+    listed_changes: Causes<'a>,
 }
 
 impl Explainer<'_> {
@@ -65,19 +67,23 @@ impl Explainer<'_> {
                 prospect == Prospect::Needed,
             );
         }
+        if let Some(error) = ledger.unavailable.get(&id) {
+            return (vec![format!("it cannot run here: {error}")], true);
+        }
         let (stage, task) = (ledger.plan.stage_of(id), &ledger.plan.tasks[id]);
-        let listed = ledger.manifest.entry(ledger.plan, id);
-        // Compare with the run behind the published results, or else with the likest one.
-        let published = listed
-            .and_then(|entry| ledger.store.outcome(entry.key))
-            .and_then(|outcome| ledger.store.decode(outcome.record).ok());
-        let earlier =
-            published.map_or_else(|| ledger.store.history(&stage.name, &task.coordinates), |record| vec![record]);
+        let listed = ledger.committed.named(ledger.plan, id);
+        // Compare with the run behind the published results, or else with the likest one. A carried result is
+        // compared with the code that it was carried to, which only the manifest knows.
+        let mut earlier = ledger.store.history(&stage.name, &task.coordinates);
+        if let Some(listed) = listed {
+            let is_carried = ledger.committed.carries_of(&listed.group).next().is_some();
+            earlier.retain(|record| !is_carried && listed.entry().key == record.recipe.key().into());
+        }
         let compared =
             earlier.iter().map(|record| (self.differences(id, &record.recipe, recipe), u64::MAX - record.finished));
         let causes = match (compared.min_by_key(|(causes, age)| (causes.len(), *age)), listed) {
             (Some((causes, _)), _) => causes,
-            (None, Some(_)) => self.against_manifest(id),
+            (None, Some(listed)) => self.listed_changes.since(listed, id, recipe),
             (None, None) => return (vec!["it has never run".into()], true),
         };
         match (causes.is_empty(), recipe) {
@@ -123,33 +129,14 @@ impl Explainer<'_> {
         });
         [causes, changed.clone()].concat()
     }
-
-    /// A manifest has the parameters and the code of whole stages only.
-    fn against_manifest(&mut self, id: TaskId) -> Vec<String> {
-        let (plan, task) = (self.ledger.plan, &self.ledger.plan.tasks[id]);
-        let (stage, own) = (plan.stage_of(id), flatten(&task.params));
-        let entry = &self.ledger.manifest.stages[&stage.name];
-        let changed = self
-            .stage_changes
-            .entry(task.stage)
-            .or_insert_with(|| changes(&entry.parameters, &outline::parameters(plan, stage.tasks.clone())));
-        let is_own =
-            |change: &&String| own.keys().any(|name| change.starts_with(&format!("`{}.{name}`", stage.operation)));
-        let units = task
-            .code
-            .listing
-            .iter()
-            .filter(|(name, digest)| entry.code.get(*name) != Some(digest))
-            .map(|(name, _)| name.clone());
-        changed
-            .iter()
-            .filter(is_own)
-            .map(|change| format!("the parameter {change}"))
-            .chain(name_code(units.collect()))
-            .collect()
-    }
 }
 
-fn name_code(units: Vec<String>) -> Vec<String> {
-    units.into_iter().map(|unit| format!("the code changed: {unit}")).collect()
+/// How many tasks are about to be computed only because their code has changed. Derivations are too quick to count.
+pub fn stale_by_code_alone(ledger: &Ledger, forecast: &Forecast) -> usize {
+    let is_work = |id: TaskId| forecast.may_run(id) && !ledger.plan.tasks[id].operation.is_derivation();
+    if ledger.manifest.is_empty() || !ledger.wanted.iter().any(|&id| is_work(id)) {
+        return 0;
+    }
+    let review = Review::new(ledger);
+    ledger.wanted.iter().filter(|&&id| is_work(id) && review.can_carry(id)).count()
 }

@@ -54,6 +54,14 @@ pub fn replace(path: &Path, bytes: &[u8]) -> Result<()> {
     write().map_err(|cause| Error::writing(path, cause))
 }
 
+/// Removes a file, if it is there.
+pub fn remove(path: &Path) -> Result<()> {
+    match fs::remove_file(path) {
+        Err(cause) if path.exists() => Err(Error::writing(path, cause)),
+        _ => Ok(()),
+    }
+}
+
 /// The paths that `pattern` matches from `folder`, whose own name is not a pattern. Hidden ones are left out.
 pub fn matching(folder: &Path, pattern: &str) -> std::result::Result<Vec<PathBuf>, glob::PatternError> {
     let anchored = Path::new(&glob::Pattern::escape(&folder.to_string_lossy())).join(pattern);
@@ -76,7 +84,7 @@ pub fn is_contained(path: &str) -> bool {
         && Path::new(path).components().all(|part| matches!(part, Component::Normal(_)))
 }
 
-/// Reads a JSON record whose `format` must be `format`.
+/// Reads a JSON record whose `format` may be any from 1 to `format`.
 pub fn read_record<T: DeserializeOwned>(path: &Path, format: u32) -> Result<Option<T>> {
     #[derive(serde::Deserialize)]
     struct Versioned {
@@ -88,7 +96,7 @@ pub fn read_record<T: DeserializeOwned>(path: &Path, format: u32) -> Result<Opti
             .hint("restore it from version control, or delete it to make it anew")
     };
     let found = serde_json::from_slice::<Versioned>(&bytes).map_err(damaged)?.format;
-    if found != format {
+    if !(1..=format).contains(&found) {
         return Err(Error::input(format!(
             "{} has format {found}, but this calibo reads format {format}",
             path.display()

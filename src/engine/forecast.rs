@@ -6,6 +6,7 @@ use super::{
     digest::Digest,
     ledger::{Known, Ledger, Outputs},
     plan::TaskId,
+    recipe::Recipe,
 };
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
@@ -39,19 +40,19 @@ impl Forecast {
                 outputs[id] = Some(known.clone());
                 continue;
             }
-            let key = ledger.recipe(id, &outputs).map(|recipe| recipe.key());
-            keys[id] = key;
-            outputs[id] =
-                key.filter(|_| !force(id)).and_then(|key| ledger.stored(key).or_else(|| ledger.committed(key)));
+            let recipe = ledger.recipe(id, &outputs);
+            keys[id] = recipe.as_ref().map(Recipe::key);
+            outputs[id] = recipe.filter(|_| !force(id)).and_then(|recipe| ledger.find(id, &recipe));
             let lacks_a_file = |known: &Known| {
                 !known.is_whole
                     && (tasks[id].pin.is_some()
+                        || ledger.plan.stage_of(id).is_in_parts
                         || tasks[id].publish.iter().any(|(name, _)| known.contents.file(name).is_none()))
             };
             prospects[id] = match &outputs[id] {
                 Some(known) if lacks_a_file(known) => Prospect::Needed,
                 Some(_) => Prospect::Stays,
-                None if key.is_some() || force(id) => Prospect::Runs,
+                None if keys[id].is_some() || ledger.unavailable.contains_key(&id) || force(id) => Prospect::Runs,
                 None => Prospect::MayRun,
             };
         }

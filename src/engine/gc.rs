@@ -14,7 +14,7 @@ use super::{
     spec::{Selection, Spec},
     store::Store,
 };
-use crate::{component::Registry, error::Result};
+use crate::{component::Registry, error::Result, scratch};
 
 #[derive(Debug, Serialize)]
 pub struct Sweep {
@@ -30,6 +30,8 @@ pub fn collect(spec: &Spec, operations: &Registry<dyn Operation>, store: &Store,
     let mut keep_current = |spec: &Spec| {
         let plan = Plan::new(spec, operations, &spec.stage_names())?;
         let ledger = Ledger::new(&plan, store, &plan.goals, &[])?.trusting_manifests()?;
+        // Without a task's key, its results would look unused.
+        ledger.require_available()?;
         keys.extend(Forecast::new(&ledger, &|_| false).outputs.into_iter().flatten().map(|known| known.key));
         Ok(())
     };
@@ -37,15 +39,12 @@ pub fn collect(spec: &Spec, operations: &Registry<dyn Operation>, store: &Store,
     for profile in spec.profiles.iter().filter(|profile| **profile != spec.result_set) {
         keep_current(&Spec::load(&spec.root, &Selection { profile: Some(profile.clone()), ..Selection::default() })?)?;
     }
+    let mut listed = HashSet::new();
     for result_set in manifest::result_sets(&spec.root) {
-        keys.extend(
-            Manifest::read(&spec.root, &result_set)?
-                .stages
-                .values()
-                .flat_map(|stage| stage.tasks.values())
-                .map(|task| task.key),
-        );
+        let manifest = Manifest::read(&spec.root, &result_set)?;
+        listed.extend(manifest.groups().flat_map(|group| &group.entries).map(|entry| entry.key));
     }
+    keys.extend(store.keys().into_iter().filter(|&key| listed.contains(&key.into())));
     keys.retain(|&key| store.outcome(key).is_some());
 
     let mut kept = HashSet::new();
@@ -61,6 +60,9 @@ pub fn collect(spec: &Spec, operations: &Registry<dyn Operation>, store: &Store,
         .saturating_sub(kept_bytes);
     let sweep =
         Sweep { kept_tasks: keys.len(), removed_tasks: store.keys().len() - keys.len(), kept_bytes, freed_bytes };
+    if !dry_run {
+        scratch::sweep();
+    }
     if !dry_run && (freed_bytes > 0 || packs.len() > 1) {
         store.rewrite(&packs, &|digest| kept.contains(&digest))?;
     }

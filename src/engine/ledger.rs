@@ -1,24 +1,27 @@
 //! What is known without running anything: input files, pins, the cache and committed results.
 
 use std::{
-    collections::{BTreeMap, HashMap},
+    collections::{BTreeMap, BTreeSet, HashMap},
     path::Path,
-    sync::Arc,
+    sync::{Arc, PoisonError, RwLock},
 };
+
+use serde_json::json;
 
 use super::{
     coordinates::Coordinates,
     digest::Digest,
     files::{self, MOST_BYTES},
-    manifest::Manifest,
+    manifest::{
+        Carried, Listed, Lookup, Manifest,
+        part::{Entry, ShortKey},
+    },
     pin,
     plan::{Plan, Source, TaskId},
     recipe::{Contents, Recipe},
     store::Store,
 };
 use crate::error::{Error, Result};
-
-const GRAPH: &str = "graph.json";
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub enum Origin {
@@ -33,15 +36,26 @@ pub enum Origin {
 pub struct Known {
     pub key: Digest,
     pub digest: Digest,
-    /// The files at hand, which for a committed result are only the published ones.
+    /// The files at hand, which for a committed result are only those that are published or in a part.
     pub contents: Arc<Contents>,
     pub is_whole: bool,
     pub origin: Origin,
+    pub carried: Option<Arc<Carried>>,
 }
 
 impl Known {
     pub fn new(key: Digest, contents: Arc<Contents>, origin: Origin) -> Self {
-        Self { key, digest: contents.digest(), contents, is_whole: true, origin }
+        Self { key, digest: contents.digest(), contents, is_whole: true, origin, carried: None }
+    }
+
+    /// `None` for a result from `Ledger::outdated`.
+    pub fn whole_key(&self) -> Option<Digest> {
+        Some(self.computed_key()).filter(|&key| key != self.digest)
+    }
+
+    /// Its key under the code that computed it.
+    pub fn computed_key(&self) -> Digest {
+        self.carried.as_ref().map_or(self.key, |carried| carried.key)
     }
 }
 
@@ -54,117 +68,160 @@ pub struct Ledger<'a> {
     /// The goals and what they need, in order.
     pub wanted: Vec<TaskId>,
     pub manifest: Manifest,
+    /// The committed results whose word is taken. There are none until `trusting_manifests`.
+    pub committed: Lookup,
     /// For each pin in use, the code that has changed since it was made.
     pub pins: BTreeMap<TaskId, (Known, Vec<String>)>,
+    /// The tasks behind a pin that is being rebuilt, whose results its parts hold. They are among `pins` too.
+    pub resumed: BTreeMap<TaskId, Listed>,
+    /// The tasks that have no key here, because a file or a tool is missing.
+    pub unavailable: BTreeMap<TaskId, Error>,
     /// Each input file as it was when the run began. Tasks see these bytes, whatever happens to the file.
     pub files: HashMap<String, Arc<Contents>>,
-    bytes: HashMap<Digest, Arc<[u8]>>,
-    committed: HashMap<Digest, (Digest, Vec<(String, Digest)>)>,
+    bytes: RwLock<HashMap<Digest, Arc<[u8]>>>,
+    /// The published files that match their manifest, by the key of their task.
+    published: HashMap<ShortKey, BTreeMap<String, Digest>>,
 }
 
 impl<'a> Ledger<'a> {
     /// Pins stand in for their tasks, except for those in `repin`.
     pub fn new(plan: &'a Plan, store: &'a Store, goals: &[TaskId], repin: &[TaskId]) -> Result<Self> {
         let is_pinned = |id: TaskId| plan.tasks[id].pin.is_some() && !repin.contains(&id);
-        let (wanted, manifest) =
-            (plan.ancestry(goals, is_pinned), Manifest::read(&plan.spec.root, &plan.spec.result_set)?);
         let mut ledger = Self {
             plan,
             store,
-            wanted,
-            manifest,
+            wanted: plan.ancestry(goals, is_pinned),
+            manifest: Manifest::read(&plan.spec.root, &plan.spec.result_set)?,
+            committed: Lookup::default(),
             pins: BTreeMap::new(),
+            resumed: BTreeMap::new(),
+            unavailable: BTreeMap::new(),
             files: HashMap::new(),
-            bytes: HashMap::new(),
-            committed: HashMap::new(),
+            bytes: RwLock::default(),
+            published: HashMap::new(),
         };
         for id in ledger.wanted.clone() {
             if is_pinned(id) {
                 let pin::Pinned { record, bytes, changed_code } = pin::load(plan, id)?;
-                let known = Known::new(record.graph, ledger.hold(record.name, bytes), Origin::Pinned);
+                let known = Known::new(record.graph, ledger.hold([(record.name, bytes)]), Origin::Pinned);
                 ledger.pins.insert(id, (known, changed_code));
-                continue;
-            }
-            for source in plan.tasks[id].sources() {
-                if let Source::Graph(text) = source {
-                    ledger.hold(GRAPH.into(), text.to_vec());
-                }
-            }
-            for (file, place) in plan.tasks[id].files() {
-                if ledger.files.contains_key(file) {
-                    continue;
-                }
-                let missing = || {
-                    Error::input(format!("there is no file {file}"))
-                        .hint("paths start from the folder of pipeline.toml")
-                };
-                let bytes =
-                    files::read(&plan.spec.root.join(file), MOST_BYTES).and_then(|bytes| bytes.ok_or_else(missing));
-                // The ending says how to read it, so it is in the key; the rest of the path is not.
-                let name = format!(
-                    "file.{}",
-                    Path::new(file).extension().unwrap_or_default().to_string_lossy().to_lowercase()
-                );
-                let contents = ledger.hold(name, bytes.map_err(|error| error.at(place))?);
-                ledger.files.insert(file.clone(), contents);
+            } else if let Some(error) = ledger.read_files(id).err().or_else(|| plan.tasks[id].missing.clone()) {
+                ledger.unavailable.insert(id, error);
             }
         }
         Ok(ledger)
     }
 
-    fn hold(&mut self, name: String, bytes: Vec<u8>) -> Arc<Contents> {
-        let digest = Digest::of_bytes(&bytes);
-        self.bytes.insert(digest, bytes.into());
-        Arc::new(Contents(vec![(name, digest)]))
+    fn read_files(&mut self, id: TaskId) -> Result<()> {
+        for (file, place) in self.plan.tasks[id].files() {
+            if self.files.contains_key(file) {
+                continue;
+            }
+            let missing = || {
+                Error::input(format!("there is no file {file}")).hint("paths start from the folder of pipeline.toml")
+            };
+            let bytes =
+                files::read(&self.plan.spec.root.join(file), MOST_BYTES).and_then(|bytes| bytes.ok_or_else(missing));
+            // The ending says how to read it, so it is in the key; the rest of the path is not.
+            let name =
+                format!("file.{}", Path::new(file).extension().unwrap_or_default().to_string_lossy().to_lowercase());
+            let contents = self.hold([(name, bytes.map_err(|error| error.at(place))?)]);
+            self.files.insert(file.clone(), contents);
+        }
+        Ok(())
     }
 
-    /// Takes the word of this result set's manifest, and of its profile's, for what the cache lacks.
-    pub fn trusting_manifests(mut self) -> Result<Self> {
-        let spec = self.plan.spec;
-        let base = if spec.result_set == spec.profile {
-            Manifest::default()
-        } else {
-            Manifest::read(&spec.root, &spec.profile)?
+    /// Fails if a wanted task lacks a file or a tool.
+    pub fn require_available(&self) -> Result<()> {
+        self.unavailable.values().next().cloned().map_or(Ok(()), Err)
+    }
+
+    /// Keeps named files at hand for `read`.
+    fn hold(&self, files: impl IntoIterator<Item = (String, Vec<u8>)>) -> Arc<Contents> {
+        let mut held = self.bytes.write().unwrap_or_else(PoisonError::into_inner);
+        let hold = |(name, bytes): (String, Vec<u8>)| {
+            let digest = Digest::of_bytes(&bytes);
+            held.entry(digest).or_insert_with(|| bytes.into());
+            (name, digest)
         };
-        for manifest in [&base, &self.manifest] {
-            for task in manifest.stages.values().flat_map(|stage| stage.tasks.values()) {
-                self.committed.entry(task.key).or_insert((task.output, Vec::new()));
-            }
-            for (path, file) in manifest.files.iter().filter(|(_, file)| self.store.outcome(file.key).is_none()) {
-                let bytes = files::read(&spec.root.join(path), MOST_BYTES)?
-                    .filter(|bytes| Digest::of_bytes(bytes) == file.digest);
-                if let (Some(bytes), Some((_, files))) = (bytes, self.committed.get_mut(&file.key)) {
-                    self.bytes.insert(file.digest, bytes.into());
-                    files.push((file.name.clone(), file.digest));
-                    files.sort();
-                    files.dedup_by(|a, b| a.0 == b.0);
-                }
-            }
+        Arc::new(Contents(files.into_iter().map(hold).collect()))
+    }
+
+    /// Lets the parts beside the pins in `repin` stand in for the tasks that they hold.
+    pub fn resuming(mut self, repin: &[TaskId]) -> Result<Self> {
+        for (id, key, listed) in pin::finished_tasks(&self, repin)? {
+            let known = Known::new(key, self.hold(listed.entry().files.clone()), Origin::Pinned);
+            self.pins.insert(id, (known, Vec::new()));
+            self.resumed.insert(id, listed);
         }
+        self.wanted = self.plan.ancestry(&self.plan.goals, |id| self.pins.contains_key(&id));
         Ok(self)
     }
 
-    /// The contents of a source that is not a task.
-    pub fn given(&self, source: &Source) -> Option<Arc<Contents>> {
+    /// Takes the word of this result set's manifest, and of its profile's, for what the cache lacks.
+    pub fn trusting_manifests(self) -> Result<Self> {
+        let spec = self.plan.spec;
+        let base = (spec.result_set != spec.profile).then(|| Manifest::read(&spec.root, &spec.profile)).transpose()?;
+        self.trusting(base.as_ref())
+    }
+
+    /// Takes the word of this result set's manifest, and then of `other`.
+    pub fn trusting(mut self, other: Option<&Manifest>) -> Result<Self> {
+        let manifests = || [&self.manifest].into_iter().chain(other);
+        let mut published = HashMap::<ShortKey, BTreeMap<String, Digest>>::new();
+        for (path, file) in manifests().flat_map(|manifest| &manifest.files) {
+            if self.store.outcome(file.key).is_none()
+                && let Some(bytes) = files::read(&self.plan.spec.root.join(path), MOST_BYTES)?
+                && self.hold([(file.name.clone(), bytes)]).0[0].1 == file.digest
+            {
+                published.entry(file.key.into()).or_default().entry(file.name.clone()).or_insert(file.digest);
+            }
+        }
+        (self.committed, self.published) = (Lookup::new(manifests()), published);
+        Ok(self)
+    }
+
+    /// The contents of a source of the task `id`, if they are known.
+    pub fn contents(&self, id: TaskId, source: &Source, outputs: &[Option<Known>]) -> Option<Arc<Contents>> {
         match source {
-            Source::Task(_) => None,
+            Source::Task(input) => {
+                outputs[*input].as_ref().filter(|known| known.is_whole).map(|known| known.contents.clone())
+            }
             Source::File(file) => self.files.get(&file.0).cloned(),
-            Source::Graph(text) => Some(Arc::new(Contents(vec![(GRAPH.into(), Digest::of_bytes(text))]))),
+            Source::Graph(text) => {
+                let carried = self.carried_behind(id, outputs).map(|json| ("carried.json".to_owned(), json));
+                Some(self.hold(carried.into_iter().chain([("graph.json".to_owned(), text.to_vec())])))
+            }
         }
     }
 
-    pub fn read(&self, digest: Digest) -> Result<Arc<[u8]>> {
-        self.bytes.get(&digest).cloned().map_or_else(|| self.store.read(digest).map(Arc::from), Ok)
+    /// What a report must say of the carried results behind it, if there are any.
+    fn carried_behind(&self, id: TaskId, outputs: &[Option<Known>]) -> Option<Vec<u8>> {
+        let behind = self.plan.ancestry(&[id], |id| self.pins.contains_key(&id));
+        let carried =
+            behind.iter().filter(|&&other| other != id).filter_map(|&id| outputs[id].as_ref()?.carried.as_ref());
+        let (keys, classes): (BTreeSet<_>, BTreeSet<_>) = carried.map(|task| (task.key, &task.evidence)).unzip();
+        let checked: usize = classes.iter().map(|evidence| evidence.checked).sum();
+        let summary = json!({ "tasks": keys.len(), "classes": classes.len(), "checked": checked });
+        (!keys.is_empty()).then(|| summary.to_string().into_bytes())
     }
 
-    /// `None` while the output of one of its inputs is unknown.
+    pub fn read(&self, digest: Digest) -> Result<Arc<[u8]>> {
+        let held = self.bytes.read().unwrap_or_else(PoisonError::into_inner).get(&digest).cloned();
+        held.map_or_else(|| self.store.read(digest).map(Arc::from), Ok)
+    }
+
+    /// `None` while the output of one of its inputs is unknown, and for a task that is unavailable.
     pub fn recipe(&self, id: TaskId, outputs: &[Option<Known>]) -> Option<Recipe> {
         let (task, none) = (&self.plan.tasks[id], Coordinates::default());
+        if self.unavailable.contains_key(&id) {
+            return None;
+        }
         let mut inputs = Vec::with_capacity(task.inputs.len());
         for wire in &task.inputs {
             let entry = |source: &Source| match source {
                 Source::Task(input) => Some((outputs[*input].as_ref()?.digest, &self.plan.tasks[*input].coordinates)),
-                _ => Some((self.given(source)?.digest(), &none)),
+                _ => Some((self.contents(id, source, outputs)?.digest(), &none)),
             };
             let entries = wire.sources.iter().map(entry).collect::<Option<Vec<_>>>()?;
             inputs.push((wire.port.to_string(), if wire.gathers { Digest::of(&entries) } else { entries[0].0 }));
@@ -177,13 +234,55 @@ impl<'a> Ledger<'a> {
         })
     }
 
+    /// The digest of each file and pin that `tasks` read, by its path.
+    pub fn data_read_by(&self, tasks: impl IntoIterator<Item = TaskId>) -> BTreeMap<String, Digest> {
+        let data = |source: &Source| match source {
+            Source::File(file) => Some((file.0.clone(), self.files.get(&file.0)?.0[0].1)),
+            Source::Task(id) => Some((self.plan.tasks[*id].pin.clone()?, self.pins.get(id)?.0.contents.0[0].1)),
+            Source::Graph(_) => None,
+        };
+        tasks.into_iter().flat_map(|id| self.plan.tasks[id].sources()).filter_map(data).collect()
+    }
+
+    /// The result of `recipe`, from the cache or from committed results.
+    pub fn find(&self, id: TaskId, recipe: &Recipe) -> Option<Known> {
+        // A carried result stays so where the cache agrees, or a machine that ran the sample would rewrite parts.
+        match (self.stored(recipe.key()), self.find_committed(id, recipe)) {
+            (Some(stored), Some(committed)) if stored.digest == committed.digest => {
+                Some(Known { carried: committed.carried, ..stored })
+            }
+            (stored, committed) => stored.or(committed),
+        }
+    }
+
+    /// The result of `recipe` that a manifest lists as current or carried.
+    pub fn find_committed(&self, id: TaskId, recipe: &Recipe) -> Option<Known> {
+        let key = recipe.key();
+        if let Some(listed) = self.committed.with_key(key).min_by_key(|listed| listed.entry().files.is_empty()) {
+            return Some(self.listed(key, listed.entry()));
+        }
+        let carried = self.committed.carried(recipe, &self.plan.tasks[id].code)?;
+        Some(Known { carried: Some(Arc::new(carried.clone())), ..self.listed(carried.key, carried.listed.entry()) })
+    }
+
     pub fn stored(&self, key: Digest) -> Option<Known> {
         self.store.outcome(key).map(|outcome| Known::new(key, outcome.contents.clone(), Origin::Stored))
     }
 
-    pub fn committed(&self, key: Digest) -> Option<Known> {
-        let (digest, files) = self.committed.get(&key)?;
-        let at_hand = Known::new(key, Arc::new(Contents(files.clone())), Origin::Committed);
-        Some(Known { digest: *digest, is_whole: at_hand.digest == *digest, ..at_hand })
+    /// A listed result whose recipe is not known any more. Its output's digest stands in for its whole key.
+    pub fn outdated(&self, entry: &Entry) -> Known {
+        self.listed(entry.output, entry)
+    }
+
+    /// The result that `entry` lists under `key`, with as many of its files as are at hand.
+    pub fn listed(&self, key: Digest, entry: &Entry) -> Known {
+        self.stored(key).filter(|stored| stored.digest == entry.output).unwrap_or_else(|| {
+            let contents = match self.published.get(&entry.key) {
+                Some(files) if entry.files.is_empty() => Arc::new(Contents(files.clone().into_iter().collect())),
+                _ => self.hold(entry.files.clone()),
+            };
+            let at_hand = Known::new(key, contents, Origin::Committed);
+            Known { digest: entry.output, is_whole: at_hand.digest == entry.output, ..at_hand }
+        })
     }
 }

@@ -22,6 +22,8 @@ pub struct Step {
     /// The task's name and output, if there is only one.
     pub task: Option<String>,
     pub output: Option<Digest>,
+    /// How many of the tasks earlier code computed.
+    pub carried: usize,
     pub pins: Vec<String>,
     pub parameters: BTreeMap<String, String>,
     pub inputs: BTreeSet<String>,
@@ -43,6 +45,10 @@ pub fn steps(ledger: &Ledger, outputs: &[Option<Known>], tasks: &[TaskId]) -> Ve
             tasks: ids.len(),
             task: only.map(|id| plan.name(id)),
             output: only.and_then(|id| Some(outputs[id].as_ref()?.digest)),
+            carried: ids
+                .iter()
+                .filter(|&&id| outputs[id].as_ref().is_some_and(|known| known.carried.is_some()))
+                .count(),
             pins: each().filter_map(|task| task.pin.clone()).collect(),
             parameters: outline::parameters(plan, ids.iter().copied()).into_iter().map(unprefixed).collect(),
             inputs: each().flat_map(|task| task.upstream()).map(|input| plan.stage_of(input).name.clone()).collect(),
@@ -80,7 +86,7 @@ pub fn matching(plan: &Plan, conditions: &str) -> Result<Vec<TaskId>> {
 
 /// Whether the key, the output or one of the files has a digest that starts with `prefix`.
 pub fn has_digest(known: &Known, prefix: &str) -> bool {
-    [known.key, known.digest]
+    [known.key, known.computed_key(), known.digest]
         .into_iter()
         .chain(known.contents.0.iter().map(|(_, file)| *file))
         .any(|digest| digest.to_string().starts_with(prefix))

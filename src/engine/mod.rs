@@ -2,6 +2,8 @@
 
 pub mod archive;
 pub mod audit;
+pub mod carry;
+mod causes;
 pub mod code;
 pub mod coordinates;
 pub mod digest;
@@ -17,11 +19,14 @@ mod order;
 pub mod outline;
 pub mod pin;
 pub mod plan;
+mod platform;
 mod publish;
+pub mod recheck;
 pub mod recipe;
 pub mod repro;
 pub mod scheduler;
 pub mod slurm;
 pub mod spec;
+pub mod standing;
 pub mod store;
 pub mod work;

@@ -11,8 +11,8 @@ use serde::{Deserialize, Serialize};
 use super::{
     coordinates::Coordinates,
     digest::Digest,
-    manifest::platform,
     operation::{Input, Inputs, Operation},
+    platform::platform,
     recipe::{Contents, Recipe},
     store::{Made, TaskRecord},
 };

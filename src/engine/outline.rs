@@ -38,6 +38,12 @@ pub fn code(plan: &Plan, tasks: impl IntoIterator<Item = TaskId>) -> Listing {
     distinct.flat_map(|code| code.listing.clone()).collect()
 }
 
+/// Stages with their numbers of tasks, as in `runs (20), table`.
+pub fn spell_stages(stages: &BTreeMap<String, usize>) -> String {
+    let spell = |(name, &tasks): (&String, &usize)| if tasks == 1 { name.clone() } else { format!("{name} ({tasks})") };
+    stages.iter().map(spell).collect::<Vec<_>>().join(", ")
+}
+
 /// The tasks of one stage.
 #[derive(Serialize)]
 pub struct Stage<'a> {

@@ -23,6 +23,11 @@ impl Recipe {
     pub fn key(&self) -> Digest {
         Digest::of(self)
     }
+
+    /// The key that it would have with other code.
+    pub fn key_under(&self, code: Digest) -> Digest {
+        Digest::of(&(&self.operation, &self.params, &self.inputs, code))
+    }
 }
 
 /// An artifact by reference: each file's name and digest, in order of name.

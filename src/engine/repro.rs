@@ -14,7 +14,10 @@ use super::{
     slurm,
     store::Store,
 };
-use crate::error::{Error, Result};
+use crate::{
+    error::{Error, Result},
+    scratch,
+};
 
 #[derive(Debug, Clone, Copy, Default)]
 pub struct Mode {
@@ -30,10 +33,12 @@ pub struct Counts {
     pub ran: usize,
     pub cached: usize,
     pub failed: usize,
-    /// Never started, after a failure or an interruption.
+    /// Never started, after a failure, an interruption or the deadline.
     pub skipped: usize,
     /// Of the cached: those that only a manifest vouches for.
     pub committed: usize,
+    /// Of the cached: those that earlier code computed.
+    pub carried: usize,
 }
 
 #[derive(Debug, Default, Serialize)]
@@ -59,7 +64,11 @@ pub fn ledger<'a>(plan: &'a Plan, store: &'a Store, mode: Mode) -> Result<Ledger
             .hint("name the stage to rebuild: repro STAGE --repin"));
     }
     let ledger = Ledger::new(plan, store, &plan.goals, &repin)?;
-    if mode.force || mode.repin { Ok(ledger) } else { ledger.trusting_manifests() }
+    match mode {
+        Mode { force: true, .. } => Ok(ledger),
+        Mode { repin: true, .. } => ledger.resuming(&repin),
+        Mode { .. } => ledger.trusting_manifests(),
+    }
 }
 
 pub fn dry_run(ledger: &Ledger, forecast: &Forecast) -> Summary {
@@ -72,6 +81,8 @@ pub fn dry_run(ledger: &Ledger, forecast: &Forecast) -> Summary {
 /// With `cluster`, the tasks go to Slurm.
 pub fn repro(ledger: &Ledger, mode: Mode, control: &Control, cluster: Option<&slurm::Settings>) -> Result<Summary> {
     let plan = ledger.plan;
+    ledger.require_available()?;
+    scratch::sweep();
     let Execution { outputs, mut ran, mut failures } = match cluster {
         Some(settings) => slurm::execute(ledger, mode.force, settings, control)?,
         None => execute(ledger, &|_| mode.force, control)?,
@@ -85,33 +96,21 @@ pub fn repro(ledger: &Ledger, mode: Mode, control: &Control, cluster: Option<&sl
         None => counts.skipped += 1,
     });
     for id in repinned(plan, mode) {
-        save_pin(ledger, id, &outputs)?;
+        pin::save_parts(ledger, id, &outputs, mode.force)?;
+        pin::save(ledger, id, &outputs)?;
     }
     let name = |(id, error): (TaskId, Error)| {
         error.context(format_args!("{} failed", plan.name(id))).at(&plan.stage_of(id).place)
     };
-    let publication = if mode.repin { Publication::default() } else { publish(ledger, &outputs, mode.force)? };
+    let publication = if mode.repin { Publication::default() } else { publish(ledger, &outputs, &ran, mode.force)? };
     Ok(Summary { failures: failures.into_iter().map(name).collect(), publication, ..summary })
-}
-
-fn save_pin(ledger: &Ledger, id: TaskId, outputs: &[Option<Known>]) -> Result<()> {
-    let (plan, Some(known)) = (ledger.plan, &outputs[id]) else { return Ok(()) };
-    let (name, digest) = pin::only_file(plan, id, &known.contents)?;
-    let ancestry = plan.ancestry(&[id], |_| false);
-    let seconds = ancestry
-        .iter()
-        .filter_map(|&id| ledger.store.outcome(outputs[id].as_ref()?.key))
-        .map(|outcome| outcome.seconds)
-        .sum();
-    let files = ancestry.iter().flat_map(|&id| plan.tasks[id].files());
-    let inputs = files.filter_map(|(path, _)| Some((path.clone(), ledger.files.get(path)?.0[0].1))).collect();
-    pin::save(plan, id, name, &ledger.read(*digest)?, inputs, seconds)
 }
 
 impl Counts {
     fn add_cached(&mut self, known: Option<&Known>) {
         self.cached += 1;
         self.committed += usize::from(known.is_some_and(|known| known.origin == Origin::Committed));
+        self.carried += usize::from(known.is_some_and(|known| known.carried.is_some()));
     }
 }
 
@@ -126,6 +125,7 @@ impl Summary {
             total.failed += counts.failed;
             total.skipped += counts.skipped;
             total.committed += counts.committed;
+            total.carried += counts.carried;
             summary.stages.insert(ledger.plan.stage_of(ids[0]).name.clone(), counts);
         }
         summary
@@ -185,8 +185,13 @@ mod tests {
         let plan =
             Plan::new(&spec, &Registry::<dyn Operation>::of("operation").with(|nap: Nap| Box::new(nap)), &[]).unwrap();
         let store = Store::open(&folder.path().join("cache"), Access::Write, &|| ()).unwrap();
-        let control =
-            Control { threads: 1, keep_going: true, interrupted: &AtomicBool::new(false), on_progress: &drop };
+        let control = Control {
+            threads: 1,
+            keep_going: true,
+            interrupted: &AtomicBool::new(false),
+            deadline: None,
+            on_progress: &drop,
+        };
         repro(&ledger(&plan, &store, Mode::default()).unwrap(), Mode::default(), &control, None).unwrap()
     }
 

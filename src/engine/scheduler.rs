@@ -27,7 +27,17 @@ pub struct Control<'a> {
     pub keep_going: bool,
     /// Once it is set, no further task starts.
     pub interrupted: &'a AtomicBool,
+    /// No task starts after this either, and until then tasks run part by part.
+    pub deadline: Option<Instant>,
     pub on_progress: &'a dyn Fn(Progress),
+}
+
+impl Control<'_> {
+    /// Says whether it is too late to start a task. Any thread may ask.
+    pub fn is_over(&self) -> impl Fn() -> bool + Sync {
+        let Self { interrupted, deadline, .. } = *self;
+        move || interrupted.load(Ordering::Relaxed) || deadline.is_some_and(|deadline| Instant::now() >= deadline)
+    }
 }
 
 #[derive(Debug)]
@@ -57,10 +67,10 @@ pub fn execute(ledger: &Ledger, force: &(dyn Fn(TaskId) -> bool + Sync), control
         if prospects.iter().all(|&prospect| prospect == Prospect::Stays) {
             return Ok(Execution { outputs, ..execution });
         }
-        let round = Round::new(ledger, &prospects, &force).run(control)?;
+        let round = Round::new(ledger, &prospects, &force, control.deadline.is_some()).run(control)?;
         let is_stuck = round.ran.is_empty();
         execution = Execution { ran: [execution.ran, round.ran].concat(), ..round };
-        if is_stuck || !execution.failures.is_empty() || control.interrupted.load(Ordering::Relaxed) {
+        if is_stuck || !execution.failures.is_empty() || control.is_over()() {
             return Ok(execution);
         }
     }
@@ -73,6 +83,8 @@ struct Round<'a> {
     dependents: Vec<Vec<TaskId>>,
     /// By class: the seconds of the longest chain of tasks that waits for it.
     tails: HashMap<Digest, f64>,
+    /// For each task, the first task to be committed that needs it. They are all the same without a deadline.
+    parts: Vec<TaskId>,
 }
 
 #[derive(Default)]
@@ -80,8 +92,8 @@ struct State {
     execution: Execution,
     /// How many of each task's inputs are still unknown.
     waiting: Vec<usize>,
-    /// By class.
-    ready: BTreeMap<Digest, VecDeque<Job>>,
+    /// By part and class.
+    ready: BTreeMap<(TaskId, Digest), VecDeque<Job>>,
     /// By class: the tasks that are expected to run and have not finished.
     left: HashMap<Digest, usize>,
     /// The keys that this round runs, each with the equal tasks that wait for it; `None` once it is stored.
@@ -91,19 +103,30 @@ struct State {
 }
 
 impl<'a> Round<'a> {
-    fn new(ledger: &'a Ledger, prospects: &'a [Prospect], force: &'a (dyn Fn(TaskId) -> bool + Sync)) -> Self {
+    fn new(
+        ledger: &'a Ledger,
+        prospects: &'a [Prospect],
+        force: &'a (dyn Fn(TaskId) -> bool + Sync),
+        goes_by_parts: bool,
+    ) -> Self {
         let tasks = &ledger.plan.tasks;
+        let mut parts = vec![TaskId::MAX; tasks.len()];
         let (mut dependents, mut tails) = (vec![Vec::new(); tasks.len()], HashMap::<Digest, f64>::new());
         for &id in ledger.wanted.iter().rev().filter(|id| !ledger.pins.contains_key(id)) {
             let class = tasks[id].class;
             let chain = ledger.store.typical_seconds(class).unwrap_or(1.0) + tails.get(&class).unwrap_or(&0.0);
+            let is_committed = ledger.plan.stage_of(id).is_in_parts || !tasks[id].publish.is_empty();
+            if goes_by_parts && is_committed && prospects[id] != Prospect::Stays {
+                parts[id] = id;
+            }
             for input in tasks[id].upstream() {
+                parts[input] = parts[input].min(parts[id]);
                 dependents[input].push(id);
                 let tail = tails.entry(tasks[input].class).or_default();
                 *tail = tail.max(chain);
             }
         }
-        Self { ledger, prospects, force, dependents, tails }
+        Self { ledger, prospects, force, dependents, tails, parts }
     }
 
     fn is_expected(&self, id: TaskId) -> bool {
@@ -124,10 +147,8 @@ impl<'a> Round<'a> {
         self.admit(&mut state, roots);
 
         let (state, changed, worker_left) = (Mutex::new(state), Condvar::new(), std::sync::mpsc::channel::<()>());
-        let (keep_going, interrupted) = (control.keep_going, control.interrupted);
-        let stops = |state: &State| {
-            interrupted.load(Ordering::Relaxed) || (!keep_going && !state.execution.failures.is_empty())
-        };
+        let (keep_going, is_over) = (control.keep_going, control.is_over());
+        let stops = |state: &State| is_over() || (!keep_going && !state.execution.failures.is_empty());
         thread::scope(|scope| {
             let (alive, all_done) = worker_left;
             for worker in 0..control.threads.clamp(1, total.max(1)) {
@@ -188,11 +209,13 @@ impl<'a> Round<'a> {
         let rank = |class: &Digest| {
             self.ledger.store.typical_seconds(*class).unwrap_or(1e9) + self.tails.get(class).unwrap_or(&0.0)
         };
-        let (_, class) = state.ready.keys().map(|class| (rank(class), *class)).max_by(|a, b| a.0.total_cmp(&b.0))?;
-        let queue = state.ready.get_mut(&class)?;
+        let (first_part, _) = *state.ready.keys().next()?;
+        let classes = state.ready.keys().take_while(|(part, _)| *part == first_part);
+        let (_, next) = classes.map(|queue| (rank(&queue.1), *queue)).max_by(|a, b| a.0.total_cmp(&b.0))?;
+        let queue = state.ready.get_mut(&next)?;
         let job = queue.pop_front();
         if queue.is_empty() {
-            state.ready.remove(&class);
+            state.ready.remove(&next);
         }
         job
     }
@@ -214,15 +237,13 @@ impl<'a> Round<'a> {
                     continue;
                 }
                 None if (self.force)(id) => None,
-                _ => ledger
-                    .stored(key)
-                    .or_else(|| ledger.committed(key).filter(|_| self.prospects[id] != Prospect::Needed)),
+                _ => ledger.find(id, &recipe).filter(|known| known.is_whole || self.prospects[id] != Prospect::Needed),
             };
             if let Some(known) = known {
                 self.settle(state, id, known, &mut ready);
             } else if let Some(job) = Job::new(ledger, id, recipe, &state.execution.outputs) {
                 state.claimed.insert(key, Some(Vec::new()));
-                state.ready.entry(ledger.plan.tasks[id].class).or_default().push_back(job);
+                state.ready.entry((self.parts[id], ledger.plan.tasks[id].class)).or_default().push_back(job);
             }
         }
     }

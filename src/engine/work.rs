@@ -22,12 +22,7 @@ pub struct Job {
 impl Job {
     /// `None` if the bytes of an input are not at hand.
     pub fn new(ledger: &Ledger, id: TaskId, recipe: Recipe, outputs: &[Option<Known>]) -> Option<Self> {
-        let contents = |source: &Source| match source {
-            Source::Task(input) => {
-                outputs[*input].as_ref().filter(|known| known.is_whole).map(|known| known.contents.clone())
-            }
-            _ => ledger.given(source),
-        };
+        let contents = |source: &Source| ledger.contents(id, source, outputs);
         Some(Self { id, recipe, inputs: ledger.plan.tasks[id].sources().map(contents).collect::<Option<_>>()? })
     }
 
@@ -66,6 +61,10 @@ fn parcel(ledger: &Ledger, source: &Source, contents: &Arc<Contents>, gathers: b
 }
 
 /// An artifact as an operation would see it.
-pub fn view<'a>(ledger: &'a Ledger, source: &Source, contents: &Arc<Contents>) -> impl Input + 'a {
-    Handle { port: "input", parcel: parcel(ledger, source, contents, true), read: |digest| ledger.read(digest) }
+pub fn view<'a>(ledger: &'a Ledger<'a>, id: TaskId, contents: &Arc<Contents>) -> impl Input + use<'a> {
+    Handle {
+        port: "input",
+        parcel: parcel(ledger, &Source::Task(id), contents, true),
+        read: |digest| ledger.read(digest),
+    }
 }

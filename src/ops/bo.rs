@@ -70,6 +70,7 @@ impl Bo {
             component: Box::new(run),
             settings: canonical(&self)?,
             code: [surrogate.code, acquisition.code].concat(),
+            missing: surrogate.missing.map(|error| error.under("surrogate")),
         })
     }
 }

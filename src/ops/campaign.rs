@@ -54,10 +54,10 @@ impl Component for SimulateCampaign {
 
 impl SimulateCampaign {
     pub fn select(mut self, rules: &Registry<dyn Rule>) -> Result<Selected<dyn Operation>> {
-        let Selected { component: rule, settings, code } =
+        let Selected { component: rule, settings, code, missing } =
             rules.select(&self.rule).map_err(|error| error.under("rule"))?;
         (self.rule, self.batch) = (settings, self.batch.or(Some(1)));
-        Ok(Selected { settings: canonical(&self)?, component: Box::new(Run { settings: self, rule }), code })
+        Ok(Selected { settings: canonical(&self)?, component: Box::new(Run { settings: self, rule }), code, missing })
     }
 }
 

@@ -1,7 +1,7 @@
 //! `command`: any program as a stage.
 
 use std::{
-    collections::BTreeMap,
+    collections::{BTreeMap, BTreeSet},
     fs, io,
     process::ExitStatus,
     thread,
@@ -20,13 +20,15 @@ use super::{
 use crate::{
     component::{Component, Selected},
     engine::operation::{Artifact, Inputs, Operation, Port},
-    error::Result,
+    error::{Error, Result},
     settings::{canonical, positive},
     table::csv,
 };
 
 const MOST_LOG_BYTES: u64 = 1 << 16;
 const MOST_OUTPUT_BYTES: u64 = 1 << 30;
+/// Without a timeout, how long the processes that a program leaves behind may take. A server would never end.
+const HELPERS_SECONDS: f64 = 60.0;
 
 #[derive(Serialize, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
@@ -65,8 +67,9 @@ impl RunCommand {
     pub fn select(mut self) -> Result<Selected<dyn Operation>> {
         let program = Program::new(&self.args, &self.files, &self.env, &self.tools)?;
         self.found = program.found.clone();
-        let (settings, Self { outputs, timeout_seconds, .. }) = (canonical(&self)?, self);
-        Ok(Selected { component: Box::new(Run { program, outputs, timeout_seconds }), settings, code: Vec::new() })
+        let (settings, missing) = (canonical(&self)?, program.missing.clone());
+        let run = Run { program, outputs: self.outputs, timeout_seconds: self.timeout_seconds };
+        Ok(Selected { missing, ..Selected::<dyn Operation>::new(settings, Box::new(run)) })
     }
 }
 
@@ -88,20 +91,19 @@ impl Operation for Run {
         }
         let mut args = Vec::new();
         for arg in &self.program.args {
-            match paths.iter().find(|(mark, _)| arg.contains(*mark)) {
-                None => args.push(arg.clone()),
-                Some((mark, paths)) => args.extend(paths.iter().map(|path| arg.replace(mark, path))),
-            }
+            args.extend(fill_in(arg, &paths)?);
         }
+        let start = Instant::now();
         let mut process = Process::start(scratch, &args, false)?;
         match self
-            .wait(&mut process)
+            .wait(&mut process, start)
             .map_err(|cause| process.blame(format_args!("could not be waited for: {cause}")))?
         {
             Some(status) if status.success() => {}
             Some(status) => return Err(process.blame(format_args!("ended with {status}"))),
             None => return Err(process.blame("did not end in time").hint("raise `timeout_seconds`")),
         }
+        self.wait_for_helpers(&process, start, inputs)?;
         let mut artifact = Artifact::default().with_log(process.log(MOST_LOG_BYTES));
         for output in &self.outputs {
             let path = process.scratch.path(output);
@@ -122,8 +124,8 @@ impl Operation for Run {
 
 impl Run {
     /// `None` if time ran out.
-    fn wait(&self, process: &mut Process) -> io::Result<Option<ExitStatus>> {
-        let (Some(seconds), start) = (self.timeout_seconds, Instant::now()) else {
+    fn wait(&self, process: &mut Process, start: Instant) -> io::Result<Option<ExitStatus>> {
+        let Some(seconds) = self.timeout_seconds else {
             return process.child.wait().map(Some);
         };
         while process.child.try_wait()?.is_none() && start.elapsed().as_secs_f64() < seconds {
@@ -131,6 +133,41 @@ impl Run {
         }
         process.child.try_wait()
     }
+
+    /// A process that the program started may still be writing to an output.
+    fn wait_for_helpers(&self, process: &Process, start: Instant, inputs: &Inputs) -> Result<()> {
+        let seconds = self.timeout_seconds.unwrap_or(start.elapsed().as_secs_f64() + HELPERS_SECONDS);
+        while process.group.is_running() {
+            if start.elapsed().as_secs_f64() > seconds {
+                let error = process
+                    .blame("has ended, but a process that it started is still running and may change its outputs");
+                return Err(error.hint("let it wait for that process or end it, or raise `timeout_seconds`"));
+            }
+            (inputs.report)("waiting for a process that a command left running".into());
+            thread::sleep(Duration::from_millis(5));
+        }
+        Ok(())
+    }
+}
+
+/// The arguments that `arg` stands for: one for each path of the ports that it names in braces. A port with one file
+/// is repeated, and ports with several are paired in order.
+fn fill_in(arg: &str, paths: &BTreeMap<String, Vec<String>>) -> Result<Vec<String>> {
+    let (mut pieces, mut rest) = (Vec::<(&str, &[String])>::new(), arg);
+    while let Some((at, (mark, paths))) = paths.iter().filter_map(|port| Some((rest.find(port.0)?, port))).min() {
+        pieces.push((&rest[..at], paths));
+        rest = &rest[at + mark.len()..];
+    }
+    let counts: BTreeSet<usize> = pieces.iter().map(|(_, paths)| paths.len()).filter(|&count| count != 1).collect();
+    if counts.len() > 1 {
+        let cause =
+            format!("the inputs in the argument `{arg}` have different numbers of files, so they cannot be paired");
+        return Err(Error::input(cause).hint("give each input an argument of its own"));
+    }
+    let filled = |index: usize| {
+        pieces.iter().flat_map(|(text, paths)| [*text, &paths[index % paths.len()]]).chain([rest]).collect()
+    };
+    Ok((0..counts.first().copied().unwrap_or(1)).map(filled).collect())
 }
 
 /// Writes a port's files as `inputs/PORT/N/NAME`, and their coordinates as `inputs/PORT.json`. Returns the files' paths.

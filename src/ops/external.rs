@@ -69,8 +69,9 @@ impl External {
     pub fn select(mut self) -> Result<Selected<dyn Surrogate>> {
         let program = Program::new(&self.args, &self.files, &self.env, &self.tools)?;
         self.found = program.found.clone();
+        let missing = program.missing.clone();
         let model = Model { program, timeout_seconds: self.timeout_seconds, link: Mutex::new(None) };
-        Ok(Selected { component: Box::new(model), settings: canonical(&self)?, code: Vec::new() })
+        Ok(Selected { missing, ..Selected::<dyn Surrogate>::new(canonical(&self)?, Box::new(model)) })
     }
 }
 

@@ -33,6 +33,7 @@ mod pivot;
 mod plot;
 mod presentation;
 mod process;
+mod process_group;
 mod program;
 mod rank;
 mod read_table;

@@ -13,7 +13,7 @@ use crate::{
     report::{
         page::{self, Entry},
         section::Section,
-        sources::Graph,
+        sources::{Graph, carried_note},
     },
 };
 
@@ -51,7 +51,9 @@ impl Operation for Page {
                 stage: stage.clone(),
             });
         }
-        let head = self.heading.section(Vec::new());
+        let source = inputs.one("graph")?;
+        let carried = source.names().contains(&"carried.json").then(|| carried_note(&source.read("carried.json")?));
+        let head = self.heading.section(Vec::from_iter(carried.transpose()?));
         let html = page::html(&head, &entries, &graph)?;
         Ok(Artifact::default().with("index.html", html).with("index.md", page::markdown(&head, &entries, &graph)))
     }

@@ -9,33 +9,29 @@ use std::{
     time::Duration,
 };
 
-use tempfile::{NamedTempFile, TempDir};
-
-use super::program::Program;
-use crate::error::{Error, Result};
+use super::{process_group::ProcessGroup, program::Program};
+use crate::{
+    error::{Error, Result},
+    scratch,
+};
 
 /// A folder with the program's files, and a log beside it.
-pub struct Scratch {
-    folder: TempDir,
-    log: NamedTempFile,
-}
+pub struct Scratch(scratch::Scratch);
 
 impl Scratch {
     pub fn new(program: &Program) -> Result<Self> {
-        let failed = |cause| Error::writing(&std::env::temp_dir(), cause);
-        let scratch = Self {
-            folder: TempDir::with_prefix("calibo-").map_err(failed)?,
-            log: NamedTempFile::new().map_err(failed)?,
-        };
+        program.missing.clone().map_or(Ok(()), Err)?;
+        let scratch = Self(scratch::Scratch::new()?);
         for (name, file) in &program.files {
             scratch.write(name, &file.bytes)?;
-            fs::set_permissions(scratch.path(name), file.permissions.clone()).map_err(failed)?;
+            let path = scratch.path(name);
+            fs::set_permissions(&path, file.permissions.clone()).map_err(|cause| Error::writing(&path, cause))?;
         }
         Ok(scratch)
     }
 
-    pub fn path(&self, name: &str) -> PathBuf {
-        self.folder.path().join(name)
+    pub fn path(&self, name: impl AsRef<Path>) -> PathBuf {
+        self.0.folder().join(name)
     }
 
     pub fn write(&self, name: &str, bytes: &[u8]) -> Result<()> {
@@ -48,8 +44,7 @@ impl Scratch {
 
 pub struct Process {
     pub child: Child,
-    /// It leads the child's process group, and kills that group once its input closes, as it does even if calibo is killed.
-    guard: Option<Child>,
+    pub group: ProcessGroup,
     pub scratch: Scratch,
     name: String,
 }
@@ -62,29 +57,25 @@ impl Process {
             // A relative path is one of the program's own files, or else starts from the project's folder.
             let program = match Path::new(args.first().map_or("", String::as_str)) {
                 bare if bare.components().count() < 2 => bare.to_owned(),
-                path if scratch.folder.path().join(path).exists() => scratch.folder.path().join(path),
+                path if scratch.path(path).exists() => scratch.path(path),
                 path => std::path::absolute(path)?,
             };
-            let (mut command, log) = (Command::new(program), || scratch.log.as_file().try_clone());
+            let (mut command, log) = (Command::new(program), || scratch.0.file().as_file().try_clone());
             let (input, output) =
                 if is_piped { (Stdio::piped(), Stdio::piped()) } else { (Stdio::null(), log()?.into()) };
             command
                 .args(args.iter().skip(1))
-                .current_dir(scratch.folder.path())
+                .current_dir(scratch.0.folder())
                 .stdin(input)
                 .stdout(output)
                 .stderr(log()?);
-            let mut guard = guard(&mut command)?;
-            match spawn(&mut command) {
-                Ok(child) => Ok((child, guard)),
-                Err(cause) => guard.as_mut().map(Child::wait).transpose().and(Err(cause)),
-            }
+            ProcessGroup::start(&mut command, spawn)
         };
-        let (child, guard) = start().map_err(|cause| {
+        let (child, group) = start().map_err(|cause| {
             Error::failure(format!("cannot start {name}: {cause}"))
                 .hint("check `args`, and that the program is installed")
         })?;
-        Ok(Self { child, guard, scratch, name })
+        Ok(Self { child, group, scratch, name })
     }
 
     /// The last `bytes` of the log.
@@ -94,7 +85,7 @@ impl Process {
             file.seek(SeekFrom::Start(file.metadata()?.len().saturating_sub(bytes)))?;
             file.take(bytes).read_to_end(&mut tail)
         };
-        drop(self.scratch.log.reopen().and_then(&mut read));
+        drop(self.scratch.0.file().reopen().and_then(&mut read));
         String::from_utf8_lossy(&tail).into_owned()
     }
 
@@ -118,24 +109,8 @@ fn spawn(command: &mut Command) -> io::Result<Child> {
     command.spawn()
 }
 
-#[cfg(unix)]
-fn guard(guarded: &mut Command) -> io::Result<Option<Child>> {
-    use std::os::unix::process::CommandExt;
-    let mut command = Command::new("/bin/sh");
-    command.args(["-c", "read line; kill -s KILL 0"]).stdin(Stdio::piped()).stdout(Stdio::null()).stderr(Stdio::null());
-    let guard = command.process_group(0).spawn()?;
-    guarded.process_group(guard.id() as i32);
-    Ok(Some(guard))
-}
-
-#[cfg(not(unix))]
-fn guard(_: &mut Command) -> io::Result<Option<Child>> {
-    Ok(None)
-}
-
 impl Drop for Process {
     fn drop(&mut self) {
-        // Waiting closes the guard's input first.
-        drop((self.guard.as_mut().map(Child::wait), self.child.kill(), self.child.wait()));
+        self.group.end(&mut self.child);
     }
 }

@@ -50,28 +50,37 @@ pub struct Program {
     pub files: Vec<(String, Arc<Snapshot>)>,
     /// The digest of each file and variable, and what each tool printed. The operation puts these among its settings.
     pub found: BTreeMap<String, String>,
+    /// The first of those files and tools that this machine lacks.
+    pub missing: Option<Error>,
 }
 
 impl Program {
     pub fn new(args: &[Word], files: &[String], env: &[String], tools: &[Vec<String>]) -> Result<Self> {
-        static FILES: Mutex<BTreeMap<String, Arc<Snapshot>>> = Mutex::new(BTreeMap::new());
-        static TOOLS: Mutex<BTreeMap<Vec<String>, String>> = Mutex::new(BTreeMap::new());
+        static FILES: Mutex<BTreeMap<String, Result<Arc<Snapshot>>>> = Mutex::new(BTreeMap::new());
+        static TOOLS: Mutex<BTreeMap<Vec<String>, Result<String>>> = Mutex::new(BTreeMap::new());
         require("args", !args.is_empty(), "name a program")?;
-        let mut program =
-            Self { args: args.iter().map(Word::text).collect(), files: Vec::new(), found: BTreeMap::new() };
+        let args = args.iter().map(Word::text).collect();
+        let mut program = Self { args, files: Vec::new(), found: BTreeMap::new(), missing: None };
         for file in files {
-            let snapshot = once(&FILES, file, || snapshot(file)).map_err(|error| error.under("files"))?;
-            program.found.insert(file.clone(), snapshot.digest.clone());
-            program.files.push((file.clone(), snapshot));
+            check_inside("files", file)?;
+            match once(&FILES, file, || snapshot(file)) {
+                Ok(snapshot) => {
+                    program.found.insert(file.clone(), snapshot.digest.clone());
+                    program.files.push((file.clone(), snapshot));
+                }
+                Err(error) => drop(program.missing.get_or_insert(error.under("files"))),
+            }
         }
         // A value may be a secret, and settings are written to the manifest.
         let value =
             |name: &String| std::env::var_os(name).map_or("unset".to_owned(), |value| digest(value.as_encoded_bytes()));
         program.found.extend(env.iter().map(|name| (format!("${name}"), value(name))));
         for tool in tools {
-            program
-                .found
-                .insert(tool.join(" "), once(&TOOLS, tool, || version(tool)).map_err(|error| error.under("tools"))?);
+            require("tools", !tool.is_empty(), "not hold an empty command")?;
+            match once(&TOOLS, tool, || version(tool)) {
+                Ok(said) => drop(program.found.insert(tool.join(" "), said)),
+                Err(error) => drop(program.missing.get_or_insert(error.under("tools"))),
+            }
         }
         Ok(program)
     }
@@ -88,16 +97,8 @@ pub fn check_inside(key: &str, path: &str) -> Result<()> {
 }
 
 /// Every task of a plan sees the same answer.
-fn once<K: Ord + Clone, V: Clone>(
-    known: &Mutex<BTreeMap<K, V>>,
-    key: &K,
-    find: impl FnOnce() -> Result<V>,
-) -> Result<V> {
-    let mut known = known.lock().unwrap_or_else(PoisonError::into_inner);
-    if !known.contains_key(key) {
-        known.insert(key.clone(), find()?);
-    }
-    Ok(known[key].clone())
+fn once<K: Ord + Clone, V: Clone>(known: &Mutex<BTreeMap<K, V>>, key: &K, find: impl FnOnce() -> V) -> V {
+    known.lock().unwrap_or_else(PoisonError::into_inner).entry(key.clone()).or_insert_with(find).clone()
 }
 
 fn digest(bytes: &[u8]) -> String {
@@ -105,7 +106,6 @@ fn digest(bytes: &[u8]) -> String {
 }
 
 fn snapshot(file: &str) -> Result<Arc<Snapshot>> {
-    check_inside("files", file)?;
     let failed = |cause| Error::reading(Path::new(file), cause).hint("paths start from the folder of pipeline.toml");
     let metadata = fs::metadata(file).map_err(failed)?;
     require(
@@ -114,10 +114,7 @@ fn snapshot(file: &str) -> Result<Arc<Snapshot>> {
         &format!("hold files of at most 1 GiB, unlike {file}"),
     )?;
     let bytes = fs::read(file).map_err(failed)?;
-    // A checkout's line ends are not a change of code.
-    let digest =
-        str::from_utf8(&bytes).map_or_else(|_| digest(&bytes), |text| digest(text.replace("\r\n", "\n").as_bytes()));
-    Ok(Arc::new(Snapshot { bytes, permissions: metadata.permissions(), digest }))
+    Ok(Arc::new(Snapshot { digest: digest(&bytes), bytes, permissions: metadata.permissions() }))
 }
 
 fn version(tool: &[String]) -> Result<String> {
@@ -125,9 +122,11 @@ fn version(tool: &[String]) -> Result<String> {
         Error::input(format!("cannot ask `{}` for its version: {cause}", tool.join(" ")))
             .hint("install it, or take it out of `tools`")
     };
-    let (program, args) = tool.split_first().ok_or_else(|| refuse("it is empty".into()))?;
-    let output =
-        Command::new(program).args(args).stdin(Stdio::null()).output().map_err(|cause| refuse(cause.to_string()))?;
+    let output = Command::new(&tool[0])
+        .args(&tool[1..])
+        .stdin(Stdio::null())
+        .output()
+        .map_err(|cause| refuse(cause.to_string()))?;
     let said = String::from_utf8_lossy(&[output.stdout, output.stderr].concat()).trim().to_owned();
     match said.len() {
         _ if !output.status.success() => Err(refuse(said)),

@@ -55,3 +55,18 @@ impl Graph {
             .collect()
     }
 }
+
+/// What a page says of the results behind it that earlier code computed, from the engine's `carried.json`.
+pub fn carried_note(bytes: &[u8]) -> Result<String> {
+    #[derive(Deserialize)]
+    struct Carried {
+        tasks: usize,
+        checked: usize,
+    }
+    let Carried { tasks, checked } =
+        serde_json::from_slice(bytes).map_err(|cause| Error::failure(format!("cannot read the graph: {cause}")))?;
+    Ok(format!(
+        "Earlier code computed {tasks} of the tasks behind this page. They were carried to today's code after a sample of \
+         {checked} gave the same bytes under it, which is evidence and not proof. calibo audit gives the details."
+    ))
+}

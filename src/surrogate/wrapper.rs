@@ -20,5 +20,6 @@ pub(super) fn wrap<W: Surrogate + 'static>(
     let (inner, mut settings) =
         (registry.select(inner).map_err(|error| error.under("surrogate"))?, canonical(settings)?);
     settings["surrogate"] = inner.settings;
-    Ok(Selected { component: Box::new(wrapper(inner.component)), settings, code: inner.code })
+    let missing = inner.missing.map(|error| error.under("surrogate"));
+    Ok(Selected { component: Box::new(wrapper(inner.component)), settings, code: inner.code, missing })
 }

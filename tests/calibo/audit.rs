@@ -1,8 +1,10 @@
 //! `audit`, mostly on a clone with results and no cache.
 
+use std::collections::BTreeSet;
+
 use serde_json::Value;
 
-use crate::support::Project;
+use crate::support::{Project, TOY};
 
 const MANIFEST: &str = "results/smoke/manifest.json";
 
@@ -44,8 +46,8 @@ fn a_file_edited_together_with_its_manifest_does_not_pass() {
     for (file, bytes) in [
         ("results/smoke/table7.csv", [&sound["results/smoke/table7.csv"][..], b"Mine,1,1,1,1,1,1\n"].concat()),
         ("reports/smoke/index.html", b"<p>Mine".to_vec()),
-        ("results/smoke/runs.parquet", sound["results/smoke/runs/tuning-gp.parquet"].clone()),
-        ("results/smoke/runs/synthetic-gp.parquet", sound["results/smoke/runs/synthetic-de.parquet"].clone()),
+        ("results/smoke/runs.parquet", sound["results/smoke/table7.csv"].clone()),
+        ("results/smoke/lecture/unit_outcomes.csv", sound["results/smoke/lecture/travel_outcomes.csv"].clone()),
     ] {
         let project = Project::finished().without_cache();
         forge(&project, file, &bytes);
@@ -56,25 +58,85 @@ fn a_file_edited_together_with_its_manifest_does_not_pass() {
 #[test]
 fn recomputing_finds_a_wrong_run_unless_the_platform_explains_it() {
     let project = Project::finished().without_cache();
-    let graph = project.json("graph");
-    let stages = graph["stages"].as_array().unwrap().iter().filter(|stage| stage["operation"] == "bo");
-    let runs: Vec<&str> = stages.map(|stage| stage["name"].as_str().unwrap()).collect();
-    edit_manifest(&project, |manifest| {
-        for stage in &runs {
-            manifest["stages"][stage]["tasks"]
-                .as_object_mut()
-                .unwrap()
-                .values_mut()
-                .for_each(|task| task["output"] = "0".repeat(64).into());
+    // Nothing follows these runs, so that their forged digests leave no other task stale.
+    let runs = "[stages.splits]\nop = 'synthetic_split'\nparams = { problem = 'Leon', dim = 2, seed = 0, pool = 50, test = 50, noise = 0.1 }\n\
+                publish.'pool.bin' = 'results/pool.bin'\n\
+                [stages.runs]\nop = 'bo'\ninputs.split.stage = 'splits'\nparams = { surrogate = 'gp', acquisition = 'ei', seed = 0, \
+                start_rows = 5, steps = 2, record_start = true, levels = { from = 0.1, to = 0.9, count = 3 } }\n";
+    let alone = Project::toy(runs);
+    alone.ok("repro");
+    let digest = blake3::Hash::from_hex(alone.tasks("runs")[0]["digest"].as_str().unwrap()).unwrap();
+    let alone = alone.without_cache();
+    alone.forge_parts(&[(digest.as_bytes().to_vec(), vec![0; 32])]);
+    alone.ok("audit");
+    alone.run("audit --recompute 2").exits(1).says("runs: running it again gives other bytes");
+    let elsewhere = [(std::env::consts::ARCH.into(), std::env::consts::ARCH.to_uppercase().into())];
+    alone.forge_parts(&elsewhere);
+    alone.run("audit --recompute 2").exits(1).says("it was recorded on").says("no published row to compare");
+
+    project.forge_parts(&elsewhere);
+    project.ok("audit --recompute 20");
+}
+
+#[test]
+fn a_stale_result_fails_with_its_cause_whether_or_not_it_is_cached() {
+    for (file, old, new, cause) in [
+        ("stages/splits.toml", "noise = 0.1 }", "noise = 0.5 }", "`synthetic_split.noise` was 0.1, is 0.5"),
+        ("stages/regression.toml", "calibration_mse * surrogate", "calibration_mse + surrogate", "`ols.formula` was"),
+        ("data/datasets/volcano.csv", "100", "101", "the input data/datasets/volcano.csv changed"),
+        ("pipeline.toml", "singles = 1, tuning = 1", "singles = 2, tuning = 1", "it has not run"),
+        ("pipeline.toml", "dim = [1, 3] }", "dim = 1 }", "the study no longer has it"),
+    ] {
+        for project in [Project::finished(), Project::finished().without_cache()] {
+            project.ok("status --check");
+            project.edit(file, old, new);
+            project.run("audit").exits(1).says(cause);
+            project.run("status --check").exits(1);
+            let lenient = project.json("audit --allow-stale");
+            assert!(lenient["tasks"]["stale"].as_u64() > Some(0) && lenient["tasks"]["current"].as_u64() > Some(0));
         }
-    });
-    project.run("audit --recompute 3").exits(1).says("running it again gives other bytes");
-    edit_manifest(&project, |manifest| {
-        runs.iter().for_each(|stage| manifest["stages"][stage]["platform"] = "abacus".into())
-    });
-    project.ok("audit --recompute 3").says("it was recorded on abacus");
-    // Other noise moves the first record too, which no platform would.
-    project.edit("stages/splits.toml", "noise = 0.1", "noise = 2");
-    edit_manifest(&project, |manifest| manifest["stages"]["synthetic_splits"]["platform"] = "abacus".into());
-    project.run("audit --recompute 20 --seed 1").exits(1).says("its `first_");
+    }
+}
+
+#[test]
+fn results_that_the_cache_has_left_behind_fail_both_checks() {
+    let project = Project::toy(TOY);
+    project.ok("repro");
+    let earlier = project.published();
+    project.edit("pipeline.toml", "scale = 2", "scale = 5");
+    project.ok("repro");
+    std::fs::remove_dir_all(project.path("results")).unwrap();
+    earlier.iter().for_each(|(path, bytes)| project.write(path, bytes));
+    project.run("status --check").exits(1).says("would replace 1 published file");
+    project.run("audit").exits(1).says("`row.cells.scale` was 2, is 5");
+}
+
+#[test]
+fn a_sample_has_every_kind_or_names_those_that_it_lacks() {
+    let project = Project::finished().without_cache();
+    let report = project.json("audit --recompute 30 --seed 1");
+    let skipped = |report: &Value| -> BTreeSet<String> {
+        report["skipped"].as_array().unwrap().iter().map(|kind| kind["kind"].as_str().unwrap().to_owned()).collect()
+    };
+    assert!(
+        ["bo", "campaign", "metrics", "svm_grid", "curves"].iter().all(|kind| report["kinds"][kind].is_u64()),
+        "{report}"
+    );
+    assert!(skipped(&report).contains("image_grid") && !skipped(&report).contains("campaign"));
+    project.ok("audit --recompute 1").says("lie behind pins").says("the sample is too small");
+    project.run("audit --recompute 30 --for 0s").says("the time ran out");
+}
+
+#[test]
+fn a_damaged_or_missing_part_is_a_problem() {
+    let project = Project::toy(TOY);
+    project.ok("repro");
+    let (path, mut bytes) = project.files(&["results/default/manifest"]).pop_first().unwrap();
+    bytes[40] ^= 1;
+    project.write(&path, bytes);
+    project.run("audit --allow-stale").exits(1).says(&format!("{path} is damaged"));
+    std::fs::remove_file(project.path(&path)).unwrap();
+    project.run("audit").exits(1).says("rows (3): stale: it has not run");
+    assert_eq!(project.ran("repro"), "");
+    project.ok("audit");
 }

@@ -2,6 +2,8 @@
 
 #[path = "../../build/fingerprint/mod.rs"]
 mod fingerprint;
+#[path = "../../build/lock_file.rs"]
+mod lock_file;
 
 use std::collections::BTreeMap;
 
@@ -58,6 +60,10 @@ fn small_crate() -> Project {
     project
 }
 
+fn graph_of(project: &Project, features: &[&str]) -> Graph {
+    Graph::of(&project.path(""), features, Some(&project.path("Cargo.lock"))).unwrap()
+}
+
 fn closure(graph: &Graph, module: &str) -> BTreeMap<String, String> {
     let mut pending: Vec<(&String, &Unit)> =
         graph.units.iter().filter(|(_, unit)| unit.module.as_deref() == Some(module)).collect();
@@ -103,21 +109,73 @@ fn p1_an_edit_reaches_exactly_the_modules_that_use_it() {
         ("src/forest.rs", "fn t()", "fn u()", ""),
     ] {
         let project = small_crate();
-        let before = Graph::of(&project.path(""), &[]).unwrap();
+        let before = graph_of(&project, &[]);
         project.edit(file, old, new);
-        let after = Graph::of(&project.path(""), &[]).unwrap();
+        let after = graph_of(&project, &[]);
         assert_eq!(changed(&before, &after), expected, "{file}: {new}");
-        assert_ne!(before.sources[file], after.sources[file]);
+        assert!(file == "Cargo.lock" || before.sources[file] != after.sources[file]);
     }
 }
 
 #[test]
 fn p16_features_count_and_line_ends_do_not() {
     let project = small_crate();
-    let plain = Graph::of(&project.path(""), &[]).unwrap();
-    assert_eq!(changed(&plain, &Graph::of(&project.path(""), &["dark"]).unwrap()), "page");
+    let plain = graph_of(&project, &[]);
+    assert_eq!(changed(&plain, &graph_of(&project, &["dark"])), "page");
     CRATE.iter().for_each(|(path, text)| project.write(path, text.replace('\n', "\r\n")));
-    assert_eq!(changed(&plain, &Graph::of(&project.path(""), &[]).unwrap()), "");
+    assert_eq!(changed(&plain, &graph_of(&project, &[])), "");
+}
+
+#[test]
+fn the_words_of_an_error_are_in_no_key_but_its_condition_is() {
+    let code = "fn g(n: u8) { if n > 1 { return Err(Error::input(format!(\"one {n}\")).hint(\"two\")); }\n\
+                require(\"n\", n.clamp(3, 4) > 5, \"three\")?; label(\"four\") }";
+    for (old, new, expected) in [
+        ("one", "1", ""),
+        ("two", "2", ""),
+        ("three", "3", ""),
+        ("n > 1", "n > 2", "gp"),
+        ("> 5", "> 6", "gp"),
+        ("four", "4", "gp"),
+    ] {
+        let project = small_crate();
+        project.write("src/gp.rs", code);
+        let before = graph_of(&project, &[]);
+        project.edit("src/gp.rs", old, new);
+        assert_eq!(changed(&before, &graph_of(&project, &[])), expected, "{old}");
+    }
+}
+
+#[test]
+fn builds_without_a_lock_file_share_no_key_that_holds_a_crate() {
+    let project = small_crate();
+    let unlocked = || Graph::of(&project.path(""), &[], None).unwrap();
+    assert!(graph_of(&project, &[]).is_locked && !unlocked().is_locked);
+    assert_eq!([changed(&unlocked(), &unlocked()), changed(&unlocked(), &graph_of(&project, &[]))], ["gp", "gp"]);
+}
+
+#[test]
+fn the_lock_file_is_the_one_that_cargo_follows() {
+    let project = Project::toy("");
+    ["calibo/Cargo.lock", "theirs/Cargo.lock"].iter().for_each(|lock| project.write(lock, ""));
+    let (own, theirs) = (project.path("calibo"), project.path("theirs"));
+    for (command, folder, is_primary, expected) in [
+        ("cargo run -- install", "calibo/src", true, Some(&own)),
+        ("cargo test install", "calibo", true, Some(&own)),
+        ("cargo build", "theirs/member", false, Some(&theirs)),
+        ("cargo build --manifest-path=theirs/member/Cargo.toml", "", false, Some(&theirs)),
+        ("cargo install --locked calibo", "theirs", true, Some(&own)),
+        ("cargo install --locked --path theirs", "", false, Some(&theirs)),
+        ("cargo install --path .", "calibo", true, None),
+        ("cargo --color never install --git somewhere", "calibo", true, None),
+        ("cargo install --locked their-tool", "calibo", false, None),
+    ] {
+        let arguments: Vec<String> = command.split(' ').map(str::to_owned).collect();
+        let found = lock_file::followed_by(&arguments, &project.path(folder), Some(&*own).filter(|_| is_primary));
+        assert_eq!(found, expected.map(|folder| folder.join("Cargo.lock")), "{command}");
+    }
+    // These tests were built by the cargo that runs them, or by one like it.
+    assert!(lock_file::in_use().is_none_or(|lock| lock == repository("Cargo.lock")));
 }
 
 #[test]
@@ -133,21 +191,25 @@ fn what_cannot_be_followed_fails_the_build() {
     ] {
         let project = small_crate();
         project.write("src/gp.rs", code);
-        let message = Graph::of(&project.path(""), &[]).err().unwrap();
+        let message = Graph::of(&project.path(""), &[], None).err().unwrap();
         assert!(message.starts_with("src/gp.rs uses") && message.contains(words), "{message}");
     }
 }
 
 #[test]
 fn calibos_own_parts_stay_apart() {
-    let graph =
-        Graph::of(&Project::holding(&files(&repository(""), &["src", "Cargo.toml", "Cargo.lock"])).path(""), &[])
-            .unwrap();
+    let graph = graph_of(&Project::holding(&files(&repository(""), &["src", "Cargo.toml", "Cargo.lock"])), &[]);
     let reaches = |module: &str, part: &str| closure(&graph, module).keys().any(|name| name.contains(part));
     for part in
         ["forest/", "gp/", "network/", "registry", "acquisition/ei", "report/", "scheduler", "store/", "crate polars"]
     {
         assert!(!reaches("ops::bo", part), "{part}");
+    }
+    for part in ["scaled.rs", "wrapper.rs", "error.rs", "crate schemars", "crate strsim"] {
+        assert!(
+            ["ops::bo", "surrogate::gp::fit", "acquisition::ei"].iter().all(|module| !reaches(module, part)),
+            "{part}"
+        );
     }
     assert!(reaches("surrogate::forest::search", "forest/grow.rs") && !reaches("surrogate::gp::fit", "forest/"));
     assert!(

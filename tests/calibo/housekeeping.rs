@@ -26,7 +26,7 @@ fn p17_gc_frees_what_it_says_and_costs_one_recomputation() {
 #[test]
 fn an_export_carries_a_targets_closure_and_a_damaged_one_is_refused() {
     let (sender, receiver) = (Project::finished(), Project::study());
-    sender.ok("export table7 --out t.calibo").says("92 results");
+    sender.ok("export table7 --out t.calibo").says("97 results");
     let bytes = sender.files(&["t.calibo"]).remove("t.calibo").unwrap();
     let last_record = memchr::memmem::rfind(&bytes, b"calibott").unwrap();
     for damaged in [
@@ -46,10 +46,22 @@ fn an_export_carries_a_targets_closure_and_a_damaged_one_is_refused() {
 }
 
 #[test]
+fn an_export_replaces_nothing_but_an_earlier_archive() {
+    let project = Project::toy(TOY);
+    project.ok("repro");
+    let before = project.files(&[""]);
+    for file in before.keys().filter(|file| !before[*file].is_empty()) {
+        project.run(&format!("export --out {file}")).exits(2).says("is not an archive");
+    }
+    assert!(project.files(&[""]) == before);
+    ["export rows --out a.calibo", "export --out a.calibo"].iter().for_each(|command| drop(project.ok(command)));
+}
+
+#[test]
 fn an_unknown_format_is_refused_untouched() {
     for (file, old, new) in [
         (".calibo/format", "cache 1", "cache 99"),
-        ("results/default/manifest.json", "\"format\": 1", "\"format\": 99"),
+        ("results/default/manifest.json", "\"format\": 2", "\"format\": 99"),
     ] {
         let project = Project::toy(TOY);
         project.ok("repro");

@@ -124,6 +124,33 @@ fn p15_an_edited_table_is_reported_and_kept() {
 }
 
 #[test]
+fn an_edit_is_kept_even_if_the_cache_holds_those_bytes() {
+    let project = Project::toy(&TOY.replace("[1, 2, 3]", "[1, 2]"));
+    project.ok("repro");
+    project.edit("results/default/whole.csv", "2,2\n", "");
+    project.run("repro").exits(1).says("was edited by hand");
+    assert_eq!(project.read("results/default/whole.csv"), "n,scale\n1,2\n");
+}
+
+#[test]
+fn files_of_a_run_that_died_while_publishing_are_not_called_edited() {
+    let blocked = "[stages.z]\nop = 'row'\nparams.cells.scale = '${scale}'\npublish.'table.csv' = 'results/z/z.csv'\n";
+    let project = Project::toy(&format!("{TOY}{blocked}"));
+    project.ok("repro");
+    let before = project.published();
+    // The run dies at its second file, after it has replaced the first and before it has written the manifest.
+    project.edit("pipeline.toml", "scale = 2", "scale = 5");
+    fs::create_dir(project.path("results/default/z/.calibo-writing")).unwrap();
+    project.run("repro").exits(1);
+    assert!(project.read("results/default/whole.csv").contains("1,5"));
+    fs::remove_dir(project.path("results/default/z/.calibo-writing")).unwrap();
+    project.edit("pipeline.toml", "scale = 5", "scale = 2");
+    project.ok("gc");
+    assert_eq!(project.json("repro")["edited"], serde_json::json!([]));
+    assert!(project.published() == before);
+}
+
+#[test]
 fn p16_line_ends_run_nothing() {
     let project = Project::toy(&TOY.replace("scale = 2", "scale = '''two\nlines'''"));
     project.ok("repro");
@@ -185,7 +212,12 @@ fn a_pin_needs_no_inputs_and_changes_only_when_asked() {
     assert!(project.files(&["data"]) == data);
 
     project.edit("data/pinned.csv.pin.json", "\"src/ops/row.rs\": \"", "\"src/ops/row.rs\": \"0");
-    assert_eq!(project.ok("repro whole --json").says("code has changed since").json()["ran"], 0);
+    let silent = project.ok("repro whole --json");
+    assert!(silent.json()["ran"] == 0 && !silent.stderr.contains("pinned"));
+    for command in ["status whole", "audit"] {
+        let said = project.ok(command).says("code has changed since these were pinned").stdout;
+        assert!(said.matches("were pinned").count() == 1 && !said.contains("src/"));
+    }
     project.edit("data/pinned.csv", "9,9", "9,8");
     project.run("repro whole").exits(2).says("has been edited since it was pinned");
     project.run("audit").exits(1).says("data/pinned.csv");

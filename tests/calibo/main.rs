@@ -2,6 +2,7 @@
 
 mod audit;
 mod calibration;
+mod carry;
 mod commands;
 mod crashes;
 mod fingerprints;
@@ -11,6 +12,7 @@ mod housekeeping;
 mod invalidation;
 mod kernels;
 mod own_table;
+mod parts;
 mod plain_gp;
 mod planning;
 mod programs;
@@ -18,6 +20,7 @@ mod random_graphs;
 mod reading;
 mod rebuild;
 mod refusals;
+mod released;
 mod server;
 mod slurm;
 mod study;

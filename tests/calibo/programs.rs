@@ -4,7 +4,7 @@ use std::{thread, time::Duration};
 
 use serde_json::Value;
 
-use crate::support::{BINARY, Output, Project, TOY, files, repository, stages_run};
+use crate::support::{BINARY, Files, Output, Project, TOY, files, repository, stages_run};
 
 const COUNT: &str = r#"
 [stages.count]
@@ -35,7 +35,7 @@ fn a_command_is_keyed_by_its_files_variables_and_tools_but_not_its_log() {
     let coloured =
         project.command(BINARY).args(["repro", "count", "--json"]).env("COLOUR", "a secret").spawn().unwrap();
     assert_eq!(stages_run(&Output::of(coloured).json()), "count:1");
-    assert!(!project.read("results/default/manifest.json").contains("a secret"));
+    assert!(project.parts().values().all(|part| memchr::memmem::find(part, b"a secret").is_none()));
     for (script, words) in
         [("echo oops; exit 3", "exit status: 3. Its output ends:"), ("echo oops", "left no usable out/n.txt")]
     {
@@ -44,6 +44,92 @@ fn a_command_is_keyed_by_its_files_variables_and_tools_but_not_its_log() {
     }
     project.edit("pipeline.toml", "[\"out/n.txt\"]", "[\"../n.txt\"]");
     project.run("repro count").exits(2).says("unlike `../n.txt`");
+}
+
+/// A stage `run` of one shell script, whose output `out.txt` is published.
+fn script(text: &str, more_toml: &str) -> Project {
+    let project = Project::toy(&format!(
+        "{TOY}[stages.run]\nop = 'command'\npublish.'out.txt' = 'results/out.txt'\nparams.outputs = ['out.txt']\n{more_toml}"
+    ));
+    project.write("run.sh", text);
+    project
+}
+
+const SCRIPT: &str = "params.args = ['sh', 'run.sh']\nparams.files = ['run.sh']\n";
+
+#[test]
+fn a_command_is_done_only_when_all_that_it_started_is() {
+    for helper in ["(sleep 0.5; echo b >> out.txt) &", "(sleep 0.5; echo b >> out.txt) >/dev/null 2>&1 &"] {
+        let project = script(&format!("{helper} echo a > out.txt"), SCRIPT);
+        project.ok("repro run");
+        assert_eq!(project.read("results/default/out.txt"), "a\nb\n");
+    }
+    let project = script("sleep 600 & echo a > out.txt", &format!("{SCRIPT}params.timeout_seconds = 2"));
+    project.run("repro run").exits(1).says("a process that it started is still running");
+    assert_eq!(project.ran("repro run --dry-run"), "run:1");
+}
+
+#[test]
+fn every_placeholder_in_an_argument_is_filled_in() {
+    let inputs = "params.files = ['run.sh']\ninputs = { a = { stage = 'rows', where.n = 1 }, b.stage = 'whole', \
+                  all.stage = 'rows', two = { stage = 'rows', where.n = [1, 2] } }\n";
+    let arguments = "params.args = ['sh', 'run.sh', '--pair={a},{b} $HOME', '{all}>{b}', '{other}']";
+    let project = script("printf '%s\\n' \"$@\" > out.txt", &format!("{inputs}{arguments}"));
+    project.ok("repro run");
+    let paired = [0, 1, 2].map(|index| format!("inputs/all/{index}/table.csv>inputs/b/0/table.csv\n")).concat();
+    assert_eq!(
+        project.read("results/default/out.txt"),
+        format!("--pair=inputs/a/0/table.csv,inputs/b/0/table.csv $HOME\n{paired}{{other}}\n")
+    );
+    project.edit("pipeline.toml", "{all}>{b}", "{all}>{two}");
+    project.run("repro run").exits(1).says("cannot be paired");
+}
+
+#[test]
+fn a_command_sees_the_line_ends_that_are_in_its_key() {
+    let project = script("cat data.txt > out.txt", &SCRIPT.replace("files = [", "files = ['data.txt', "));
+    for text in ["a\r\nb\r\n", "a\nb\n"] {
+        project.write("data.txt", text);
+        assert_eq!(project.ran("repro run"), "run:1");
+        assert_eq!(project.read("results/default/out.txt"), text);
+    }
+}
+
+#[test]
+fn a_missing_tool_or_file_blocks_only_its_own_stage() {
+    let stage = format!("{SCRIPT}params.tools = [['./tool']]\ninputs.data.file = 'data.txt'");
+    for (lost, words) in
+        [("tool", "cannot ask `./tool`"), ("run.sh", "cannot read run.sh"), ("data.txt", "no file data.txt")]
+    {
+        let project = script("echo a > out.txt", &stage);
+        std::os::unix::fs::symlink("/bin/pwd", project.path("tool")).unwrap();
+        project.write("data.txt", "");
+        project.ok("repro");
+        std::fs::remove_file(project.path(lost)).unwrap();
+        let audit = project.run("audit --json").exits(1).says(words).json();
+        assert_eq!([&audit["tasks"]["current"], &audit["tasks"]["stale"], &audit["checked"]["derived"]], [4, 1, 1]);
+        project.ok("status").says("1 task will run: run").says(words);
+        for command in ["audit --allow-stale", "graph", "show whole", "show results/default/whole.csv", "repro whole"] {
+            project.ok(command);
+        }
+        project.run("repro").exits(2).says(words).says("pipeline.toml:");
+    }
+}
+
+#[test]
+fn the_scratch_folder_of_a_killed_command_is_swept_and_a_living_ones_is_not() {
+    let (project, temporary) = (script("echo a > out.txt; sleep 600", SCRIPT), Project::holding(&Files::new()));
+    let start =
+        |arguments: &[&str]| project.command(BINARY).args(arguments).env("TMPDIR", temporary.path("")).spawn().unwrap();
+    let is_there = || temporary.files(&[""]).keys().any(|path| path.ends_with("out.txt"));
+    let mut running = start(&["repro", "run"]);
+    assert!((0..3000).any(|_| is_there() || (thread::sleep(Duration::from_millis(10)), false).1));
+    Output::of(start(&["repro", "whole", "--cache", "other"])).exits(0);
+    assert!(is_there());
+    running.kill().and_then(|()| running.wait()).unwrap();
+    // The command holds the lock too, until its guard has ended it.
+    let is_swept = || Output::of(start(&["gc"])).status == Some(0) && temporary.files(&[""]).is_empty();
+    assert!((0..100).any(|_| is_swept() || (thread::sleep(Duration::from_millis(50)), false).1));
 }
 
 /// A model that predicts 0 ± 1 at three points, with a helper process that notes its id. `FAULT` answers `predict`.

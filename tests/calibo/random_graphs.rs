@@ -3,7 +3,6 @@
 use std::collections::BTreeSet;
 
 use proptest::{collection::vec, prelude::*, test_runner::RngSeed};
-use serde_json::Value;
 
 use crate::support::Project;
 
@@ -42,10 +41,8 @@ fn toml(stages: &[Stage]) -> String {
     stages.iter().enumerate().map(stage).collect()
 }
 
-fn keys(project: &Project) -> BTreeSet<String> {
-    let manifest: Value = serde_json::from_str(&project.read("results/default/manifest.json")).unwrap();
-    let tasks =
-        manifest["stages"].as_object().unwrap().values().flat_map(|stage| stage["tasks"].as_object().unwrap().values());
+fn keys(project: &Project, stages: usize) -> BTreeSet<String> {
+    let tasks = (0..stages).flat_map(|stage| project.tasks(&format!("s{stage}")));
     tasks.map(|task| task["key"].to_string()).collect()
 }
 
@@ -63,10 +60,52 @@ proptest! {
             let (bound, ran) = (project.json("repro --dry-run")["ran"].as_u64(), project.json("repro -j 3")["ran"].as_u64());
             fresh.ok("repro -j 1");
             clone.ok("repro");
-            prop_assert!(project.published() == fresh.published() && clone.published() == fresh.published());
-            prop_assert_eq!(ran, Some(keys(&project).difference(&stored).count() as u64));
+            prop_assert!(project.published_files() == fresh.published_files());
+            prop_assert!(clone.published_files() == fresh.published_files());
+            let keys = keys(&fresh, stages.len());
+            prop_assert_eq!(ran, Some(keys.difference(&stored).count() as u64));
             prop_assert!(ran <= bound);
-            stored.extend(keys(&project));
+            stored.extend(keys);
+        }
+    }
+
+    #[test]
+    fn the_audit_passes_exactly_when_a_fresh_run_has_the_same_keys(
+        before in vec(prop::array::uniform5(0..4usize), 3..7),
+        edits in vec((0..9usize, 0..5usize, 0..4usize, 0..8usize), 8),
+    ) {
+        let study = |stages: &[Stage], cell: usize| {
+            let project = Project::toy(&toml(stages));
+            project.write("in.csv", format!("a,b\n0,{cell}\n"));
+            project
+        };
+        // Equal tasks share a key, so the keys are compared stage by stage.
+        let named_keys = |project: &Project, stages: usize| -> Vec<_> {
+            let tasks = (0..stages).flat_map(|stage| project.tasks(&format!("s{stage}")));
+            tasks.map(|task| [task["task"].to_string(), task["key"].to_string()]).collect()
+        };
+        let committed = study(&before, 0);
+        committed.ok("repro");
+        let listed = named_keys(&committed, before.len());
+        for (stage, field, value, growth) in edits {
+            let (mut after, mut cell) = (before.clone(), 0);
+            *after.get_mut(stage).map_or(&mut cell, |stage| &mut stage[field]) = value;
+            match growth {
+                0 => after.push([value, field % 4, value, 0, 0]),
+                1 => drop(after.pop()),
+                _ => {}
+            }
+            let (clone, fresh) = (study(&after, cell), study(&after, cell));
+            committed.published().iter().for_each(|(path, bytes)| clone.write(path, bytes));
+            fresh.ok("repro");
+            let (keys, audit) = (named_keys(&fresh, after.len()), clone.run("audit"));
+            let only_keys = |tasks: &[[String; 2]]| -> BTreeSet<String> { tasks.iter().map(|[_, key]| key.clone()).collect() };
+            if keys == listed {
+                prop_assert_eq!(audit.status, Some(0), "{}", audit.stdout);
+            } else if only_keys(&keys) != only_keys(&listed) {
+                prop_assert_eq!(audit.status, Some(1), "{}", audit.stdout);
+            }
+            clone.ok("audit --allow-stale");
         }
     }
 }

@@ -1,14 +1,18 @@
 //! Edits to the real source, each followed by a real build.
 
-use std::collections::BTreeSet;
+use std::{
+    collections::BTreeSet,
+    sync::{Mutex, MutexGuard, PoisonError},
+};
 
 use serde_json::Value;
 
 use crate::support::{BINARY, Output, Project, files, repository, stages_run};
 
-#[test]
-#[ignore = "it compiles calibo three times; .ci/run runs it"]
-fn p1_p4_p7_an_edit_runs_exactly_the_tasks_that_use_it() {
+/// The finished study with calibo's source beside it. The builds share a folder, so one test runs at a time.
+fn with_source() -> (Project, MutexGuard<'static, ()>) {
+    static BUILDING: Mutex<()> = Mutex::new(());
+    let alone = BUILDING.lock().unwrap_or_else(PoisonError::into_inner);
     let project = Project::finished();
     let source = files(
         &repository(""),
@@ -17,16 +21,61 @@ fn p1_p4_p7_an_edit_runs_exactly_the_tasks_that_use_it() {
     source.iter().for_each(|(path, bytes)| project.write(path, bytes));
     // Another name keeps this build from replacing the binary under test, whose compiled dependencies it shares.
     project.edit("Cargo.toml", "[package]", "[[bin]]\nname = \"calibo-edited\"\npath = \"src/main.rs\"\n\n[package]");
-    let target = std::path::Path::new(BINARY).ancestors().nth(2).unwrap();
-    let calibo = |command: &str| -> Value {
-        // Unoptimised code builds several times as fast, and must give the same bits.
-        let mut cargo = project.command(env!("CARGO"));
-        cargo
-            .args(["run", "--config", "profile.dev.package.calibo.opt-level=0"])
-            .args(["--offline", "--quiet", "--bin", "calibo-edited", "--", command, "all", "--json"])
-            .env("CARGO_TARGET_DIR", target);
-        Output::of(cargo.spawn().unwrap()).exits(0).json()
-    };
+    (project, alone)
+}
+
+/// Unoptimised code builds several times as fast, and must give the same bits.
+fn rebuilt(project: &Project, arguments: &str) -> Output {
+    let mut cargo = project.command(env!("CARGO"));
+    cargo
+        .args(["run", "--config", "profile.dev.package.calibo.opt-level=0"])
+        .args(["--offline", "--quiet", "--bin", "calibo-edited", "--"])
+        .args(arguments.split(' '))
+        .env("CARGO_TARGET_DIR", std::path::Path::new(BINARY).ancestors().nth(2).unwrap());
+    Output::of(cargo.spawn().unwrap())
+}
+
+#[test]
+#[ignore = "it compiles calibo three times; .ci/extended runs it"]
+fn a_harmless_edit_is_carried_and_one_that_matters_is_refused() {
+    let (project, _alone) = with_source();
+    let project = project.without_cache();
+    let calibo = |command: &str, status: i32| rebuilt(&project, &format!("{command} --json")).exits(status).json();
+    let computed_by =
+        || calibo("show synthetic_runs[problem=Leon,surrogate=gp,acquisition=ei]", 0)["carried"]["from"].clone();
+
+    std::fs::rename(project.path("src/surrogate/gp/likelihood.rs"), project.path("src/surrogate/gp/evidence.rs"))
+        .unwrap();
+    project.edit("src/surrogate/gp/mod.rs", "mod likelihood;", "mod evidence;");
+    for user in ["src/surrogate/gp/fit.rs", "src/surrogate/gp/posterior.rs"] {
+        project.write(user, project.read(user).replace("likelihood::", "evidence::"));
+    }
+    rebuilt(&project, "audit").exits(1).says("the code changed: src/surrogate/gp/evidence.rs");
+    let parts = project.parts();
+    assert_eq!(calibo("carry --sample 3", 0)["stale"], 0);
+    assert!(calibo("audit", 0)["tasks"]["carried"].as_u64() > Some(50));
+    assert!(parts.keys().filter(|path| !path.contains("/report-")).all(|path| project.path(path).exists()));
+    let first_code = computed_by();
+
+    project.write("src/surrogate/gp/kernel.rs", project.read("src/surrogate/gp/kernel.rs") + "\nconst _: () = ();\n");
+    calibo("carry --sample 1", 0);
+    assert!(first_code.is_string() && computed_by() == first_code);
+
+    project.edit("src/surrogate/gp/kernel.rs", "outputscale, 0.5, values", "outputscale, 0.51, values");
+    let refusal = rebuilt(&project, "carry --sample 2 --json").exits(1).json();
+    let class =
+        |name: &str| refusal["classes"].as_array().unwrap().iter().find(|class| class["class"] == name).cloned();
+    assert!(class("bo(gp, ei)").unwrap()["difference"].as_str().unwrap().contains("its `first_sharpness` is"));
+    // The sound GP has another kernel, and the forest doesn't use that file.
+    assert!(class("bo(sound, gp, ei)").unwrap()["carried"] == true && class("bo(rf, ei)").is_none());
+    rebuilt(&project, "audit").exits(1).says("the code changed: src/surrogate/gp/kernel.rs");
+}
+
+#[test]
+#[ignore = "it compiles calibo three times; .ci/run runs it"]
+fn p1_p4_p7_an_edit_runs_exactly_the_tasks_that_use_it() {
+    let (project, _alone) = with_source();
+    let calibo = |command: &str| rebuilt(&project, &format!("{command} --json")).exits(0).json();
 
     project.edit(
         "src/surrogate/forest/grow.rs",
@@ -47,11 +96,10 @@ fn p1_p4_p7_an_edit_runs_exactly_the_tasks_that_use_it() {
     assert_eq!(status["groups"][0]["causes"], Value::from(["the code changed: src/surrogate/forest/tree.rs"]));
     let summary = calibo("repro");
     // Equal runs in several stages have one key.
-    let manifest: Value = serde_json::from_str(&project.read("results/smoke/manifest.json")).unwrap();
-    let run_stages = manifest["stages"].as_object().unwrap().iter().filter(|(name, _)| name.ends_with("_runs"));
-    let runs = run_stages.flat_map(|(_, stage)| stage["tasks"].as_object().unwrap());
-    let forest_keys: BTreeSet<_> =
-        runs.filter(|(name, _)| name.contains("surrogate=rf")).map(|(_, task)| task["key"].as_str()).collect();
+    let run_stages = summary["stages"].as_object().unwrap().keys().filter(|name| name.ends_with("_runs"));
+    let runs = run_stages.flat_map(|stage| calibo(&format!("show {stage}"))["tasks"].as_array().cloned()).flatten();
+    let is_forest = |task: &Value| task["task"].as_str().unwrap().contains("surrogate=rf");
+    let forest_keys: BTreeSet<_> = runs.filter(is_forest).map(|task| task["key"].to_string()).collect();
     assert_eq!(summary["ran"], forest_keys.len());
     assert!(stages_run(&summary).split(' ').all(|stage| stage.contains("_runs:")));
 

@@ -3,6 +3,7 @@
 use std::{
     collections::BTreeMap,
     fs,
+    io::{Read, Write},
     path::{Path, PathBuf},
     process::{Child, Command, Stdio},
     sync::LazyLock,
@@ -11,6 +12,8 @@ use std::{
 use serde_json::Value;
 
 pub const BINARY: &str = env!("CARGO_BIN_EXE_calibo");
+
+const PART: &[u8] = b"calibo part 1\n";
 
 pub fn repository(path: &str) -> PathBuf {
     Path::new(env!("CARGO_MANIFEST_DIR")).join(path)
@@ -196,6 +199,42 @@ impl Project {
     #[track_caller]
     pub fn ran(&self, arguments: &str) -> String {
         stages_run(&self.json(arguments))
+    }
+
+    /// The published files and the list of them. How the manifest divides its tasks into parts depends on their history.
+    pub fn published_files(&self) -> Files {
+        self.published().into_iter().filter(|(path, _)| !path.ends_with(".part")).collect()
+    }
+
+    /// The parts of the manifests, unpacked.
+    pub fn parts(&self) -> Files {
+        let unpack = |(path, bytes): (String, Vec<u8>)| {
+            let mut unpacked = Vec::new();
+            flate2::read::GzDecoder::new(bytes.strip_prefix(PART)?).read_to_end(&mut unpacked).unwrap();
+            Some((path, unpacked))
+        };
+        self.files(&["results"]).into_iter().filter_map(unpack).collect()
+    }
+
+    /// Replaces every `old` in the manifests' parts with as many bytes, as a careful forger would.
+    pub fn forge_parts(&self, replacements: &[(Vec<u8>, Vec<u8>)]) {
+        for (path, mut bytes) in self.parts() {
+            for (old, new) in replacements {
+                let places: Vec<usize> = memchr::memmem::find_iter(&bytes, old).collect();
+                places.into_iter().for_each(|at| bytes[at..at + old.len()].copy_from_slice(new));
+            }
+            let mut packer = flate2::write::GzEncoder::new(PART.to_vec(), flate2::Compression::fast());
+            packer.write_all(&bytes).unwrap();
+            fs::remove_file(self.path(&path)).unwrap();
+            let name = format!("{}-{}.part", path.rsplit_once('-').unwrap().0, &blake3::hash(&bytes).to_hex()[..12]);
+            self.write(&name, packer.finish().unwrap());
+        }
+    }
+
+    /// What `show` says of each task of a stage.
+    pub fn tasks(&self, stage: &str) -> Vec<Value> {
+        let shown = self.json(&format!("show {stage}"));
+        shown["tasks"].as_array().cloned().unwrap_or_else(|| vec![shown])
     }
 
     pub fn packs(&self) -> Vec<String> {

@@ -25,7 +25,7 @@ use crate::{
         forecast::Forecast,
         ledger::Ledger,
         operation::Input,
-        plan::{Plan, Source},
+        plan::Plan,
         repro::{self, Mode},
         scheduler::Control,
         spec::{MAIN_FILE, Selection, Spec},
@@ -157,8 +157,13 @@ fn replay(project: &Project, folder: &Path) -> Result<Reply> {
     let spec = Spec::load(folder, &Selection::default())?;
     let (plan, store) = (Plan::new(&spec, &project.parts.operations, &[])?, project.store_in(folder, Access::Write)?);
     let (ledger, interrupted) = (Ledger::new(&plan, &store, &plan.goals, &[])?, progress::watch_for_interrupt());
-    let control =
-        Control { threads: project.threads(), keep_going: false, interrupted, on_progress: &progress::display() };
+    let control = Control {
+        threads: project.threads(),
+        keep_going: false,
+        interrupted,
+        deadline: None,
+        on_progress: &progress::display(),
+    };
     let summary = repro::repro(&ledger, Mode::default(), &control, None)?;
     summary
         .publication
@@ -179,7 +184,7 @@ fn replay(project: &Project, folder: &Path) -> Result<Reply> {
             status: progress::INTERRUPTED_STATUS,
         });
     };
-    let ranking = view(&ledger, &Source::Task(id), &known.contents);
+    let ranking = view(&ledger, id, &known.contents);
     let (section, table) = (Section::from_json(&ranking.read("section.json")?)?, tables::read(&ranking)?);
     let columns = section.table.map(|layout| layout.columns).unwrap_or_default();
     let line = |row: usize| {

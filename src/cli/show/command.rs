@@ -15,7 +15,7 @@ use crate::{
         forecast::Forecast,
         ledger::{Known, Ledger, Origin},
         lineage,
-        manifest::Manifest,
+        manifest::{Evidence, Manifest},
         plan::{Plan, TaskId},
         spec::Spec,
         store::{Access, TaskRecord},
@@ -63,7 +63,7 @@ impl Show {
         if let Meant::File(path) = &meant
             && let Some(("results" | "reports", rest)) = path.split_once('/')
             && let Some((set, _)) = rest.split_once('/')
-            && let Some(manifest) = Some(Manifest::read(&spec.root, set)?).filter(|manifest| !manifest.files.is_empty())
+            && let Some(manifest) = Some(Manifest::read(&spec.root, set)?).filter(|manifest| !manifest.is_empty())
         {
             spec = Spec::load(&spec.root, &manifest.selection(set))?;
         }
@@ -105,10 +105,9 @@ impl Show {
     fn task(&self, ledger: &Ledger, id: TaskId, current: Option<&Known>) -> Result<Reply> {
         let name = ledger.plan.name(id);
         let listed = || {
-            ledger
-                .manifest
-                .entry(ledger.plan, id)
-                .and_then(|entry| ledger.stored(entry.key).or_else(|| ledger.committed(entry.key)))
+            let entry = ledger.committed.named(ledger.plan, id)?.entry();
+            let stored = ledger.store.keys().into_iter().find(|&key| entry.key == key.into());
+            Some(stored.map_or_else(|| ledger.outdated(entry), |key| ledger.listed(key, entry)))
         };
         let Some(known) = current.cloned().or_else(listed) else {
             return Reply::new(
@@ -118,6 +117,17 @@ impl Show {
         };
         let mut reply = contents::describe(ledger, &name, &known, self.rows)?;
         reply.json["state"] = current.map_or("out of date", |known| state(Some(known))).into();
+        if let Some(carried) = &known.carried {
+            let Evidence { class, from, to, checked, tasks, .. } = &*carried.evidence;
+            reply.text += &format!(
+                "It was computed by the code {}, and carried to today's, {}: {checked} of the {tasks} tasks of {class} \
+                 were run again and gave the same bytes.\n\n",
+                from.short(),
+                to.short()
+            );
+            reply.json["carried"] =
+                json!({ "class": class, "from": from, "to": to, "checked": checked, "tasks": tasks });
+        }
         if current.is_none() {
             reply.text += "This is the published result, which is out of date: `status` says why. The lineage is of the study as it is now.\n\n";
         }
@@ -135,7 +145,11 @@ impl Show {
         let rows: Vec<Vec<String>> = ids.iter().take(self.rows).map(row).collect();
         let more =
             if ids.len() > rows.len() { format!("… of {}. ", counted(ids.len(), "task")) } else { String::new() };
-        let entry = |&id: &TaskId| json!({ "task": plan.name(id), "state": state(outputs[id].as_ref()), "digest": outputs[id].as_ref().map(|known| known.digest) });
+        let entry = |&id: &TaskId| {
+            let known = outputs[id].as_ref();
+            let (key, digest) = known.map(|known| (known.computed_key(), known.digest)).unzip();
+            json!({ "task": plan.name(id), "state": state(known), "key": key, "digest": digest })
+        };
         Reply::new(
             format!("{}{more}Name one, or its digest, to see its contents.\n\n", aligned(&rows)),
             json!({ "tasks": ids.iter().map(entry).collect::<Vec<_>>() }),
@@ -168,6 +182,7 @@ impl Show {
 
 fn state(known: Option<&Known>) -> &'static str {
     match known.map(|known| known.origin) {
+        _ if known.is_some_and(|known| known.carried.is_some()) => "carried",
         Some(Origin::Stored) => "cached",
         Some(Origin::Pinned) => "pinned",
         Some(Origin::Committed) => "committed",

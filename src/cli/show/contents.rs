@@ -14,7 +14,9 @@ use crate::{
 };
 
 pub fn describe(ledger: &Ledger, task: &str, known: &Known, most_rows: usize) -> Result<Reply> {
-    let (mut text, mut files) = (format!("{task}\n  key    {}\n  output {}\n\n", known.key, known.digest), Vec::new());
+    let key = known.whole_key();
+    let spelt = key.map_or("unknown".to_owned(), |key| key.to_string());
+    let (mut text, mut files) = (format!("{task}\n  key    {spelt}\n  output {}\n\n", known.digest), Vec::new());
     for (name, digest) in &known.contents.0 {
         let bytes = ledger.read(*digest)?;
         text += &format!("{name}: {}, {}\n", size(bytes.len() as u64), digest.short());
@@ -53,7 +55,7 @@ pub fn describe(ledger: &Ledger, task: &str, known: &Known, most_rows: usize) ->
     }
     Reply::new(
         text.trim_end().to_owned() + "\n\n",
-        json!({ "task": task, "key": known.key, "digest": known.digest, "files": Value::from(files), "log": log }),
+        json!({ "task": task, "key": key, "digest": known.digest, "files": Value::from(files), "log": log }),
     )
 }
 

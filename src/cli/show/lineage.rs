@@ -14,6 +14,9 @@ pub fn describe(steps: &[Step], full: bool) -> String {
         step.pins
             .iter()
             .for_each(|pin| text += &format!("  pinned as {pin}, whose own code and inputs are in {pin}.pin.json\n"));
+        if step.carried > 0 {
+            text += &format!("  {} carried from earlier code\n", counted(step.carried, "task"));
+        }
         if !step.inputs.is_empty() {
             text += &format!("  from {}\n", Vec::from_iter(step.inputs.iter().map(String::as_str)).join(", "));
         }

@@ -1,92 +1,76 @@
-//! The tables once more from the published runs, which shows up a table that was edited together
-//! with its manifest.
+//! The tables once more from the committed runs, which shows up a table that was edited together with its manifest.
 
-use std::collections::BTreeSet;
-
-use super::{Findings, findings::scratch_store};
+use super::{Findings, result_set::other_platform};
 use crate::{
     engine::{
         files::{self, MOST_BYTES},
-        ledger::{Known, Ledger, Outputs},
-        manifest::platform,
-        plan::{Plan, TaskId},
-        store::Store,
-        work::Job,
+        ledger::{Known, Ledger},
+        plan::TaskId,
+        recheck::Recheck,
+        scheduler::Control,
+        standing::Review,
     },
     error::Result,
 };
 
-/// Runs every derivation whose inputs are published, pinned or derived in turn. For all other
-/// tasks it takes the manifest's word, unless the cache contradicts it.
-pub fn derive(plan: &Plan, cache: &Store, findings: &mut Findings) -> Result<()> {
-    let (_folder, scratch) = scratch_store()?;
-    let ledger = Ledger::new(plan, &scratch, &plan.goals, &[])?.trusting_manifests()?;
-    let (mut outputs, mut stale): (Outputs, _) = (vec![None; plan.tasks.len()], BTreeSet::new());
-    for &id in &ledger.wanted {
-        if let Some((known, _)) = ledger.pins.get(&id) {
-            outputs[id] = Some(known.clone());
-            continue;
-        }
-        let (recipe, listed) = (ledger.recipe(id, &outputs), ledger.manifest.entry(plan, id));
-        let is_current = recipe.as_ref().zip(listed).is_some_and(|(recipe, listed)| recipe.key() == listed.key);
-        if !is_current {
-            stale.insert(plan.tasks[id].stage);
-        }
-        let job = recipe
-            .filter(|_| plan.tasks[id].operation.is_derivation())
-            .and_then(|recipe| Job::new(&ledger, id, recipe, &outputs));
-        if job.is_none() && plan.tasks[id].operation.is_derivation() {
-            explain_gap(plan, id, &outputs, findings);
-        }
-        if let Some(job) = job {
-            outputs[id] = findings.attempt(plan.name(id), job.run(&ledger, &drop));
-            outputs[id].iter().try_for_each(|known| compare(&ledger, id, known, is_current, findings))?;
-        } else if let Some(listed) = listed {
-            outputs[id] = ledger.committed(listed.key);
-            if cache.outcome(listed.key).is_some_and(|outcome| outcome.contents.digest() != listed.output) {
-                let message = "the cache and the manifest hold different outputs under its key";
-                if is_foreign(&ledger, id) {
-                    findings.note(plan.name(id), format!("{message}, from different platforms"))
-                } else {
-                    findings.problem(plan.name(id), message)
-                }
-            }
+/// Runs every current or carried derivation whose inputs are committed, pinned or derived in turn.
+pub fn derive(
+    ledger: &Ledger,
+    review: &Review,
+    recheck: &mut Recheck,
+    control: &Control,
+    findings: &mut Findings,
+) -> Result<()> {
+    let plan = ledger.plan;
+    let mut derivations = Vec::new();
+    for &id in ledger.wanted.iter().filter(|&&id| review.holds(id)) {
+        check_makers(ledger, review, id, findings);
+        if plan.tasks[id].operation.is_derivation() {
+            if recheck.cost(id) == 0 { derivations.push(id) } else { explain_gap(ledger, review, id, findings) }
         }
     }
-    if !stale.is_empty() {
-        let names: Vec<&str> = stale.into_iter().map(|stage| &*plan.stages[stage].name).collect();
-        findings.note(
-            format!("results/{}", plan.spec.result_set),
-            format!("code, parameters or inputs have changed since these stages ran: {}", names.join(", ")),
-        );
+    recheck.run(&derivations, |id| other_platform(ledger, review, id).is_some(), control);
+    for (&id, result) in &recheck.results {
+        let Some(derived) = findings.attempt(plan.name(id), result.clone()) else { continue };
+        let is_foreign = other_platform(ledger, review, id).is_some();
+        let files_agree = compare(ledger, id, &derived, is_foreign, findings)?;
+        if files_agree && !recheck.agrees(id) && !is_foreign {
+            findings.problem(plan.name(id), "deriving it again gives other bytes than were recorded");
+        }
     }
     Ok(())
 }
 
-pub(super) fn is_foreign(ledger: &Ledger, id: TaskId) -> bool {
-    ledger.manifest.stages.get(&ledger.plan.stage_of(id).name).is_some_and(|stage| stage.platform != platform())
-}
-
-/// A derivation may lack inputs that were never published, but not ones that were.
-fn explain_gap(plan: &Plan, id: TaskId, outputs: &[Option<Known>], findings: &mut Findings) {
-    for input in plan.tasks[id].upstream().filter(|&input| !outputs[input].as_ref().is_some_and(|known| known.is_whole))
-    {
-        if let Some((_, file)) =
-            plan.tasks[input].publish.first().filter(|_| !plan.tasks[input].operation.is_derivation())
-        {
+/// A run that was cut short can leave a file that another version of its task made.
+fn check_makers(ledger: &Ledger, review: &Review, id: TaskId, findings: &mut Findings) {
+    let key = review.outputs[id].as_ref().map(Known::computed_key);
+    for (_, path) in &ledger.plan.tasks[id].publish {
+        if ledger.manifest.files.get(path).is_some_and(|file| Some(file.key) != key) {
             findings.problem(
-                file,
-                format!(
-                    "it is not the whole output of {} in the manifest, so {} cannot be derived",
-                    plan.name(input),
-                    plan.name(id)
-                ),
+                path,
+                format!("it was not made by {} as it is now; `repro` replaces it", ledger.plan.name(id)),
             );
         }
     }
 }
 
-fn compare(ledger: &Ledger, id: TaskId, derived: &Known, is_current: bool, findings: &mut Findings) -> Result<()> {
+/// A derivation may lack inputs that were never published, but not ones that were.
+fn explain_gap(ledger: &Ledger, review: &Review, id: TaskId, findings: &mut Findings) {
+    let plan = ledger.plan;
+    let is_partial = |&input: &TaskId| !review.outputs[input].as_ref().is_some_and(|known| known.is_whole);
+    for input in plan.tasks[id].upstream().filter(is_partial).filter(|&id| !plan.tasks[id].operation.is_derivation()) {
+        if let Some((_, file)) = plan.tasks[input].publish.first() {
+            let (input, derivation) = (plan.name(input), plan.name(id));
+            let message =
+                format!("it is not the whole output of {input} in the manifest, so {derivation} cannot be derived");
+            findings.problem(file, message);
+        }
+    }
+}
+
+/// Whether the task's published files are those of `derived`.
+fn compare(ledger: &Ledger, id: TaskId, derived: &Known, is_foreign: bool, findings: &mut Findings) -> Result<bool> {
+    let problems = findings.problems.len();
     for (name, file) in
         ledger.plan.tasks[id].publish.iter().filter(|(_, file)| ledger.manifest.files.contains_key(file))
     {
@@ -99,16 +83,14 @@ fn compare(ledger: &Ledger, id: TaskId, derived: &Known, is_current: bool, findi
         let ours = ledger.read(digest)?;
         if *ours == *published {
             continue;
-        } else if is_foreign(ledger, id) && agree_but_for_rounding(&ours, &published) {
+        } else if is_foreign && agree_but_for_rounding(&ours, &published) {
             findings
                 .note(file, "it was made on another platform, and differs from the one derived here only by rounding");
-        } else if is_current {
-            findings.problem(file, "it is not what its published inputs give");
         } else {
-            findings.problem(file, "it is not what the pipeline now derives from the published inputs: it is out of date, or was edited; `status` says why");
+            findings.problem(file, "it is not what its published inputs give");
         }
     }
-    Ok(())
+    Ok(findings.problems.len() == problems)
 }
 
 fn agree_but_for_rounding(ours: &[u8], theirs: &[u8]) -> bool {

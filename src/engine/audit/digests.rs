@@ -21,13 +21,17 @@ pub fn check_store(store: &Store, findings: &mut Findings) {
 }
 
 pub fn check_pins(plan: &Plan, findings: &mut Findings) {
+    let mut made_by_other_code = Vec::new();
     for (id, file) in plan.tasks.iter().enumerate().filter_map(|(id, task)| Some((id, task.pin.as_ref()?))) {
         findings.checked.pins += 1;
-        if let Some(pinned) =
-            findings.attempt(file, pin::load(plan, id)).filter(|pinned| !pinned.changed_code.is_empty())
-        {
-            findings.note(file, format!("code has changed since it was pinned: {}", pinned.changed_code.join(", ")));
+        findings.attempt(file, pin::read_parts(plan, id));
+        if findings.attempt(file, pin::load(plan, id)).is_some_and(|pinned| !pinned.changed_code.is_empty()) {
+            made_by_other_code.push(plan.name(id));
         }
+    }
+    if !made_by_other_code.is_empty() {
+        let names = made_by_other_code.join(", ");
+        findings.note("data", format!("code has changed since these were pinned, which forces nothing: {names}"));
     }
 }
 
@@ -45,11 +49,13 @@ pub fn check_files(root: &Path, result_set: &str, manifest: &Manifest, findings:
             _ => {}
         }
     }
-    for folder in ["results", "reports"].map(|folder| format!("{folder}/{result_set}")) {
-        for file in files::below(&root.join(&folder)).into_iter().map(|file| format!("{folder}/{file}")) {
+    for top in ["results", "reports"] {
+        for name in files::below(&root.join(top).join(result_set)) {
+            let file = format!("{top}/{result_set}/{name}");
+            let is_listed = manifest.files.contains_key(&file) || (top == "results" && manifest.consists_of(&name));
             if file.ends_with(".edited") {
                 findings.note(file, "it is an edited copy that `repro --force` set aside");
-            } else if !manifest.files.contains_key(&file) && root.join(&file) != Manifest::path(root, result_set) {
+            } else if !is_listed {
                 findings.problem(file, "it is in no manifest, so nothing vouches for it; move it elsewhere");
             }
         }

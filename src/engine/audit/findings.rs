@@ -1,9 +1,11 @@
 //! What an audit found.
 
+use std::collections::BTreeMap;
+
 use serde::Serialize;
 
 use crate::{
-    engine::store::{Access, Store},
+    engine::{digest::Digest, manifest::Evidence},
     error::{Error, Result},
 };
 
@@ -13,6 +15,47 @@ pub struct Findings {
     /// Worth knowing, but no fault.
     pub notes: Vec<Finding>,
     pub checked: Checked,
+    pub tasks: Standings,
+    pub carried: Vec<CarriedClass>,
+    /// Whether some tasks are stale by their code alone.
+    pub can_carry: bool,
+    /// How many tasks of each operation were run again, those that only supplied an input included.
+    pub kinds: BTreeMap<String, usize>,
+    pub skipped: Vec<Skipped>,
+}
+
+/// Numbers of tasks.
+#[derive(Debug, Default, Serialize)]
+pub struct Standings {
+    pub current: usize,
+    pub carried: usize,
+    pub stale: usize,
+}
+
+#[derive(Debug, Serialize)]
+pub struct CarriedClass {
+    pub result_set: String,
+    pub class: String,
+    pub from: Digest,
+    pub to: Digest,
+    pub checked: usize,
+    pub tasks: usize,
+    pub bound: f64,
+}
+
+impl CarriedClass {
+    pub fn new(result_set: &str, evidence: &Evidence) -> Self {
+        let Evidence { class, from, to, checked, tasks, .. } = evidence.clone();
+        Self { result_set: result_set.to_owned(), class, from, to, checked, tasks, bound: evidence.bound() }
+    }
+}
+
+/// An operation of which no task was run again.
+#[derive(Debug, Serialize)]
+pub struct Skipped {
+    pub result_set: String,
+    pub kind: String,
+    pub reason: &'static str,
 }
 
 #[derive(Debug, Serialize)]
@@ -46,11 +89,4 @@ impl Findings {
             |error: Error| error.advice().map_or_else(|| error.to_string(), |advice| format!("{error}; {advice}"));
         result.map_err(|error| self.problem(subject, spell(error))).ok()
     }
-}
-
-/// An empty cache, which goes with its folder.
-pub(super) fn scratch_store() -> Result<(tempfile::TempDir, Store)> {
-    let folder = tempfile::tempdir().map_err(|cause| Error::writing(&std::env::temp_dir(), cause))?;
-    let store = Store::open(folder.path(), Access::Write, &|| ())?;
-    Ok((folder, store))
 }

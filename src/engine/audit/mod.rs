@@ -4,8 +4,10 @@ mod derive;
 mod digests;
 mod findings;
 mod recompute;
+mod result_set;
+mod stale;
 
-pub use derive::derive;
 pub use digests::{check_files, check_pins, check_store};
 pub use findings::Findings;
-pub use recompute::{Recomputed, Sampling, recompute};
+pub use recompute::Sampling;
+pub use result_set::check_tasks;

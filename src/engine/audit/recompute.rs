@@ -1,101 +1,133 @@
-//! A sample of tasks, run again from nothing.
+//! A sample of the tasks of every kind, run again.
 
-use rand::seq::IndexedRandom;
+use std::{
+    collections::{BTreeMap, HashSet},
+    time::{Duration, Instant},
+};
 
-use super::{Findings, derive::is_foreign, findings::scratch_store};
+use rand::seq::SliceRandom;
+
+use super::{Findings, findings::Skipped, result_set::other_platform};
 use crate::{
     engine::{
-        forecast::Forecast,
         ledger::Ledger,
-        operation::Input,
-        plan::{Plan, Source, TaskId},
-        scheduler::{Control, execute},
-        store::Store,
-        work::view,
+        plan::TaskId,
+        recheck::{Recheck, Recomputed},
+        scheduler::Control,
+        standing::{Review, Standing},
     },
     error::Result,
     numeric::Seed,
 };
 
+/// A task is left out if more absent tasks than this, or than the sample has, would have to run before it.
+const MOST_ANCESTORS: usize = 16;
+
 pub struct Sampling<'a> {
     pub count: usize,
     pub seed: u64,
-    /// The operation to sample. In a study without it, any will do.
-    pub operation: &'a str,
-    /// Checks a task's new output against the published files that were made from the old one.
+    /// No task starts after this long.
+    pub budget: Duration,
+    /// Checks a task's new output against the committed files that were made from the old one.
     pub inspect: &'a dyn Fn(&Recomputed) -> Result<()>,
 }
 
-pub struct Recomputed<'a> {
-    pub output: &'a dyn Input,
-    pub dependents: Vec<&'a dyn Input>,
-    /// False only across platforms: on the same one, other bytes are a problem already.
-    pub is_identical: bool,
-}
-
+/// A kind is an operation.
 pub fn recompute(
-    plan: &Plan,
-    cache: &Store,
+    ledger: &Ledger,
+    review: &Review,
+    recheck: &mut Recheck,
     sampling: &Sampling,
     control: &Control,
     findings: &mut Findings,
-) -> Result<()> {
-    let recorded = Ledger::new(plan, cache, &plan.goals, &[])?.trusting_manifests()?;
-    let known = Forecast::new(&recorded, &|_| false).outputs;
-    let expected = |id: TaskId| {
-        recorded.manifest.entry(plan, id).map(|entry| entry.output).or(known[id].as_ref().map(|known| known.digest))
-    };
-    let mut candidates: Vec<TaskId> = recorded
-        .wanted
-        .iter()
-        .copied()
-        .filter(|&id| !recorded.pins.contains_key(&id) && expected(id).is_some())
-        .collect();
-    if candidates.iter().any(|&id| plan.stage_of(id).operation == sampling.operation) {
-        candidates.retain(|&id| plan.stage_of(id).operation == sampling.operation);
+) {
+    if sampling.count == 0 {
+        return;
     }
-    let sample: Vec<TaskId> =
-        candidates.sample(&mut Seed::of([sampling.seed]).rng(), sampling.count).copied().collect();
+    let plan = ledger.plan;
+    let derived: HashSet<TaskId> = recheck.results.keys().copied().collect();
+    let sample = draw(ledger, review, recheck, sampling);
+    let control = Control { deadline: Instant::now().checked_add(sampling.budget), ..*control };
+    recheck.run(&sample, |id| other_platform(ledger, review, id).is_some(), &control);
 
-    let (_folder, scratch) = scratch_store()?;
-    let ledger = Ledger::new(plan, &scratch, &sample, &[])?;
-    let execution = execute(&ledger, &|_| false, control)?;
-    for (id, error) in execution.failures {
-        findings.attempt::<()>(plan.name(id), Err(error));
-    }
-    for (id, fresh) in ledger.wanted.iter().filter_map(|&id| Some((id, execution.outputs[id].as_ref()?))) {
-        let is_identical = expected(id).is_none_or(|digest| digest == fresh.digest) || ledger.pins.contains_key(&id);
-        findings.checked.recomputed += usize::from(sample.contains(&id));
-        if !is_identical && !is_foreign(&recorded, id) {
-            findings.problem(plan.name(id), "running it again gives other bytes than were recorded");
+    findings.checked.recomputed += sample.iter().filter(|id| recheck.results.contains_key(id)).count();
+    for (&id, result) in recheck.results.iter().filter(|(id, _)| !derived.contains(id)) {
+        if findings.attempt(plan.name(id), result.clone()).is_none() {
             continue;
-        } else if !is_identical {
-            let platform = &recorded.manifest.stages[&plan.stage_of(id).name].platform;
-            findings.note(
+        }
+        *findings.kinds.entry(plan.stage_of(id).operation.clone()).or_default() += 1;
+        match other_platform(ledger, review, id) {
+            _ if recheck.agrees(id) => {}
+            Some(platform) => findings.note(
                 plan.name(id),
                 format!(
                     "it was recorded on {platform}, and gives other bytes here; a run is held to its first record only"
                 ),
-            );
+            ),
+            None => {
+                findings.problem(plan.name(id), "running it again gives other bytes than were recorded");
+                continue;
+            }
         }
-        if sample.contains(&id) && plan.stage_of(id).operation == sampling.operation {
-            let follows = |other: &&TaskId| plan.tasks[**other].upstream().any(|input| input == id);
-            let published = |&other: &TaskId| {
-                let key = recorded.manifest.entry(plan, other)?.key;
-                Some((
-                    Source::Task(other),
-                    recorded.stored(key).or_else(|| recorded.committed(key)).filter(|known| known.is_whole)?,
-                ))
-            };
-            let (own, dependents): (_, Vec<_>) =
-                (Source::Task(id), recorded.wanted.iter().filter(follows).filter_map(published).collect());
-            let views: Vec<_> =
-                dependents.iter().map(|(source, known)| view(&recorded, source, &known.contents)).collect();
-            let (output, dependents) =
-                (view(&ledger, &own, &fresh.contents), views.iter().map(|view| view as &dyn Input).collect());
-            findings
-                .attempt(plan.name(id), (sampling.inspect)(&Recomputed { output: &output, dependents, is_identical }));
-        }
+        findings.attempt(plan.name(id), recheck.inspect(id, sampling.inspect).unwrap_or(Ok(())));
     }
-    Ok(())
+    name_skipped(ledger, review, recheck, &sample, sampling, findings);
+}
+
+fn is_affordable(recheck: &Recheck, sampling: &Sampling, id: TaskId) -> bool {
+    recheck.cost(id) <= MOST_ANCESTORS.max(sampling.count)
+}
+
+/// First one task of each kind, from the commonest kind down; then any, each as likely as another. Derivations
+/// have run already, and so only fill a sample that would otherwise be short.
+fn draw(ledger: &Ledger, review: &Review, recheck: &Recheck, sampling: &Sampling) -> Vec<TaskId> {
+    let mut keys = HashSet::new();
+    let is_new = |&id: &TaskId| review.outputs[id].as_ref().is_some_and(|known| keys.insert(known.key));
+    let mut candidates: Vec<TaskId> =
+        ledger.wanted.iter().copied().filter(|&id| review.holds(id)).filter(is_new).collect();
+    candidates.shuffle(&mut Seed::of([sampling.seed]).rng());
+    candidates.retain(|&id| is_affordable(recheck, sampling, id));
+    let (derived, rest): (Vec<TaskId>, Vec<TaskId>) =
+        candidates.iter().partition(|id| recheck.results.contains_key(id));
+
+    let mut kinds = BTreeMap::<&str, Vec<TaskId>>::new();
+    rest.iter().for_each(|&id| kinds.entry(&ledger.plan.stage_of(id).operation).or_default().push(id));
+    let mut kinds = Vec::from_iter(kinds.into_values());
+    kinds.sort_by_key(|tasks| std::cmp::Reverse(tasks.len()));
+    // Among gathers, the one with the fewest absent inputs stands for its kind.
+    let first = |tasks: &Vec<TaskId>| tasks.iter().copied().min_by_key(|&id| recheck.cost(id).max(2));
+    let mut seen = HashSet::new();
+    let ordered = kinds.iter().filter_map(first).chain(rest).chain(derived);
+    ordered.filter(|&id| seen.insert(id)).take(sampling.count).collect()
+}
+
+fn name_skipped(
+    ledger: &Ledger,
+    review: &Review,
+    recheck: &Recheck,
+    sample: &[TaskId],
+    sampling: &Sampling,
+    findings: &mut Findings,
+) {
+    let plan = ledger.plan;
+    let mut kinds = BTreeMap::<&str, Vec<TaskId>>::new();
+    for id in plan.ancestry(&ledger.wanted, |_| false) {
+        kinds.entry(&plan.stage_of(id).operation).or_default().push(id);
+    }
+    for (kind, tasks) in kinds.into_iter().filter(|(_, tasks)| tasks.iter().all(|id| !recheck.results.contains_key(id)))
+    {
+        let holding = || tasks.iter().copied().filter(|&id| review.holds(id));
+        let reason = if tasks.iter().all(|&id| matches!(review.standings[id], Standing::Outside)) {
+            "their tasks lie behind pins, which only `repro STAGE --repin` computes"
+        } else if holding().next().is_none() {
+            "their tasks are stale"
+        } else if tasks.iter().any(|id| sample.contains(id)) {
+            "the time ran out, or a task before them differed; --for allows more time"
+        } else if holding().any(|id| is_affordable(recheck, sampling, id)) {
+            "the sample is too small"
+        } else {
+            "each of their tasks needs more others to run first than the sample has"
+        };
+        findings.skipped.push(Skipped { result_set: plan.spec.result_set.clone(), kind: kind.to_owned(), reason });
+    }
 }

@@ -1,7 +1,7 @@
 //! From a stage's declaration to its tasks.
 
 use std::{
-    collections::{HashMap, HashSet},
+    collections::{BTreeSet, HashMap, HashSet},
     sync::Arc,
 };
 
@@ -14,7 +14,7 @@ use crate::{
     component::{CodeRoot, Registry},
     engine::{
         code::Code,
-        coordinates::Coordinates,
+        coordinates::{Coordinates, Scalar},
         digest::Digest,
         files,
         operation::{Operation, Port},
@@ -34,7 +34,8 @@ impl<'a> Plan<'a> {
         for stage in spec.stages.values() {
             operations.builder(stage.op.text()?).map(drop).map_err(|error| error.at(&stage.op.place))?;
         }
-        let plan = Self { spec, stages: Vec::new(), tasks: Vec::new(), goals: Vec::new() };
+        let targets = if targets.is_empty() { &["all".to_owned()] } else { targets };
+        let plan = Self { spec, stages: Vec::new(), tasks: Vec::new(), targets: targets.to_vec(), goals: Vec::new() };
         let mut planner = Planner {
             plan,
             operations,
@@ -91,10 +92,13 @@ impl Planner<'_, '_> {
             return Err(mention.refuse(format!("more than {MOST_CHAINED_STAGES} stages form a chain")));
         }
         self.open.push(name.to_owned());
-        let all = matrix::expand(
+        let mut all = matrix::expand(
             &template::resolve(&stage.matrix, &spec.vars, &Coordinates::default())?,
-            MOST_TASKS - self.shared.tasks,
+            MOST_TASKS.saturating_sub(self.shared.tasks),
         )?;
+        if let Some(axis) = &stage.parts {
+            all = self.divide(stage, all, &template::resolve(axis, &spec.vars, &Coordinates::default())?)?;
+        }
         self.shared.tasks += all.len();
         let tasks =
             all.into_iter().map(|coordinates| self.task(name, stage, coordinates)).collect::<Result<Vec<_>>>()?;
@@ -108,9 +112,40 @@ impl Planner<'_, '_> {
             operation,
             place,
             tasks: first..self.plan.tasks.len(),
+            is_in_parts: stage.parts.is_some(),
         });
         self.shared.stages.insert(name.to_owned(), index);
         Ok(index)
+    }
+
+    /// Gives each task of `whole` the axis of its parts, with every value that the axis has among the task's inputs.
+    fn divide(&mut self, stage: &Stage, whole: Vec<Coordinates>, axis: &Node) -> Result<Vec<Coordinates>> {
+        let name: Arc<str> = axis.text()?.into();
+        if whole.iter().all(|coordinates| coordinates.get(&name).is_some()) {
+            return Ok(whole);
+        }
+        let mut parts = BTreeSet::new();
+        for coordinates in whole {
+            let inputs = template::resolve(&stage.inputs, &self.plan.spec.vars, &coordinates)?;
+            let mut upstream = Vec::new();
+            for source in inputs.table()?.values().flat_map(Node::items) {
+                if let wiring::Kind::Stage(mention) = wiring::kind(source)? {
+                    let index = self.stage(mention.text()?, mention)?;
+                    upstream.extend(self.matcher.tasks(&self.plan, index, source, &coordinates)?);
+                }
+            }
+            let of_inputs = || upstream.iter().map(|&id| &self.plan.tasks[id].coordinates);
+            let values: BTreeSet<&Scalar> = of_inputs().filter_map(|input| input.get(&name)).collect();
+            if values.is_empty() {
+                let axes: BTreeSet<&str> = of_inputs().flat_map(Coordinates::axes).chain(coordinates.axes()).collect();
+                return Err(Error::unknown("axis", &name, axes).context("in `parts`").at(&axis.place));
+            }
+            parts.extend(values.into_iter().map(|value| coordinates.with(name.clone(), value.clone())));
+            if parts.len() > MOST_TASKS.saturating_sub(self.shared.tasks) {
+                return Err(axis.refuse(format!("with these parts, the plan has more than {MOST_TASKS} tasks")));
+            }
+        }
+        Ok(parts.into_iter().collect())
     }
 
     fn task(&mut self, name: &str, stage: &Stage, coordinates: Coordinates) -> Result<Task> {
@@ -120,6 +155,7 @@ impl Planner<'_, '_> {
         params.table()?;
         let selected =
             self.operations.builder(stage.op.text()?)?(&params.json()).map_err(|error| params.locate(error))?;
+        let missing = selected.missing.map(|error| params.locate(error));
         let inputs = self.inputs(&resolve(&stage.inputs)?, selected.component.ports(), name, &coordinates)?;
 
         let mut publish = Vec::new();
@@ -139,9 +175,20 @@ impl Planner<'_, '_> {
         if !self.shared.codes.contains_key(&selected.code) {
             self.shared.codes.insert(selected.code.clone(), Arc::new(Code::of(&selected.code)?));
         }
-        let modules: Vec<&str> = selected.code.iter().map(|(module, _)| *module).collect();
+        let modules: Vec<&str> = selected.code.iter().map(|root| root.module).collect();
         let (code, class) = (self.shared.codes[&selected.code].clone(), Digest::of(&(name, modules)));
-        Ok(Task { stage: 0, coordinates, operation: selected.component, params, code, class, inputs, publish, pin })
+        Ok(Task {
+            stage: 0,
+            coordinates,
+            operation: selected.component,
+            params,
+            code,
+            class,
+            inputs,
+            publish,
+            pin,
+            missing,
+        })
     }
 
     fn inputs(&mut self, given: &Node, ports: &[Port], stage: &str, coordinates: &Coordinates) -> Result<Vec<Wire>> {
@@ -208,7 +255,10 @@ impl Planner<'_, '_> {
         let path = node.text()?;
         let is_inside =
             path.split_once('/').is_some_and(|(folder, _)| folders.contains(&folder)) && files::is_contained(path);
-        if !is_inside || path.split('/').any(|part| ["", "."].contains(&part)) || path == "results/manifest.json" {
+        let is_manifest = path == "results/manifest.json"
+            || path == "results/manifest"
+            || (path.starts_with("results/manifest/") && (path.ends_with(".part") || path.contains("/carry-")));
+        if !is_inside || path.split('/').any(|part| ["", "."].contains(&part)) || is_manifest {
             return Err(node
                 .refuse(format!("a task may not write `{path}`"))
                 .hint(format!("name a file inside {}/", folders.join("/ or "))));

@@ -4,7 +4,7 @@ use std::{ops::Range, sync::Arc};
 
 use crate::{
     engine::{code::Code, coordinates::Coordinates, digest::Digest, operation::Operation, spec::Spec},
-    error::Place,
+    error::{Error, Place},
 };
 
 /// An index into `Plan::tasks`. A task's inputs have smaller ones.
@@ -15,7 +15,8 @@ pub struct Plan<'a> {
     /// Each after those that it takes inputs from.
     pub stages: Vec<PlannedStage>,
     pub tasks: Vec<Task>,
-    /// The tasks that were asked for.
+    /// The targets and stages that were asked for, and their tasks.
+    pub targets: Vec<String>,
     pub goals: Vec<TaskId>,
 }
 
@@ -24,6 +25,8 @@ pub struct PlannedStage {
     pub operation: String,
     pub place: Place,
     pub tasks: Range<TaskId>,
+    /// Whether its outputs are committed in parts, so that a long computation can go on from them.
+    pub is_in_parts: bool,
 }
 
 pub struct Task {
@@ -40,6 +43,8 @@ pub struct Task {
     /// Each file of its artifact that is published, with its path in the project.
     pub publish: Vec<(String, String)>,
     pub pin: Option<String>,
+    /// A file or a tool of its program's that this machine lacks.
+    pub missing: Option<Error>,
 }
 
 /// A port, and what is on it.

@@ -4,5 +4,4 @@ mod expand;
 mod graph;
 mod wiring;
 
-pub use graph::Wire;
-pub use graph::{Plan, Source, Task, TaskId};
+pub use graph::{Plan, PlannedStage, Source, Task, TaskId, Wire};

@@ -4,7 +4,7 @@ use std::{
     collections::{BTreeMap, HashMap, HashSet},
     sync::atomic::Ordering,
     thread,
-    time::{Duration, Instant},
+    time::{Duration, Instant, SystemTime},
 };
 
 use super::{
@@ -43,6 +43,9 @@ pub fn execute(ledger: &Ledger, force: bool, settings: &Settings, control: &Cont
         settled: HashMap::new(),
         execution: Execution::default(),
         answered: Instant::now(),
+        deadline: control
+            .deadline
+            .map(|deadline| SystemTime::now() + deadline.saturating_duration_since(Instant::now())),
     };
     let outcome = controller.adopt().and_then(|()| controller.drive(control));
     outcome.and(controller.withdraw())?;
@@ -78,6 +81,8 @@ struct Controller<'a> {
     settled: HashMap<Digest, bool>,
     execution: Execution,
     answered: Instant,
+    /// No job is submitted after it, and the jobs start no task.
+    deadline: Option<SystemTime>,
 }
 
 impl Flight {
@@ -115,7 +120,11 @@ impl Controller<'_> {
             if is_interrupted() || (!control.keep_going && !self.execution.failures.is_empty()) || ready.is_empty() {
                 return Ok(());
             }
-            self.submit(&ready)?;
+            if !self.is_late() {
+                self.submit(&ready)?;
+            } else if self.flights.is_empty() {
+                return Ok(());
+            }
             let (done, activities) = (self.execution.ran.len(), vec![format!("{} jobs on Slurm", self.flights.len())]);
             (control.on_progress)(Progress { done, total: done + left, seconds_left: None, activities });
             // Soon after a change the next is likely. Later the cluster's controller is spared.
@@ -126,6 +135,10 @@ impl Controller<'_> {
             }
             has_news = self.collect()?;
         }
+    }
+
+    fn is_late(&self) -> bool {
+        self.deadline.is_some_and(|deadline| SystemTime::now() >= deadline)
     }
 
     /// The forecast, and one job for each key that is ready to run or is running.
@@ -225,7 +238,7 @@ impl Controller<'_> {
                     }
                 }
                 flights.push(Flight::new(&batch, index, &orders));
-                batch.assign(index, orders, locations)?;
+                batch.assign(index, orders, locations, self.deadline)?;
             }
             ledger.store.sync()?;
             let is_taken =
@@ -290,7 +303,7 @@ impl Controller<'_> {
                 self.settle(key, Ok(()));
             } else if let Some((message, hint)) = failures.remove(&key) {
                 self.settle(key, Err(hint.into_iter().fold(Error::failure(message), Error::hint)));
-            } else {
+            } else if !self.is_late() {
                 let losses = *self.losses.entry(key).and_modify(|losses| *losses += 1).or_insert(1);
                 if losses > self.settings.retries {
                     let cause = format!(

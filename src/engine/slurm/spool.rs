@@ -7,6 +7,7 @@ use std::{
     fs::{self, File},
     io::{self, Write},
     path::{Path, PathBuf},
+    time::SystemTime,
 };
 
 use serde::{Deserialize, Serialize};
@@ -31,6 +32,9 @@ pub struct Assignment {
     pub orders: Vec<Order>,
     /// Where in the cache's packs the inputs are, so that a job need not read the whole cache.
     pub locations: BTreeMap<Digest, (PathBuf, u64)>,
+    /// The job starts no task after this.
+    #[serde(default)]
+    pub deadline: Option<SystemTime>,
 }
 
 /// A job's last word.
@@ -73,8 +77,14 @@ impl Batch {
         self.folder.join(format!("{job}.{ending}"))
     }
 
-    pub fn assign(&self, job: usize, orders: Vec<Order>, locations: BTreeMap<Digest, (PathBuf, u64)>) -> Result<()> {
-        write(&self.file(job, "orders"), &Assignment { format: FORMAT, orders, locations })
+    pub fn assign(
+        &self,
+        job: usize,
+        orders: Vec<Order>,
+        locations: BTreeMap<Digest, (PathBuf, u64)>,
+        deadline: Option<SystemTime>,
+    ) -> Result<()> {
+        write(&self.file(job, "orders"), &Assignment { format: FORMAT, orders, locations, deadline })
     }
 
     pub fn assignment(&self, job: usize) -> Result<Option<Assignment>> {

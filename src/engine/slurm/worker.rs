@@ -4,7 +4,7 @@ use std::{
     fs::File,
     io::{BufWriter, Write},
     path::Path,
-    time::{Duration, Instant},
+    time::{Duration, Instant, SystemTime},
 };
 
 use super::spool::{Assignment, Batch};
@@ -29,12 +29,12 @@ pub fn work(folder: &Path, job: usize, operations: &Registry<dyn Operation>) -> 
         Error::input(format!("there is no {}", batch.file(job, "orders").display()))
             .hint("the cluster must share the cache's file system")
     };
-    let Assignment { orders, locations, .. } = batch.assignment(job)?.ok_or_else(missing)?;
+    let Assignment { orders, locations, deadline, .. } = batch.assignment(job)?.ok_or_else(missing)?;
     let (path, mut failures, mut synced) = (batch.file(job, "pack"), Vec::new(), Instant::now());
     let failed = |cause| Error::writing(&path, cause);
     let mut pack = BufWriter::new(File::create(&path).map_err(failed)?);
     let read = |digest: Digest| read_located(locations.get(&digest), digest).map(Into::into);
-    for order in orders {
+    for order in orders.into_iter().take_while(|_| deadline.is_none_or(|deadline| SystemTime::now() < deadline)) {
         let key = order.recipe.key();
         match rebuild(&order.recipe, operations).and_then(|operation| order.carry_out(&*operation, &read, &drop)) {
             Ok(made) => made.write(&mut pack).and_then(|()| pack.flush()).map_err(failed)?,
@@ -61,6 +61,7 @@ fn rebuild(recipe: &Recipe, operations: &Registry<dyn Operation>) -> Result<Box<
     };
     let params = serde_json::from_str(&recipe.params).map_err(|cause| refuse(cause.to_string()))?;
     let selected = operations.builder(&recipe.operation)?(&params)?;
+    selected.missing.map_or(Ok(()), Err)?;
     if Code::of(&selected.code)?.digest != recipe.code {
         return Err(refuse("it was built from other code than the controller".into()));
     }

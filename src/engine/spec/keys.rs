@@ -50,6 +50,8 @@ pub struct Stage {
     publish: BTreeMap<String, String>,
     /// A path under data/, whose file stands in for the task.
     pin: String,
+    /// An axis of the stage or of its inputs. The stage has a task for each value, and their outputs are committed.
+    parts: String,
 }
 
 pub fn names<T: Default + Serialize>() -> Vec<String> {

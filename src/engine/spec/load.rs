@@ -97,9 +97,8 @@ impl Spec {
         self.stages.keys().cloned().collect()
     }
 
-    /// The stages that targets or stages stand for. No names mean `all`, which is every stage unless declared.
+    /// The stages that targets or stages stand for. `all` is every stage, unless it is declared.
     pub fn stages_of(&self, names: &[String]) -> Result<Vec<String>> {
-        let names = if names.is_empty() { &["all".to_owned()] } else { names };
         let mut pending: Vec<(&str, Option<&Node>)> = names.iter().rev().map(|name| (name.as_str(), None)).collect();
         let (mut stages, mut seen) = (Vec::new(), std::collections::HashSet::new());
         while let Some((name, written)) = pending.pop() {

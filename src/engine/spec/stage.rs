@@ -17,6 +17,7 @@ pub struct Stage {
     pub inputs: Node,
     pub publish: Node,
     pub pin: Option<Node>,
+    pub parts: Option<Node>,
 }
 
 impl Stage {
@@ -35,6 +36,7 @@ impl Stage {
             inputs: table("inputs"),
             publish: table("publish"),
             pin: entries.get("pin").cloned(),
+            parts: entries.get("parts").cloned(),
         })
     }
 }

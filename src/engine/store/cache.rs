@@ -37,6 +37,7 @@ pub enum Access {
 #[derive(Debug)]
 pub struct Outcome {
     pub contents: Arc<Contents>,
+    pub platform: Box<str>,
     pub seconds: f64,
     pub finished: u64,
     /// The digest of the whole record.
@@ -280,11 +281,10 @@ impl Index {
         (*seconds, *tasks) = (*seconds + task.seconds, *tasks + 1);
         let key = task.recipe.key();
         if self.outcomes.get(&key).is_none_or(|other| other.finished <= task.finished) {
-            let TaskRecord { contents, seconds, finished, .. } = task;
-            self.outcomes.insert(
-                key,
-                Arc::new(Outcome { contents: Arc::new(contents), seconds, finished, record: record.digest }),
-            );
+            let TaskRecord { contents, platform, seconds, finished, .. } = task;
+            let (contents, platform) = (Arc::new(contents), platform.into());
+            self.outcomes
+                .insert(key, Arc::new(Outcome { contents, platform, seconds, finished, record: record.digest }));
         }
     }
 }

@@ -1,22 +1,25 @@
-//! Outputs committed under `data/`, each beside a record of what made it.
+//! A pinned file and its record.
 
 use std::{
-    collections::{BTreeMap, HashMap},
+    collections::{BTreeMap, BTreeSet, HashMap},
     path::PathBuf,
 };
 
 use serde::{Deserialize, Serialize};
 
-use super::{
-    code::{self, Listing},
-    digest::Digest,
-    files::{self, MOST_BYTES},
-    manifest::platform,
-    outline,
-    plan::{Plan, Source, TaskId, Wire},
-    recipe::{Contents, changes},
+use crate::{
+    engine::{
+        code::{self, Listing},
+        digest::Digest,
+        files::{self, MOST_BYTES},
+        ledger::{Known, Ledger},
+        outline,
+        plan::{Plan, Source, TaskId, Wire},
+        platform::platform,
+        recipe::changes,
+    },
+    error::{Error, Result},
 };
-use crate::error::{Error, Result};
 
 const FORMAT: u32 = 1;
 
@@ -50,12 +53,19 @@ fn paths(plan: &Plan, id: TaskId) -> [PathBuf; 2] {
     [file.to_owned(), format!("{file}.pin.json")].map(|file| plan.spec.root.join(file))
 }
 
-fn graph_digest(plan: &Plan, ancestry: &[TaskId]) -> Digest {
+/// For each task of `ancestry`, a digest of the operations, parameters and edges behind it, and of what `file` says
+/// of the files that are read there.
+pub(super) fn graph_digests(
+    plan: &Plan,
+    ancestry: &[TaskId],
+    file: impl Fn(&str) -> Option<Digest>,
+) -> HashMap<TaskId, Digest> {
     let mut digests = HashMap::new();
     for &id in ancestry {
-        let source = |wire: &Wire, source: &Source| match *source {
-            Source::Task(input) => Some((digests[&input], wire.gathers.then_some(&plan.tasks[input].coordinates))),
-            Source::File(_) | Source::Graph(_) => None,
+        let source = |wire: &Wire, source: &Source| match source {
+            Source::Task(input) => Some((digests[input], wire.gathers.then_some(&plan.tasks[*input].coordinates))),
+            Source::File(read) => file(&read.0).map(|digest| (digest, None)),
+            Source::Graph(_) => None,
         };
         let inputs = plan.tasks[id]
             .inputs
@@ -64,7 +74,12 @@ fn graph_digest(plan: &Plan, ancestry: &[TaskId]) -> Digest {
         let digest = Digest::of(&(&plan.stage_of(id).operation, &plan.tasks[id].params, inputs.collect::<Vec<_>>()));
         digests.insert(id, digest);
     }
-    digests[&ancestry[ancestry.len() - 1]]
+    digests
+}
+
+/// It leaves the files out, since a pin is used without them.
+fn graph_digest(plan: &Plan, ancestry: &[TaskId]) -> Digest {
+    graph_digests(plan, ancestry, |_| None)[&ancestry[ancestry.len() - 1]]
 }
 
 pub fn load(plan: &Plan, id: TaskId) -> Result<Pinned> {
@@ -90,7 +105,7 @@ pub fn load(plan: &Plan, id: TaskId) -> Result<Pinned> {
         differences = changes(&record.parameters, &outline::parameters(plan, ancestry.iter().copied()));
         differences.push(format!("it would now take {} tasks", ancestry.len()));
     }
-    let inputs: std::collections::BTreeSet<&String> =
+    let inputs: BTreeSet<&String> =
         ancestry.iter().flat_map(|&id| plan.tasks[id].files()).map(|(path, _)| path).collect();
     for input in inputs {
         let bytes = files::read(&plan.spec.root.join(input), MOST_BYTES)?;
@@ -105,38 +120,38 @@ pub fn load(plan: &Plan, id: TaskId) -> Result<Pinned> {
     Ok(Pinned { changed_code: code::differences(&record.code, &outline::code(plan, ancestry)), record, bytes })
 }
 
-/// The name and digest of the one file that a pinned task must make.
-pub fn only_file<'a>(plan: &Plan, id: TaskId, contents: &'a Contents) -> Result<&'a (String, Digest)> {
-    match &contents.0[..] {
-        [file] => Ok(file),
-        all => {
-            Err(Error::input(format!("a pinned task must make one file, but {} makes {}", plan.name(id), all.len()))
-                .at(&plan.stage_of(id).place))
-        }
-    }
-}
-
-pub fn save(
-    plan: &Plan,
-    id: TaskId,
-    name: &str,
-    bytes: &[u8],
-    inputs: BTreeMap<String, Digest>,
-    cost_seconds: f64,
-) -> Result<()> {
+/// Writes the output of the task `id` to its pin, if it has one.
+pub fn save(ledger: &Ledger, id: TaskId, outputs: &[Option<Known>]) -> Result<()> {
+    let (plan, Some(known)) = (ledger.plan, &outputs[id]) else { return Ok(()) };
+    let [(name, digest)] = &known.contents.0[..] else {
+        let cause = format!("a pinned task must make one file, but {} makes {}", plan.name(id), known.contents.0.len());
+        return Err(Error::input(cause).at(&plan.stage_of(id).place));
+    };
     let (ancestry, [path, record_path]) = (plan.ancestry(&[id], |_| false), paths(plan, id));
+    let resumed = |id: &TaskId| Some(ledger.resumed.get(id)?.provenance());
+    let seconds = |id: &TaskId| {
+        resumed(id).map_or_else(|| Some(ledger.store.outcome(outputs[*id].as_ref()?.key)?.seconds), |part| part.seconds)
+    };
+    // Where a part was computed by other code than today's, the record has that code.
+    let today = outline::code(plan, ancestry.iter().copied());
+    let of_parts = ancestry.iter().filter_map(resumed).flat_map(|part| &part.listing);
+    let earlier: Listing = of_parts
+        .filter(|(unit, digest)| today.get(*unit) != Some(digest))
+        .map(|(unit, digest)| (unit.clone(), digest.clone()))
+        .collect();
+    let files = ancestry.iter().flat_map(|&id| plan.tasks[id].files());
     let record = Pin {
         format: FORMAT,
-        name: name.to_owned(),
-        digest: Digest::of_bytes(bytes),
+        name: name.clone(),
+        digest: *digest,
         graph: graph_digest(plan, &ancestry),
         tasks: ancestry.len(),
-        cost_seconds: cost_seconds.round(),
+        cost_seconds: ancestry.iter().filter_map(seconds).sum::<f64>().round(),
         platform: platform(),
         parameters: outline::parameters(plan, ancestry.iter().copied()),
-        inputs,
-        code: outline::code(plan, ancestry),
+        inputs: files.filter_map(|(path, _)| Some((path.clone(), ledger.files.get(path)?.0[0].1))).collect(),
+        code: today.into_iter().chain(earlier).collect(),
     };
-    files::replace(&path, bytes)?;
+    files::replace(&path, &ledger.read(*digest)?)?;
     files::write_record(&record_path, &record)
 }

@@ -1,0 +1,14 @@
+//! A result set's record of what made each published file. It serves as a lock file too.
+//!
+//! `results/SET/manifest.json` lists the published files. The folder `manifest/` beside it holds the tasks, in
+//! parts that are written once and never changed, and the record of each carry.
+
+mod carry;
+mod lookup;
+pub mod part;
+mod record;
+mod version1;
+
+pub use carry::{Carry, Evidence};
+pub use lookup::{Carried, Listed, Lookup};
+pub use record::{Manifest, PublishedFile, result_sets};

@@ -1,0 +1,105 @@
+//! The two promises: what the first release stored still opens, and what was written against it still works.
+
+#[path = "../released/extension/neighbours.rs"]
+#[allow(deprecated)]
+mod neighbours;
+#[path = "../released/extension/winner.rs"]
+#[allow(deprecated)]
+mod winner;
+
+use std::{collections::BTreeMap, fs};
+
+use calibo::pipeline::Extensions;
+use serde_json::Value;
+
+use crate::support::{Project, files, repository};
+
+/// The study as the release left it, its cache in the usual place.
+pub fn released() -> Project {
+    let project = Project::holding(&files(&repository("tests/released/project"), &[""]));
+    fs::rename(project.path("cache"), project.path(".calibo")).unwrap();
+    project
+}
+
+#[test]
+fn its_extension_compiles() {
+    // What its `main` does, short of reading this process's arguments.
+    let extensions = Extensions::default().surrogate::<neighbours::Neighbours>().operation::<winner::Winner>();
+    let _: (fn(Extensions) -> std::process::ExitCode, Extensions) = (calibo::cli::main_with, extensions);
+    let surrogates = calibo::surrogate::surrogates().with(|model: neighbours::Neighbours| Box::new(model));
+    assert_eq!(surrogates.select(&"neighbours".into()).unwrap().settings["count"], 3);
+}
+
+#[test]
+fn its_cache_archive_pin_and_manifest_open_whole() {
+    let (project, receiver) = (released(), released().without_cache());
+    let before = project.files(&[""]);
+    let audit = project.json("audit --allow-stale");
+    let tasks = &audit["tasks"];
+    assert_eq!(tasks["current"].as_u64().unwrap() + tasks["stale"].as_u64().unwrap(), 44);
+    assert_eq!([&audit["checked"]["pins"], &audit["checked"]["files"]], [1, 4]);
+    assert!(project.files(&[""]) == before);
+    assert_eq!(receiver.json("import results.calibo")["tasks"], 44);
+
+    let manifest: Value = serde_json::from_str(&project.read("results/default/manifest.json")).unwrap();
+    let listed = manifest["stages"].as_object().unwrap().values().flat_map(|stage| stage["tasks"].as_object().unwrap());
+    for (_, task) in listed {
+        for holder in [&project, &receiver] {
+            assert_eq!(holder.json(&format!("show {}", task["key"].as_str().unwrap()))["digest"], task["output"]);
+        }
+    }
+    assert_eq!(project.json("gc")["kept_tasks"], 44);
+}
+
+#[test]
+fn its_study_runs_and_gives_the_same_table() {
+    let project = released().without_cache();
+    let before = project.files(&["results/default/whole.csv", "data"]);
+    project.ok("repro --force");
+    assert!(project.files(&["results/default/whole.csv", "data"]) == before);
+    project.ok("audit");
+}
+
+/// The paths at which `now` lacks a field of `shape`, or has another type there.
+fn lost_fields(shape: &Value, now: &Value, path: &str) -> Vec<String> {
+    match (shape, now) {
+        (Value::Object(fields), Value::Object(_)) => {
+            let lost = |(name, field): (&String, &Value)| match now.get(name) {
+                Some(value) => lost_fields(field, value, &format!("{path}.{name}")),
+                None => vec![format!("{path}.{name}")],
+            };
+            fields.iter().flat_map(lost).collect()
+        }
+        (Value::Array(items), Value::Array(values)) => {
+            items.iter().zip(values).flat_map(|(item, value)| lost_fields(item, value, &format!("{path}[0]"))).collect()
+        }
+        (Value::Null, _) => Vec::new(),
+        (_, Value::String(_)) if shape == "text" => Vec::new(),
+        (_, Value::Number(_)) if shape == "number" => Vec::new(),
+        (_, Value::Bool(_)) if shape == "flag" => Vec::new(),
+        _ => vec![path.to_owned()],
+    }
+}
+
+#[test]
+fn its_json_fields_and_exit_statuses_stay() {
+    let project = Project::holding(&files(&repository("tests/released/project"), &[""]));
+    let cases: Vec<Value> =
+        serde_json::from_slice(&fs::read(repository("tests/released/fields.json")).unwrap()).unwrap();
+    for case in cases {
+        let command = case["command"].as_str().unwrap();
+        let now = project.run(&format!("{command} --json")).exits(case["status"].as_i64().unwrap() as i32).json();
+        assert_eq!(lost_fields(&case["fields"], &now, command), Vec::<String>::new());
+    }
+}
+
+/// If a change of behaviour is meant, copy the new digests to `traces.json`, and say why in the commit.
+#[test]
+fn each_surrogate_and_acquisition_gives_its_pinned_trace() {
+    let read = |name: &str| fs::read_to_string(repository("tests/golden").join(name)).unwrap();
+    let project = Project::toy(&read("traces.toml"));
+    project.ok("repro");
+    let text = |value: &Value| value.as_str().unwrap().to_owned();
+    let digests = project.tasks("runs").iter().map(|task| (text(&task["task"]), text(&task["digest"]))).collect();
+    assert_eq!(serde_json::from_str::<BTreeMap<String, String>>(&read("traces.json")).unwrap(), digests);
+}
