@@ -12,6 +12,8 @@ use super::{
     recipe::{Recipe, changes, flatten},
 };
 
+pub const CODE_CHANGED: &str = "the code changed: ";
+
 /// It remembers its answers, which the tasks of a group share.
 pub struct Causes<'a> {
     ledger: &'a Ledger<'a>,
@@ -81,5 +83,5 @@ impl<'a> Causes<'a> {
 }
 
 pub fn name_code(units: Vec<String>) -> Vec<String> {
-    units.into_iter().map(|unit| format!("the code changed: {unit}")).collect()
+    units.into_iter().map(|unit| format!("{CODE_CHANGED}{unit}")).collect()
 }

@@ -99,7 +99,7 @@ fn table_7_needs_no_tuning_problem() {
     std::fs::remove_dir_all(project.path("data")).unwrap();
     assert_eq!(
         project.ran("repro table7"),
-        "synthetic_fit:1 synthetic_means:1 synthetic_metrics:5 synthetic_runs:80 synthetic_splits:4 table7:1"
+        "synthetic_fit:1 synthetic_means:1 synthetic_metrics:5 synthetic_parts:5 synthetic_runs:80 synthetic_splits:4 table7:1"
     );
 }
 
@@ -109,8 +109,11 @@ fn a_new_formula_runs_the_regression_and_what_follows_with_or_without_a_cache() 
         let has_cache = project.path(".calibo").exists();
         project.edit("stages/regression.toml", "calibration_mse * surrogate", "calibration_mse + surrogate");
         project.ok("status table7").says("was \"total_regret ~ calibration_mse * surrogate + problem\", is \"total_regret ~ calibration_mse + surrogate");
-        let expected =
-            if has_cache { "synthetic_fit:1 table7:1" } else { "synthetic_fit:1 synthetic_means:1 table7:1" };
+        let expected = if has_cache {
+            "synthetic_fit:1 table7:1"
+        } else {
+            "synthetic_fit:1 synthetic_means:1 synthetic_metrics:5 table7:1"
+        };
         assert_eq!([project.ran("repro table7 --dry-run"), project.ran("repro table7")], [expected; 2]);
         assert_eq!(records(&project.read("results/smoke/table7.csv")).len(), 8);
         let rest = project.ran("repro all");
@@ -133,7 +136,7 @@ fn committed_results_spare_the_other_surrogates_until_forced() {
     project.edit("stages/bo.toml", "noise_start = 2", "noise_start = 1");
     assert_eq!(
         project.ran("repro table7"),
-        "synthetic_fit:1 synthetic_means:1 synthetic_metrics:1 synthetic_runs:16 synthetic_splits:4 table7:1"
+        "synthetic_fit:1 synthetic_means:1 synthetic_metrics:5 synthetic_parts:1 synthetic_runs:16 synthetic_splits:4 table7:1"
     );
     let before = project.published();
     assert_eq!(project.json("repro table7 --force")["cached"], 0);
@@ -144,7 +147,7 @@ fn committed_results_spare_the_other_surrogates_until_forced() {
 fn new_weights_for_the_ece_run_no_optimisation() {
     let project = Project::finished();
     project.edit("stages/metrics.toml", "0.05, 0.05,", "0.1, 0,");
-    assert_eq!(project.ran("repro table7"), "synthetic_means:1 synthetic_metrics:5");
+    assert_eq!(project.ran("repro table7"), "synthetic_means:1 synthetic_metrics:5 synthetic_parts:5");
 }
 
 #[test]
@@ -216,7 +219,7 @@ fn the_graph_comes_in_three_forms() {
     let project = Project::study();
     project.ok("graph table7").says("synthetic_runs: bo, 80 tasks\n    from synthetic_splits");
     project.ok("graph table7 --format dot").says("s4 -> s5");
-    project.ok("graph table7 --format mermaid").says("s5[\"table7: table, 1 task\"]");
+    project.ok("graph table7 --format mermaid").says("s6[\"table7: table, 1 task\"]");
 }
 
 #[test]

@@ -4,7 +4,7 @@ use std::collections::{BTreeMap, BTreeSet, HashSet};
 
 use super::{Findings, findings::CarriedClass};
 use crate::engine::{
-    causes::Causes,
+    causes::{CODE_CHANGED, Causes},
     ledger::Ledger,
     manifest::part::ShortKey,
     outline::spell_stages,
@@ -17,6 +17,7 @@ const MOST_CAUSES: usize = 6;
 pub fn check_standing(ledger: &Ledger, review: &Review, allow_stale: bool, findings: &mut Findings) {
     let (plan, result_set) = (ledger.plan, &ledger.plan.spec.result_set);
     let (mut causes, mut carried) = (Causes::new(ledger), BTreeSet::new());
+    let mut changed_code = BTreeSet::new();
     // By cause, each with the first task that has it and with the number of tasks in each stage.
     let mut stale = BTreeMap::<String, (TaskId, BTreeMap<String, usize>)>::new();
     let mut add = |cause: String, id: TaskId, stage: &str| {
@@ -29,7 +30,14 @@ pub fn check_standing(ledger: &Ledger, review: &Review, allow_stale: bool, findi
                 carried.insert(task.evidence.clone());
             }
             Some(None) => findings.tasks.current += 1,
-            None => add(cause(ledger, review, &mut causes, id), id, &plan.stage_of(id).name),
+            None => {
+                let mut own = own_causes(ledger, review, &mut causes, id);
+                // One edit can reach every class of task, so all changes of code are told together.
+                if own.iter().all(|cause| cause.starts_with(CODE_CHANGED)) {
+                    changed_code.extend(own.drain(..));
+                }
+                add(shortened(own), id, &plan.stage_of(id).name)
+            }
         }
     }
     for stage in undeclared(ledger, review) {
@@ -39,6 +47,7 @@ pub fn check_standing(ledger: &Ledger, review: &Review, allow_stale: bool, findi
     let mut stale = Vec::from_iter(stale);
     stale.sort_by_key(|(_, (first, _))| *first);
     for (cause, (_, stages)) in stale {
+        let cause = if cause.is_empty() { shortened(changed_code.iter().cloned().collect()) } else { cause };
         findings.tasks.stale += stages.values().sum::<usize>();
         let (subject, message) =
             (format!("results/{result_set}: {}", spell_stages(&stages)), format!("stale: {cause}"));
@@ -48,27 +57,31 @@ pub fn check_standing(ledger: &Ledger, review: &Review, allow_stale: bool, findi
     findings.carried.extend(carried.iter().map(|evidence| CarriedClass::new(result_set, evidence)));
 }
 
-fn cause(ledger: &Ledger, review: &Review, causes: &mut Causes, id: TaskId) -> String {
+fn own_causes(ledger: &Ledger, review: &Review, causes: &mut Causes, id: TaskId) -> Vec<String> {
     if let Some(error) = ledger.unavailable.get(&id) {
-        return format!("its key cannot be known here: {error}");
+        return vec![format!("its key cannot be known here: {error}")];
     }
     let follows_stale = ledger.plan.tasks[id].upstream().any(|input| review.staleness[input] != Staleness::None);
-    let mut own = match &review.standings[id] {
-        Standing::Unlisted => return "it has not run, so the result set is not whole".into(),
+    let own = match &review.standings[id] {
+        Standing::Unlisted => vec!["it has not run, so the result set is not whole".into()],
         Standing::OtherCode { listed, .. } | Standing::Changed(listed) => {
             causes.since(listed, id, ledger.recipe(id, &review.outputs).as_ref())
         }
         Standing::Outside | Standing::Current | Standing::Carried => Vec::new(),
     };
-    if own.len() > MOST_CAUSES + 1 {
-        let more = own.drain(MOST_CAUSES..).count();
-        own.push(format!("and {more} more, which `status` lists"));
-    }
     match own.is_empty() {
-        true if follows_stale => "it follows stale tasks".into(),
-        true => "its inputs are not those that it was computed from".into(),
-        false => own.join("; "),
+        true if follows_stale => vec!["it follows stale tasks".into()],
+        true => vec!["its inputs are not those that it was computed from".into()],
+        false => own,
     }
+}
+
+fn shortened(mut causes: Vec<String>) -> String {
+    if causes.len() > MOST_CAUSES + 1 {
+        let more = causes.drain(MOST_CAUSES..).count();
+        causes.push(format!("and {more} more, which `status` lists"));
+    }
+    causes.join("; ")
 }
 
 /// The stage of each listed task that the study has neither under its name nor under its key.

@@ -53,7 +53,7 @@ pub struct Lookup {
     groups: Vec<Arc<Group>>,
     /// In order of key. Equal tasks in several stages share one.
     by_key: Vec<(ShortKey, Listed)>,
-    /// By the digest of the stage's name and the task's. Only a stale task is looked up by name.
+    /// By the digest of the stage's name and the task's. It is built when it is first needed.
     by_name: OnceLock<HashMap<Digest, Listed>>,
     /// By the code that they carry results to.
     carries: HashMap<Digest, Vec<(Arc<Carry>, Arc<Evidence>)>>,
