@@ -90,9 +90,13 @@ impl Review {
 
     fn judge(&mut self, ledger: &Ledger, id: TaskId) {
         let (task, recipe) = (&ledger.plan.tasks[id], ledger.recipe(id, &self.outputs));
-        let (standing, known) = if let Some(known) =
-            recipe.as_ref().and_then(|recipe| ledger.find_committed(id, recipe))
-        {
+        // An equal task of another name does not vouch for one that the manifest lists under another key.
+        let is_own = |known: &Known| {
+            let named = ledger.committed.named(ledger.plan, id);
+            named.is_none_or(|listed| listed.entry().key == known.computed_key().into())
+        };
+        let found = recipe.as_ref().and_then(|recipe| ledger.find_committed(id, recipe)).filter(is_own);
+        let (standing, known) = if let Some(known) = found {
             (if known.carried.is_some() { Standing::Carried } else { Standing::Current }, Some(known))
         } else if let Some(listed) = ledger.committed.named(ledger.plan, id).cloned() {
             let earlier = recipe.and_then(|recipe| {
