@@ -4,7 +4,7 @@ use rand::seq::SliceRandom;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use super::{formats::binary, span::Span};
+use super::{formats::binary, span::Span, unless_default::is_default};
 use crate::{
     engine::operation::Artifact,
     error::Result,
@@ -24,13 +24,16 @@ pub struct Axes {
     log_learning_rate: bool,
     batch_size: Span,
     hidden: Span,
+    /// Whether the first batch size is tried at the first width only.
+    #[serde(default, skip_serializing_if = "is_default")]
+    first_batch_at_first_width: bool,
 }
 
 impl Axes {
     /// `index` is the training's parameter of that name.
     pub fn check(&self, index: usize) -> Result<()> {
         self.check_ranges().map_err(|error| error.under("axes"))?;
-        within("index", index, 0..=self.triples() * self.batch_size.count - 1)
+        within("index", index, 0..=self.combinations() - 1)
     }
 
     fn check_ranges(&self) -> Result<()> {
@@ -43,6 +46,11 @@ impl Axes {
             span.check(key)?;
             [span.from, span.to].into_iter().try_for_each(|end| within(key, end, range.clone()))?;
         }
+        require(
+            "first_batch_at_first_width",
+            !self.first_batch_at_first_width || self.batch_size.count > 1,
+            "be false if there is only one batch size",
+        )?;
         self.learning_rate.check("learning_rate")?;
         self.rates().into_iter().try_for_each(|rate| positive("learning_rate", rate))?;
         require(
@@ -56,6 +64,11 @@ impl Axes {
         self.dropout.count * self.learning_rate.count * self.hidden.count
     }
 
+    fn combinations(&self) -> usize {
+        let wider = self.triples() - self.triples() / self.hidden.count;
+        self.triples() * self.batch_size.count - if self.first_batch_at_first_width { wider } else { 0 }
+    }
+
     fn rates(&self) -> Vec<f64> {
         self.learning_rate
             .values()
@@ -66,17 +79,22 @@ impl Axes {
 
     /// Combinations come in rounds. Each round has every triple of dropout, rate and width once, in
     /// a seeded order, and deals the batch sizes out in turn, starting one further than the last
-    /// round did. So every round is balanced, and all rounds together are the full grid.
+    /// round did. So every round is balanced, and all rounds together are the full grid. A
+    /// triple that lacks the first batch size is dealt the others, and sits out the last round.
     fn setting(&self, index: usize) -> Setting {
         let mut order: Vec<usize> = (0..self.triples()).collect();
         order.shuffle(&mut Seed::of(["grid design"]).rng());
         let (round, position) = (index / order.len(), index % order.len());
-        let (triple, widths, rates) = (order[position], self.hidden.count, self.learning_rate.count);
+        let (widths, rates, sizes) = (self.hidden.count, self.learning_rate.count, self.batch_size.count);
+        let lacking = |triple: usize| usize::from(self.first_batch_at_first_width && !triple.is_multiple_of(widths));
+        let mut playing = order.into_iter().enumerate().filter(|&(_, triple)| round < sizes - lacking(triple));
+        let (position, triple) = playing.nth(position).unwrap_or_default();
+        let size = lacking(triple) + (position + round) % (sizes - lacking(triple));
         Setting {
             epochs: self.epochs,
             dropout: self.dropout.values()[triple / widths / rates],
             learning_rate: self.rates()[triple / widths % rates],
-            batch_size: self.batch_size.values()[(position + round) % self.batch_size.count].round() as usize,
+            batch_size: self.batch_size.values()[size].round() as usize,
             hidden: self.hidden.values()[triple % widths].round() as usize,
         }
     }
@@ -107,21 +125,38 @@ mod tests {
 
     use super::{Axes, Span};
 
-    #[test]
-    fn each_round_is_balanced_and_all_rounds_are_the_full_grid() {
+    fn axes(first_batch_at_first_width: bool) -> Axes {
         let span = |count: usize| Span { from: 1.0, to: count as f64, count };
-        let axes = Axes {
+        Axes {
             epochs: 1,
             dropout: span(3),
             learning_rate: span(4),
             log_learning_rate: false,
             batch_size: span(6),
             hidden: span(5),
-        };
-        let levels = |index| {
-            let setting = axes.setting(index);
-            [setting.dropout as usize, setting.learning_rate as usize, setting.batch_size, setting.hidden]
-        };
+            first_batch_at_first_width,
+        }
+    }
+
+    fn levels(axes: &Axes, index: usize) -> [usize; 4] {
+        let setting = axes.setting(index);
+        [setting.dropout as usize, setting.learning_rate as usize, setting.batch_size, setting.hidden]
+    }
+
+    #[test]
+    fn the_first_batch_size_can_be_kept_to_the_first_width() {
+        let (whole, cut) = (axes(false), axes(true));
+        let expected: BTreeSet<_> =
+            (0..360).map(|index| levels(&whole, index)).filter(|&[_, _, size, width]| size > 1 || width == 1).collect();
+        assert_eq!(cut.combinations(), expected.len());
+        assert_eq!((0..cut.combinations()).map(|index| levels(&cut, index)).collect::<BTreeSet<_>>(), expected);
+        let triples = (0..60).map(|index| levels(&cut, index)).map(|[dropout, rate, _, width]| [dropout, rate, width]);
+        assert_eq!(triples.collect::<BTreeSet<_>>().len(), 60);
+    }
+
+    #[test]
+    fn each_round_is_balanced_and_all_rounds_are_the_full_grid() {
+        let levels = |index| levels(&axes(false), index);
         for (axis, count) in [3, 4, 6, 5].into_iter().enumerate() {
             assert!(
                 (1..=count).all(|level| (60..120).filter(|&index| levels(index)[axis] == level).count() == 60 / count)

@@ -1,9 +1,12 @@
-//! `image_examples`: a seeded sample of an image set in the IDX format.
+//! `image_examples`: a sample of an image set in the IDX format.
 
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use super::formats::examples::{sample, write};
+use super::{
+    formats::examples::{Split, sample, write},
+    unless_default::is_default,
+};
 use crate::{
     component::Component,
     engine::operation::{Artifact, Input, Inputs, Operation, Port},
@@ -16,6 +19,8 @@ use crate::{
 pub struct ImageExamples {
     training: usize,
     validation: usize,
+    #[serde(default, skip_serializing_if = "is_default")]
+    split: Split,
 }
 
 impl Component for ImageExamples {
@@ -40,7 +45,7 @@ impl Operation for ImageExamples {
                 images.label()
             )));
         }
-        let rows = sample(classes.len(), self.training, self.validation)?;
+        let rows = sample(classes.len(), self.training, self.validation, self.split)?;
         let chosen: Vec<u8> =
             rows.iter().flat_map(|row| &pixels[row * SIDE * SIDE..][..SIDE * SIDE]).copied().collect();
         write(

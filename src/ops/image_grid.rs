@@ -3,12 +3,13 @@
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use super::{formats::examples, grid_design::Axes};
+use super::{formats::examples, grid_design::Axes, unless_default::is_default};
 use crate::{
     component::Component,
     engine::operation::{Artifact, Inputs, Operation, Port},
     error::Result,
-    training::neural::{Architecture, Images},
+    settings::{positive, within},
+    training::neural::{Architecture, Images, Normalisation, Recipe},
 };
 
 #[derive(Serialize, Deserialize, JsonSchema)]
@@ -21,6 +22,14 @@ pub struct ImageGrid {
     index: usize,
     #[serde(default)]
     seed: u64,
+    #[serde(default, skip_serializing_if = "is_default")]
+    normalisation: Normalisation,
+    /// Whether the hidden units pass two independent masks of dropout.
+    #[serde(default, skip_serializing_if = "is_default")]
+    dropout_twice: bool,
+    /// Whether dropout stays on while validating.
+    #[serde(default, skip_serializing_if = "is_default")]
+    dropout_in_validation: bool,
 }
 
 impl Component for ImageGrid {
@@ -28,6 +37,10 @@ impl Component for ImageGrid {
     const MODULE: &'static str = module_path!();
 
     fn check(&self) -> Result<()> {
+        if let Normalisation::Fixed { mean, sd } = self.normalisation {
+            let check = within("mean", mean, 0.0..=1.0).and(positive("sd", sd));
+            check.map_err(|error| error.under("fixed").under("normalisation"))?;
+        }
         self.axes.check(self.index)
     }
 }
@@ -40,6 +53,13 @@ impl Operation for ImageGrid {
     fn run(&self, inputs: &Inputs) -> Result<Artifact> {
         let bytes = inputs.one("examples")?.read("images.data")?;
         let images: Images = examples::decode(&bytes)?;
-        self.axes.rows(self.index, self.seed, |setting, rng| images.train(self.architecture, setting, rng))
+        let recipe = Recipe {
+            dropout_twice: self.dropout_twice,
+            dropout_in_validation: self.dropout_in_validation,
+            keep_order: false,
+        };
+        self.axes.rows(self.index, self.seed, |setting, rng| {
+            images.train(self.architecture, self.normalisation, setting, recipe, rng)
+        })
     }
 }

@@ -51,6 +51,7 @@ mod synthetic_split;
 mod table;
 mod table_split;
 mod tree_grid;
+mod unless_default;
 
 pub use registry::Extensions;
 pub(crate) use registry::Parts;

@@ -3,12 +3,15 @@
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use super::formats::examples::{sample, write};
+use super::{
+    formats::examples::{Split, sample, write},
+    unless_default::is_default,
+};
 use crate::{
     component::Component,
     engine::operation::{Artifact, Inputs, Operation, Port},
     error::{Error, Result},
-    training::neural::Texts,
+    training::neural::{Texts, Tokenizer, Vocabulary},
 };
 
 #[derive(Serialize, Deserialize, JsonSchema)]
@@ -16,6 +19,10 @@ use crate::{
 pub struct NewsExamples {
     training: usize,
     validation: usize,
+    #[serde(default, skip_serializing_if = "is_default")]
+    tokenizer: Tokenizer,
+    #[serde(default, skip_serializing_if = "is_default")]
+    vocabulary: Vocabulary,
 }
 
 impl Component for NewsExamples {
@@ -47,10 +54,15 @@ impl Operation for NewsExamples {
                 }
             }
         }
-        let rows = sample(articles.len(), self.training, self.validation)?;
+        let rows = sample(articles.len(), self.training, self.validation, Split::Random)?;
         write(
             "texts.data",
-            &Texts::new(&rows.into_iter().map(|row| articles[row].clone()).collect::<Vec<_>>(), self.training),
+            &Texts::new(
+                &rows.into_iter().map(|row| articles[row].clone()).collect::<Vec<_>>(),
+                self.training,
+                self.tokenizer,
+                self.vocabulary,
+            ),
         )
     }
 }

@@ -3,12 +3,12 @@
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use super::{formats::examples, grid_design::Axes};
+use super::{formats::examples, grid_design::Axes, unless_default::is_default};
 use crate::{
     component::Component,
     engine::operation::{Artifact, Inputs, Operation, Port},
     error::Result,
-    training::neural::Texts,
+    training::neural::{Recipe, Texts},
 };
 
 #[derive(Serialize, Deserialize, JsonSchema)]
@@ -19,6 +19,12 @@ pub struct NewsGrid {
     index: usize,
     #[serde(default)]
     seed: u64,
+    /// Whether dropout stays on while validating.
+    #[serde(default, skip_serializing_if = "is_default")]
+    dropout_in_validation: bool,
+    /// Whether every epoch has the same batches in the same order.
+    #[serde(default, skip_serializing_if = "is_default")]
+    keep_order: bool,
 }
 
 impl Component for NewsGrid {
@@ -37,6 +43,11 @@ impl Operation for NewsGrid {
 
     fn run(&self, inputs: &Inputs) -> Result<Artifact> {
         let texts: Texts = examples::decode(&inputs.one("examples")?.read("texts.data")?)?;
-        self.axes.rows(self.index, self.seed, |setting, rng| texts.train(setting, rng))
+        let recipe = Recipe {
+            dropout_twice: false,
+            dropout_in_validation: self.dropout_in_validation,
+            keep_order: self.keep_order,
+        };
+        self.axes.rows(self.index, self.seed, |setting, rng| texts.train(setting, recipe, rng))
     }
 }

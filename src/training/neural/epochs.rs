@@ -18,27 +18,50 @@ pub struct Setting {
     pub hidden: usize,
 }
 
+/// What all trainings of a grid share.
+#[derive(Debug, Clone, Copy)]
+pub struct Recipe {
+    /// Whether a unit must pass two independent masks of dropout.
+    pub dropout_twice: bool,
+    pub dropout_in_validation: bool,
+    /// Otherwise the training rows are shuffled before each epoch.
+    pub keep_order: bool,
+}
+
 /// A network with its examples, which it knows by their rows.
 pub trait Learner {
     /// Returns the batch's loss, and keeps its gradient.
-    fn differentiate(&mut self, batch: &[usize], rng: &mut Rng) -> f32;
+    fn differentiate(&mut self, batch: &[usize], dropout: f64, rng: &mut Rng) -> f32;
 
     /// Moves along that gradient.
     fn step(&mut self, epoch: usize);
 
-    fn correct(&mut self, batch: &[usize]) -> usize;
+    /// How many rows get their class.
+    fn correct(&mut self, batch: &[usize], dropout: Option<f64>, rng: &mut Rng) -> usize;
 }
 
 /// The validation accuracy after each epoch. The rows before `validation` train.
-pub fn accuracies(learner: &mut impl Learner, validation: Range<usize>, setting: Setting, rng: &mut Rng) -> Vec<f64> {
+pub fn accuracies(
+    learner: &mut impl Learner,
+    validation: Range<usize>,
+    setting: Setting,
+    recipe: Recipe,
+    rng: &mut Rng,
+) -> Vec<f64> {
+    // Two masks act as one that keeps a unit if both do, with or without a ReLU between them.
+    let dropout = if recipe.dropout_twice { setting.dropout * (2.0 - setting.dropout) } else { setting.dropout };
+    let in_validation = recipe.dropout_in_validation.then_some(dropout);
     let (mut training, validation): (Vec<usize>, Vec<usize>) = ((0..validation.start).collect(), validation.collect());
     let epoch = |epoch: usize| {
-        training.shuffle(rng);
+        if !recipe.keep_order {
+            training.shuffle(rng);
+        }
         for batch in training.chunks(setting.batch_size) {
-            learner.differentiate(batch, rng);
+            learner.differentiate(batch, dropout, rng);
             learner.step(epoch);
         }
-        validation.chunks(VALIDATION_BATCH).map(|batch| learner.correct(batch)).sum::<usize>() as f64
+        validation.chunks(VALIDATION_BATCH).map(|batch| learner.correct(batch, in_validation, rng)).sum::<usize>()
+            as f64
             / validation.len() as f64
     };
     (0..setting.epochs).map(epoch).collect()

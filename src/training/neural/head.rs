@@ -2,7 +2,7 @@
 
 use rand::RngExt;
 
-use super::{dense::Dense, product::Matrix};
+use super::{dense::Dense, matrix::Matrix};
 use crate::numeric::{
     Rng,
     elementary::{exp_f32, ln_f32},
@@ -20,8 +20,11 @@ impl Head {
         Self { layer, logits: Matrix::default(), noise: Vec::new() }
     }
 
-    /// How many rows get their class, with dropout off. The lowest class wins a tie.
-    pub fn correct(&mut self, features: &Matrix, classes: &[u8]) -> usize {
+    /// How many rows get their class. The lowest class wins a tie.
+    pub fn correct(&mut self, features: &mut Matrix, classes: &[u8], dropout: Option<f64>, rng: &mut Rng) -> usize {
+        if let Some(dropout) = dropout {
+            self.drop_out_anew(features, dropout, rng);
+        }
         self.layer.forward(features, &mut self.logits);
         let choice = |logits: &[f32]| {
             (0..self.layer.outputs).fold(0, |best, class| if logits[class] > logits[best] { class } else { best })
@@ -38,9 +41,7 @@ impl Head {
         rng: &mut Rng,
         slopes: &mut Matrix,
     ) -> f32 {
-        self.noise.resize(features.rows * features.stride, 0);
-        rng.fill(&mut self.noise[..]);
-        self.drop_out(features, dropout);
+        self.drop_out_anew(features, dropout, rng);
         self.layer.forward(features, &mut self.logits);
         let (share, mut loss) = ((classes.len() as f32).recip(), 0.0);
         vectorized!(_simd => for (row, &class) in classes.iter().enumerate() {
@@ -63,10 +64,17 @@ impl Head {
         loss
     }
 
+    fn drop_out_anew(&mut self, values: &mut Matrix, rate: f64, rng: &mut Rng) {
+        self.noise.resize(values.all().len(), 0);
+        rng.fill(&mut self.noise[..]);
+        self.drop_out(values, rate);
+    }
+
+    /// Applies the latest mask.
     fn drop_out(&self, values: &mut Matrix, rate: f64) {
         let (threshold, scale) = ((rate * f64::from(u32::MAX)) as u32, (1.0 - rate).recip() as f32);
-        for (value, &noise) in values.all_mut().iter_mut().zip(&self.noise) {
+        vectorized!(_simd => for (value, &noise) in values.all_mut().iter_mut().zip(&self.noise) {
             *value = if noise >= threshold { *value * scale } else { 0.0 };
-        }
+        });
     }
 }

@@ -1,28 +1,40 @@
 //! The FFNN and the CNN, for grey images of 28×28 pixels in 10 classes.
 
 use rand::RngExt;
+use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use super::{
-    convolution::Convolution,
+    convolutions::Convolutions,
     dense::Dense,
-    epochs::{self, Learner, Setting},
+    epochs::{self, Learner, Recipe, Setting},
+    first_convolution::SIDE,
     head::Head,
-    product::Matrix,
+    matrix::Matrix,
+    second_convolution::FEATURES,
 };
 use crate::numeric::{Rng, adam::Adam, simd::vectorized};
 
-pub const SIDE: usize = 28;
 const PIXELS: usize = SIDE * SIDE;
-
-type First = Convolution<SIDE, 1, 8>;
-type Second = Convolution<12, 16, 80>;
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "kebab-case")]
 pub enum Architecture {
     Ffnn,
     Cnn,
+}
+
+/// What is taken from a pixel, and what it is then divided by, with black at 0 and white at 1.
+#[derive(Debug, Default, Clone, Copy, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields, rename_all = "kebab-case")]
+pub enum Normalisation {
+    /// The mean and the SD of the training pixels.
+    #[default]
+    Measured,
+    Fixed {
+        mean: f64,
+        sd: f64,
+    },
 }
 
 /// Labelled images, of which the first `training` train and the rest validate.
@@ -37,52 +49,62 @@ impl Images<'_> {
     pub const CLASSES: usize = 10;
 
     /// The validation accuracy after each epoch of Adam.
-    pub fn train(&self, architecture: Architecture, setting: Setting, rng: &mut Rng) -> Vec<f64> {
-        epochs::accuracies(
-            &mut Network::new(self, architecture, setting, rng),
-            self.training..self.classes.len(),
-            setting,
-            rng,
-        )
+    pub fn train(
+        &self,
+        architecture: Architecture,
+        normalisation: Normalisation,
+        setting: Setting,
+        recipe: Recipe,
+        rng: &mut Rng,
+    ) -> Vec<f64> {
+        let mut network = Network::new(self, architecture, normalisation, setting, rng);
+        epochs::accuracies(&mut network, self.training..self.classes.len(), setting, recipe, rng)
     }
 
-    /// The scale and the shift that give the training pixels mean 0 and SD 1.
-    fn normalisation(&self) -> (f32, f32) {
+    /// The mean and the SD of the training pixels' bytes.
+    fn moments(&self) -> (f64, f64) {
         let pixels = &self.pixels[..self.training * PIXELS];
         let moment = |power: u32| {
             pixels.iter().map(|&pixel| u64::from(u32::from(pixel).pow(power))).sum::<u64>() as f64 / pixels.len() as f64
         };
         let (mean, squares) = (moment(1), moment(2));
-        let sd = (squares - mean * mean).sqrt().max(1.0);
-        (sd.recip() as f32, (-mean / sd) as f32)
+        (mean, (squares - mean * mean).sqrt().max(1.0))
     }
 }
 
 struct Network<'a> {
     images: &'a Images<'a>,
+    /// The scale and the shift of a pixel's byte.
     normalisation: (f32, f32),
-    dropout: f64,
-    convolutions: Option<(First, Second)>,
+    convolutions: Option<Convolutions>,
     hidden: Dense,
     head: Head,
     optimisers: Vec<Adam>,
-    /// The pixels, each convolution's output, and the hidden units; and the loss's slopes in the last three.
-    values: [Matrix; 4],
-    slopes: [Matrix; 3],
+    /// The pixels, the convolutions' output and the hidden units; and the loss's slopes in the last two.
+    values: [Matrix; 3],
+    slopes: [Matrix; 2],
 }
 
 impl<'a> Network<'a> {
-    fn new(images: &'a Images, architecture: Architecture, setting: Setting, rng: &mut Rng) -> Self {
+    fn new(
+        images: &'a Images,
+        architecture: Architecture,
+        normalisation: Normalisation,
+        setting: Setting,
+        rng: &mut Rng,
+    ) -> Self {
+        let (mean, sd) = match normalisation {
+            Normalisation::Measured => images.moments(),
+            Normalisation::Fixed { mean, sd } => (255.0 * mean, 255.0 * sd),
+        };
         // As in PyTorch: weights and biases uniform within ±1/√fan-in.
         let mut start = |fan_in: usize| (2.0 * rng.random::<f32>() - 1.0) / (fan_in as f32).sqrt();
         let is_convolutional = architecture == Architecture::Cnn;
-        let features = if is_convolutional { 4 * 4 * 32 } else { PIXELS };
+        let features = if is_convolutional { FEATURES } else { PIXELS };
         let mut network = Self {
             images,
-            normalisation: images.normalisation(),
-            dropout: setting.dropout,
-            convolutions: is_convolutional
-                .then(|| (First::new(16, |_| start(First::FAN_IN)), Second::new(32, |_| start(Second::FAN_IN)))),
+            normalisation: (sd.recip() as f32, (-mean / sd) as f32),
+            convolutions: is_convolutional.then(|| Convolutions::new(&mut start)),
             hidden: Dense::new(features, setting.hidden, |_| start(features)),
             head: Head::new(Dense::new(setting.hidden, Images::CLASSES, |_| start(setting.hidden))),
             optimisers: Vec::new(),
@@ -97,22 +119,24 @@ impl<'a> Network<'a> {
     }
 
     fn layers(&mut self) -> impl Iterator<Item = &mut Dense> {
-        let kernels = self.convolutions.iter_mut().flat_map(|(first, second)| [&mut first.kernel, &mut second.kernel]);
+        let kernels = self.convolutions.iter_mut().flat_map(|blocks| &mut blocks.kernels);
         kernels.chain([&mut self.hidden, &mut self.head.layer])
     }
 
     /// Computes the hidden units, and returns the batch's classes.
     fn forward(&mut self, batch: &[usize]) -> Vec<u8> {
-        let ([pixels, middle, features, units], (scale, shift)) = (&mut self.values, self.normalisation);
+        let ([pixels, features, units], (scale, shift)) = (&mut self.values, self.normalisation);
         pixels.resize(batch.len(), PIXELS);
+        // Shuffled images come from main memory. Touching them all first lets those waits overlap.
+        let lines = batch.iter().flat_map(|&image| self.images.pixels[image * PIXELS..][..PIXELS].iter().step_by(64));
+        std::hint::black_box(lines.fold(0, |bits, pixel| bits | pixel));
         vectorized!(_simd => for (row, &image) in batch.iter().enumerate() {
             for (value, &pixel) in pixels.row_mut(row).iter_mut().zip(&self.images.pixels[image * PIXELS..]) {
                 *value = f32::from(pixel).mul_add(scale, shift);
             }
         });
-        if let Some((first, second)) = &mut self.convolutions {
-            first.forward(pixels, middle);
-            second.forward(middle, features);
+        if let Some(convolutions) = &mut self.convolutions {
+            convolutions.forward(pixels, features);
         }
         self.hidden.forward(if self.convolutions.is_some() { features } else { pixels }, units);
         units.all_mut().iter_mut().for_each(|unit| *unit = if *unit > 0.0 { *unit } else { 0.0 });
@@ -125,24 +149,21 @@ fn gate(slopes: &mut Matrix, outputs: &Matrix) {
     slopes
         .all_mut()
         .iter_mut()
-        .zip(&outputs.cells)
+        .zip(outputs.all())
         .for_each(|(slope, &output)| *slope = if output > 0.0 { *slope } else { 0.0 });
 }
 
 impl Learner for Network<'_> {
-    fn differentiate(&mut self, batch: &[usize], rng: &mut Rng) -> f32 {
+    fn differentiate(&mut self, batch: &[usize], dropout: f64, rng: &mut Rng) -> f32 {
         let classes = self.forward(batch);
-        let ([pixels, middle, features, units], [of_middle, of_features, of_units]) =
-            (&mut self.values, &mut self.slopes);
-        let loss = self.head.learn(units, &classes, self.dropout, rng, of_units);
+        let ([pixels, features, units], [of_features, of_units]) = (&mut self.values, &mut self.slopes);
+        let loss = self.head.learn(units, &classes, dropout, rng, of_units);
         gate(of_units, units);
         self.hidden.differentiate(if self.convolutions.is_some() { features } else { pixels }, of_units);
-        if let Some((first, second)) = &mut self.convolutions {
+        if let Some(convolutions) = &mut self.convolutions {
             self.hidden.backward(of_units, of_features);
             gate(of_features, features);
-            second.backward(middle, of_features, Some(of_middle));
-            gate(of_middle, middle);
-            first.backward(pixels, of_middle, None);
+            convolutions.differentiate(pixels, features, of_features);
         }
         loss
     }
@@ -155,9 +176,9 @@ impl Learner for Network<'_> {
         self.optimisers = optimisers;
     }
 
-    fn correct(&mut self, batch: &[usize]) -> usize {
+    fn correct(&mut self, batch: &[usize], dropout: Option<f64>, rng: &mut Rng) -> usize {
         let classes = self.forward(batch);
-        self.head.correct(&self.values[3], &classes)
+        self.head.correct(&mut self.values[2], &classes, dropout, rng)
     }
 }
 
@@ -165,10 +186,15 @@ impl Learner for Network<'_> {
 mod tests {
     use rand::RngExt;
 
-    use super::{Architecture, Images, Learner, Network, PIXELS, Setting};
-    use crate::numeric::{Seed, with_portable_kernels};
+    use super::{Architecture, Images, Learner, Network, Normalisation, PIXELS, Recipe, Setting};
+    use crate::{
+        numeric::{Seed, with_portable_kernels},
+        training::neural::machine::AVOIDS_AVX512,
+    };
 
     const SETTING: Setting = Setting { epochs: 2, dropout: 0.3, learning_rate: 0.01, batch_size: 7, hidden: 19 };
+
+    const RECIPE: Recipe = Recipe { dropout_twice: true, dropout_in_validation: true, keep_order: false };
 
     fn with_images(check: impl Fn(&Images, Architecture)) {
         let mut rng = Seed::of(["images"]).rng();
@@ -182,14 +208,16 @@ mod tests {
     fn gradients_match_finite_differences() {
         with_images(|images, architecture| {
             let (seed, batch) = (Seed::of(["gradient"]), [0, 1, 2, 3, 4, 5, 8]);
-            let (mut network, mut rng) =
-                (Network::new(images, architecture, SETTING, &mut seed.rng()), seed.child("halves").rng());
+            let (mut network, mut rng) = (
+                Network::new(images, architecture, Normalisation::Measured, SETTING, &mut seed.rng()),
+                seed.child("halves").rng(),
+            );
             for (index, trial) in
                 (0..network.layers().count()).flat_map(|index| (0..6).map(move |trial| (index, trial)))
             {
-                network.differentiate(&batch, &mut seed.rng());
+                network.differentiate(&batch, SETTING.dropout, &mut seed.rng());
                 let layer = network.layers().nth(index).unwrap();
-                let (start, rows) = (layer.weights.clone(), layer.inputs + 1);
+                let (start, rows) = (layer.weights.to_vec(), layer.inputs + 1);
                 let mut is_moved = |cell: usize| if trial == 0 { cell / 16 % rows == rows - 1 } else { rng.random() };
                 let direction: Vec<f32> = layer
                     .gradient
@@ -203,7 +231,7 @@ mod tests {
                     let weights = network.layers().nth(index).unwrap().weights.as_flattened_mut();
                     (0..weights.len())
                         .for_each(|cell| weights[cell] = start.as_flattened()[cell] + step * direction[cell] / length);
-                    network.differentiate(&batch, &mut seed.rng())
+                    network.differentiate(&batch, SETTING.dropout, &mut seed.rng())
                 };
                 let measured = (loss_at(1e-3) - loss_at(-1e-3)) / 2e-3;
                 loss_at(0.0);
@@ -216,15 +244,18 @@ mod tests {
     }
 
     #[test]
-    fn portable_kernels_give_the_same_bits() {
+    fn all_machines_give_the_same_bits() {
         with_images(|images, architecture| {
             let weights = || {
                 let mut rng = Seed::of(["bits"]).rng();
-                let mut network = Network::new(images, architecture, SETTING, &mut rng);
-                super::epochs::accuracies(&mut network, 9..12, SETTING, &mut rng);
-                network.layers().flat_map(|layer| layer.weights.clone()).collect::<Vec<_>>()
+                let mut network = Network::new(images, architecture, Normalisation::Measured, SETTING, &mut rng);
+                super::epochs::accuracies(&mut network, 9..12, SETTING, RECIPE, &mut rng);
+                network.layers().flat_map(|layer| layer.weights.to_vec()).collect::<Vec<_>>()
             };
-            assert!(weights() == with_portable_kernels(weights));
+            let best = weights();
+            AVOIDS_AVX512.set(true);
+            assert!(best == weights() && best == with_portable_kernels(weights));
+            AVOIDS_AVX512.set(false);
         });
     }
 }

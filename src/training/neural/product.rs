@@ -1,111 +1,153 @@
-//! Matrix products in tiles of six rows by 16 columns, which fill twelve AVX2 registers.
+//! Matrix products, in tiles of rows by vectors that fill the registers.
 
-use fearless_simd::{Simd, SimdBase, SimdFloat, f32x16};
+use super::{
+    matrix::{Aligned, Matrix},
+    vector::{LANES, Lanes, Machine, Vector},
+};
 
-pub const LANES: usize = 16;
-pub const ROWS: usize = 6;
-
-pub type Lanes = [f32; LANES];
-pub type Tile<S> = [f32x16<S>; ROWS];
-
-/// Adds `Σₖ rows[r][k] · panel[k]` to `sums[r]`.
+/// Adds `Σₖ left(r, k) · right[p][k]` to `sums[r][p]`, in order of `k`.
 #[inline(always)]
-pub fn accumulate<S: Simd>(simd: S, mut sums: Tile<S>, rows: [&[f32]; ROWS], panel: &[Lanes]) -> Tile<S> {
-    let depth = panel.len();
-    let [a, b, c, d, e, f] = rows;
-    let rows = [&a[..depth], &b[..depth], &c[..depth], &d[..depth], &e[..depth], &f[..depth]];
+pub fn accumulate<M: Machine, const ROWS: usize, const PANELS: usize>(
+    machine: M,
+    mut sums: [[M::Vector; PANELS]; ROWS],
+    depth: usize,
+    left: impl Fn(usize, usize) -> f32,
+    mut right: [&[Lanes]; PANELS],
+) -> [[M::Vector; PANELS]; ROWS] {
+    for panel in &mut right {
+        *panel = &panel[..depth];
+    }
     for k in 0..depth {
-        let column = f32x16::load_array(simd, panel[k]);
-        for r in 0..ROWS {
-            sums[r] = column.mul_add_precise(f32x16::splat(simd, rows[r][k]), sums[r]);
+        let mut columns = [machine.splat(0.0); PANELS];
+        for p in 0..PANELS {
+            columns[p] = machine.load(&right[p][k]);
+        }
+        for (r, sums) in sums.iter_mut().enumerate() {
+            let factor = machine.splat(left(r, k));
+            for p in 0..PANELS {
+                sums[p] = columns[p].mul_add(factor, sums[p]);
+            }
         }
     }
     sums
 }
 
-/// Rows of floats, each padded with zeros to whole lanes.
-#[derive(Default)]
-pub struct Matrix {
-    pub rows: usize,
-    pub stride: usize,
-    pub cells: Vec<f32>,
-}
-
-impl Matrix {
-    /// Its cells are left as they were, since whoever resizes it writes them all. The slack at the
-    /// end lets a tile read past the last row's edge.
-    pub fn resize(&mut self, rows: usize, columns: usize) {
-        (self.rows, self.stride) = (rows, columns.next_multiple_of(LANES));
-        self.cells.resize(rows * self.stride + LANES, 0.0);
-    }
-
-    #[inline(always)]
-    pub fn row(&self, row: usize) -> &[f32] {
-        &self.cells[row * self.stride..][..self.stride]
-    }
-
-    #[inline(always)]
-    pub fn row_mut(&mut self, row: usize) -> &mut [f32] {
-        &mut self.cells[row * self.stride..][..self.stride]
-    }
-
-    #[inline(always)]
-    pub fn all_mut(&mut self) -> &mut [f32] {
-        &mut self.cells[..self.rows * self.stride]
-    }
+/// How many of the remaining panels the next wide tile takes. A tile of one is slow, so four make two and two.
+fn panels_to_take(remaining: usize) -> usize {
+    if remaining == 4 { 2 } else { remaining.min(3) }
 }
 
 /// `output = input · W + bias`. Each panel of `weights` holds 16 columns of W: a row per input, and the bias last.
 #[inline(always)]
-pub fn affine<S: Simd>(simd: S, input: &Matrix, weights: &[Lanes], depth: usize, output: &mut Matrix) {
-    output.resize(input.rows, weights.len() / (depth + 1) * LANES);
-    for (index, panel) in weights.chunks_exact(depth + 1).enumerate() {
-        for first in (0..input.rows).step_by(ROWS) {
-            let mut rows = [input.row(first); ROWS];
-            for (r, row) in rows.iter_mut().enumerate() {
-                *row = input.row((first + r).min(input.rows - 1));
-            }
-            let sums = accumulate(simd, [f32x16::load_array(simd, panel[depth]); ROWS], rows, &panel[..depth]);
-            for (row, sum) in (first..input.rows).zip(sums) {
-                sum.store_slice(&mut output.row_mut(row)[index * LANES..][..LANES]);
+pub fn affine<M: Machine>(machine: M, input: &Matrix, weights: &[Lanes], depth: usize, output: &mut Matrix) {
+    let (panels, mut first) = (weights.len() / (depth + 1), 0);
+    output.resize(input.rows, panels * LANES);
+    while first < panels {
+        first += match panels_to_take(panels - first) {
+            _ if !M::IS_WIDE => affine_panels::<M, 6, 1>(machine, input, weights, depth, first, output),
+            1 => affine_panels::<M, 8, 1>(machine, input, weights, depth, first, output),
+            2 => affine_panels::<M, 8, 2>(machine, input, weights, depth, first, output),
+            _ => affine_panels::<M, 8, 3>(machine, input, weights, depth, first, output),
+        };
+    }
+}
+
+/// Returns how many panels it did.
+#[inline(always)]
+fn affine_panels<M: Machine, const ROWS: usize, const PANELS: usize>(
+    machine: M,
+    input: &Matrix,
+    weights: &[Lanes],
+    depth: usize,
+    first: usize,
+    output: &mut Matrix,
+) -> usize {
+    let (mut panels, mut biases) = ([weights; PANELS], [machine.splat(0.0); PANELS]);
+    for p in 0..PANELS {
+        panels[p] = &weights[(first + p) * (depth + 1)..];
+        biases[p] = machine.load(&panels[p][depth]);
+    }
+    for top in (0..input.rows).step_by(ROWS) {
+        let mut rows = [input.all(); ROWS];
+        for (r, row) in rows.iter_mut().enumerate() {
+            *row = &input.row((top + r).min(input.rows - 1))[..depth];
+        }
+        let sums = accumulate(machine, [biases; ROWS], depth, |r, k| rows[r][k], panels);
+        for (r, sums) in sums.iter().enumerate() {
+            if top + r < input.rows {
+                let cells = &mut output.vectors_mut(top + r)[first..][..PANELS];
+                for p in 0..PANELS {
+                    cells[p] = sums[p].lanes();
+                }
             }
         }
     }
+    PANELS
 }
 
 /// The gradient of `affine` in its weights, laid out as they are: `inputᵀ · slopes`, then the slopes' sums.
 #[inline(always)]
-pub fn outer<S: Simd>(simd: S, input: &Matrix, slopes: &Matrix, depth: usize, gradient: &mut [Lanes]) {
-    let zero = f32x16::splat(simd, 0.0);
-    // Both factors are gathered into short runs first, so that the inner loop reads from the L1 cache.
-    let panels = gradient.len() / (depth + 1);
-    let mut columns = Vec::with_capacity(panels * input.rows);
-    for (index, panel) in gradient.chunks_exact_mut(depth + 1).enumerate() {
-        let mut total = zero;
-        for row in 0..input.rows {
-            let column = f32x16::from_slice(simd, &slopes.row(row)[index * LANES..][..LANES]);
-            total += column;
-            columns.push(column);
+pub fn outer<M: Machine>(machine: M, input: &Matrix, slopes: &Matrix, depth: usize, gradient: &mut [Lanes]) {
+    // Both factors are gathered into runs first, so that the inner loop reads memory in order.
+    let (panels, mut columns) = (slopes.width, Aligned::zeros(slopes.width * input.rows));
+    for (panel, column) in columns.chunks_exact_mut(input.rows).enumerate() {
+        let mut total = machine.splat(0.0);
+        for (row, cells) in column.iter_mut().enumerate() {
+            *cells = slopes.vectors(row)[panel];
+            total = total + machine.load(cells);
         }
-        panel[depth] = *total;
+        gradient[panel * (depth + 1) + depth] = total.lanes();
     }
-    let mut strip = vec![[0.0; 8]; input.rows];
-    for first in (0..depth).step_by(ROWS) {
+    let mut strip = Aligned::zeros(input.rows);
+    for block in 0..depth.div_ceil(LANES) {
         for (row, cells) in strip.iter_mut().enumerate() {
-            cells.copy_from_slice(&input.cells[row * input.stride + first..][..8]);
+            *cells = input.vectors(row)[block];
         }
-        for (panel, columns) in gradient.chunks_exact_mut(depth + 1).zip(columns.chunks_exact(input.rows)) {
-            let mut sums = [zero; ROWS];
-            for (cells, column) in strip.iter().zip(columns) {
-                for r in 0..ROWS {
-                    sums[r] = column.mul_add_precise(f32x16::splat(simd, cells[r]), sums[r]);
+        let (strip, mut first) = (Strip { cells: &strip, top: block * LANES, depth }, 0);
+        while first < panels {
+            let (columns, gradient) = (&columns[first * input.rows..], &mut gradient[first * (depth + 1)..]);
+            first += match panels_to_take(panels - first) {
+                _ if !M::IS_WIDE => strip.multiply::<M, 6, 1>(machine, columns, gradient),
+                1 => strip.multiply::<M, 8, 1>(machine, columns, gradient),
+                2 => strip.multiply::<M, 8, 2>(machine, columns, gradient),
+                _ => strip.multiply::<M, 8, 3>(machine, columns, gradient),
+            };
+        }
+    }
+}
+
+/// Each row's 16 inputs from number `top` on, of `depth` in all.
+struct Strip<'a> {
+    cells: &'a [Lanes],
+    top: usize,
+    depth: usize,
+}
+
+impl Strip<'_> {
+    /// Writes these inputs' gradient in the first panels, and returns how many panels it did.
+    #[inline(always)]
+    fn multiply<M: Machine, const ROWS: usize, const PANELS: usize>(
+        &self,
+        machine: M,
+        columns: &[Lanes],
+        gradient: &mut [Lanes],
+    ) -> usize {
+        let (batch, mut panels) = (self.cells.len(), [columns; PANELS]);
+        for (p, panel) in panels.iter_mut().enumerate() {
+            *panel = &columns[p * batch..];
+        }
+        for lane in (0..LANES.min(self.depth - self.top)).step_by(ROWS) {
+            let (lane, zeros) = (lane.min(LANES - ROWS), [[machine.splat(0.0); PANELS]; ROWS]);
+            let sums = accumulate(machine, zeros, batch, |r, k| self.cells[k][lane + r], panels);
+            for (r, sums) in sums.iter().enumerate() {
+                let input = self.top + lane + r;
+                if input < self.depth {
+                    for p in 0..PANELS {
+                        gradient[p * (self.depth + 1) + input] = sums[p].lanes();
+                    }
                 }
             }
-            for r in 0..ROWS {
-                if first + r < depth {
-                    panel[first + r] = *sums[r];
-                }
-            }
         }
+        PANELS
     }
 }

@@ -7,9 +7,10 @@ use serde::{Deserialize, Serialize};
 
 use super::{
     dense::Dense,
-    epochs::{self, Learner, Setting},
+    epochs::{self, Learner, Recipe, Setting},
     head::Head,
-    product::Matrix,
+    matrix::Matrix,
+    words::{Tokenizer, Vocabulary},
 };
 use crate::numeric::{Rng, simd::vectorized};
 
@@ -25,27 +26,29 @@ pub struct Texts {
 impl Texts {
     pub const CLASSES: usize = 4;
 
-    /// A word is a lower-cased run of letters and digits. Those that no training text has are left out.
-    pub fn new(texts: &[(u8, String)], training: usize) -> Self {
+    /// Words outside the vocabulary are left out.
+    pub fn new(texts: &[(u8, String)], training: usize, tokenizer: Tokenizer, vocabulary: Vocabulary) -> Self {
         let (mut numbers, mut words) = (HashMap::<String, u32>::new(), Vec::new());
         for (row, (_, text)) in texts.iter().enumerate() {
-            let mut number = |word: &str| {
-                let (word, next) = (word.to_lowercase(), numbers.len() as u32);
-                if row < training { Some(*numbers.entry(word).or_insert(next)) } else { numbers.get(&word).copied() }
+            let adds_words = row < training || vocabulary == Vocabulary::All;
+            let number = |word: String| {
+                let next = numbers.len() as u32;
+                if adds_words { Some(*numbers.entry(word).or_insert(next)) } else { numbers.get(&word).copied() }
             };
-            words.push(
-                text.split(|c: char| !c.is_alphanumeric())
-                    .filter(|word| !word.is_empty())
-                    .filter_map(&mut number)
-                    .collect(),
-            );
+            words.push(tokenizer.words(text).into_iter().filter_map(number).collect());
         }
         Self { words, vocabulary: numbers.len(), classes: texts.iter().map(|(class, _)| *class).collect(), training }
     }
 
     /// The validation accuracy after each epoch of plain SGD, whose rate is then divided by 10.
-    pub fn train(&self, setting: Setting, rng: &mut Rng) -> Vec<f64> {
-        epochs::accuracies(&mut Network::new(self, setting, rng), self.training..self.classes.len(), setting, rng)
+    pub fn train(&self, setting: Setting, recipe: Recipe, rng: &mut Rng) -> Vec<f64> {
+        epochs::accuracies(
+            &mut Network::new(self, setting, rng),
+            self.training..self.classes.len(),
+            setting,
+            recipe,
+            rng,
+        )
     }
 }
 
@@ -80,7 +83,7 @@ impl<'a> Network<'a> {
     /// Computes the mean vectors, and returns the batch's classes.
     fn forward(&mut self, batch: &[usize]) -> Vec<u8> {
         self.means.resize(batch.len(), self.setting.hidden);
-        self.means.cells.fill(0.0);
+        self.means.all_mut().fill(0.0);
         vectorized!(_simd => for (row, &text) in batch.iter().enumerate() {
             let words = &self.texts.words[text];
             for &word in words {
@@ -99,10 +102,10 @@ fn add(sums: &mut [f32], weight: f32, terms: &[f32]) {
 }
 
 impl Learner for Network<'_> {
-    fn differentiate(&mut self, batch: &[usize], rng: &mut Rng) -> f32 {
+    fn differentiate(&mut self, batch: &[usize], dropout: f64, rng: &mut Rng) -> f32 {
         let classes = self.forward(batch);
         self.batch = batch.to_vec();
-        self.head.learn(&mut self.means, &classes, self.setting.dropout, rng, &mut self.slopes)
+        self.head.learn(&mut self.means, &classes, dropout, rng, &mut self.slopes)
     }
 
     fn step(&mut self, epoch: usize) {
@@ -118,31 +121,32 @@ impl Learner for Network<'_> {
         });
     }
 
-    fn correct(&mut self, batch: &[usize]) -> usize {
+    fn correct(&mut self, batch: &[usize], dropout: Option<f64>, rng: &mut Rng) -> usize {
         let classes = self.forward(batch);
-        self.head.correct(&self.means, &classes)
+        self.head.correct(&mut self.means, &classes, dropout, rng)
     }
 }
 
 #[cfg(test)]
 mod tests {
-    use super::{Learner, Network, Setting, Texts};
+    use super::{Learner, Network, Setting, Texts, Tokenizer, Vocabulary};
     use crate::numeric::Seed;
 
-    fn texts() -> Texts {
+    fn texts(vocabulary: Vocabulary) -> Texts {
         let rows = [(0, "Oil prices rise, and rise"), (2, "prices fall"), (3, "--"), (1, "OIL beats gas")];
-        Texts::new(&rows.map(|(class, text)| (class, text.to_owned())), 3)
+        Texts::new(&rows.map(|(class, text)| (class, text.to_owned())), 3, Tokenizer::Alphanumeric, vocabulary)
     }
 
     #[test]
-    fn the_vocabulary_comes_from_the_training_rows() {
-        assert_eq!(texts().words, [vec![0, 1, 2, 3, 2], vec![1, 4], vec![], vec![0]]);
+    fn the_vocabulary_comes_from_the_training_rows_or_from_all() {
+        assert_eq!(texts(Vocabulary::Training).words, [vec![0, 1, 2, 3, 2], vec![1, 4], vec![], vec![0]]);
+        assert_eq!(texts(Vocabulary::All).words[3], [0, 5, 6]);
     }
 
     /// With a rate of 1, a step moves each weight by minus its gradient.
     #[test]
     fn gradients_match_finite_differences() {
-        let (texts, seed) = (texts(), Seed::of(["text"]));
+        let (texts, seed) = (texts(Vocabulary::Training), Seed::of(["text"]));
         let fresh = || {
             Network::new(
                 &texts,
@@ -154,7 +158,7 @@ mod tests {
             network.embeddings.all_mut().iter_mut().chain(network.head.layer.weights.as_flattened_mut()).collect()
         }
         let (mut start, mut stepped) = (fresh(), fresh());
-        stepped.differentiate(&[0, 1, 2], &mut seed.rng());
+        stepped.differentiate(&[0, 1, 2], 0.25, &mut seed.rng());
         stepped.step(0);
         let slopes: Vec<f32> = weights(&mut start)
             .into_iter()
@@ -166,7 +170,7 @@ mod tests {
             let loss_at = |step: f32| {
                 let mut network = fresh();
                 *weights(&mut network)[cell] += step;
-                network.differentiate(&[0, 1, 2], &mut seed.rng())
+                network.differentiate(&[0, 1, 2], 0.25, &mut seed.rng())
             };
             assert!(((loss_at(0.02) - loss_at(-0.02)) / 0.04 - slope).abs() < 5e-5, "{cell}");
         }
