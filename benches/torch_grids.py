@@ -1,4 +1,4 @@
-"""The neural grids' trainings in PyTorch, on the examples that calibo sampled.
+"""The neural grids' trainings in PyTorch, by the authors' recipe, on calibo's examples.
 
 Arguments: KIND EXAMPLES SEEDS DROPOUT LEARNING_RATE BATCH_SIZE HIDDEN. Prints one JSON object.
 """
@@ -33,11 +33,9 @@ def octets(stream: BytesIO) -> Tensor:
 
 
 def read_images(stream: BytesIO) -> Examples:
+    """They are normalised as MNIST is."""
     pixels, classes = octets(stream).float().view(-1, 1, 28, 28), octets(stream).long()
-    training = number(stream)
-    return Examples(
-        (pixels - pixels[:training].mean()) / pixels[:training].std(), classes, training
-    )
+    return Examples((pixels / 255 - 0.1307) / 0.3081, classes, number(stream))
 
 
 def read_texts(stream: BytesIO) -> Examples:
@@ -59,8 +57,9 @@ def network(kind: str, vocabulary: int, dropout: float, hidden: int) -> nn.Modul
     layers: list[nn.Module] = []
     for channels in [(1, 16), (16, 32)] if kind == "cnn" else []:
         layers += [nn.Conv2d(*channels, 5), nn.MaxPool2d(2), nn.ReLU()]
-    layers += [nn.Flatten(), nn.Linear(512 if kind == "cnn" else 784, hidden), nn.ReLU()]
-    return nn.Sequential(*layers, nn.Dropout(dropout), nn.Linear(hidden, 10))
+    layers += [nn.Flatten(), nn.Linear(512 if kind == "cnn" else 784, hidden)]
+    layers += [nn.Dropout(dropout)] if kind == "ffnn" else []
+    return nn.Sequential(*layers, nn.ReLU(), nn.Dropout(dropout), nn.Linear(hidden, 10))
 
 
 def train(model: nn.Module, data: Examples, rate: float, batch_size: int) -> float:
@@ -68,13 +67,13 @@ def train(model: nn.Module, data: Examples, rate: float, batch_size: int) -> flo
     optimiser = (torch.optim.SGD if is_text else torch.optim.Adam)(model.parameters(), lr=rate)
     schedule = torch.optim.lr_scheduler.StepLR(optimiser, 1, 0.1 if is_text else 1.0)
     for _ in range(10):
-        model.train()
-        for batch in torch.randperm(data.training).split(batch_size):
+        order = torch.arange(data.training) if is_text else torch.randperm(data.training)
+        for batch in order.split(batch_size):
             optimiser.zero_grad()
             nn.functional.cross_entropy(model(data.inputs[batch]), data.classes[batch]).backward()
             optimiser.step()
         schedule.step()
-        model.eval()
+        # The model stays in training mode, so dropout is on while validating.
         with torch.no_grad():
             chosen = [model(part).argmax(1) for part in data.inputs[data.training :].split(250)]
     return float((torch.cat(chosen) == data.classes[data.training :]).float().mean())

@@ -1,5 +1,7 @@
 //! `beside`: our numbers beside published ones. No other operation should be given those.
 
+use std::num::NonZeroU32;
+
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
@@ -96,6 +98,10 @@ struct Compared {
     error: Option<String>,
     /// The published table's columns with the ends of its interval.
     interval: Option<[String; 2]>,
+    /// How many runs each published mean has, where no error is printed. Its error is then that of a mean of so many
+    /// of our `runs`.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    published_runs: Option<NonZeroU32>,
 }
 
 /// The variance of the error that rounding to this text's decimals leaves.
@@ -112,8 +118,12 @@ impl Compared {
                 .and_then(|name| table.column(name).ok())
                 .map_or(vec![f64::NAN; table.rows()], Values::numbers)
         };
-        let (own, own_errors, paper, paper_errors) =
+        let (own, own_errors, paper, mut paper_errors) =
             (ours.numbers(&self.column)?, errors(ours), theirs.numbers(&self.column)?, errors(theirs));
+        if let Some(published) = self.published_runs {
+            let scaled = |(error, runs): (&f64, f64)| error * (runs / f64::from(published.get())).sqrt();
+            paper_errors = own_errors.iter().zip(ours.numbers("runs")?).map(scaled).collect();
+        }
         let printed = theirs.texts(&self.column)?;
         // The printed error is rounded too, perhaps to zero.
         let gap = |row: usize| {

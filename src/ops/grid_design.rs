@@ -80,16 +80,17 @@ impl Axes {
     /// Combinations come in rounds. Each round has every triple of dropout, rate and width once, in
     /// a seeded order, and deals the batch sizes out in turn, starting one further than the last
     /// round did. So every round is balanced, and all rounds together are the full grid. A
-    /// triple that lacks the first batch size is dealt the others, and sits out the last round.
+    /// triple that lacks the first batch size is dealt the others in a turn of their own, and sits out the last round.
     fn setting(&self, index: usize) -> Setting {
         let mut order: Vec<usize> = (0..self.triples()).collect();
         order.shuffle(&mut Seed::of(["grid design"]).rng());
         let (round, position) = (index / order.len(), index % order.len());
         let (widths, rates, sizes) = (self.hidden.count, self.learning_rate.count, self.batch_size.count);
         let lacking = |triple: usize| usize::from(self.first_batch_at_first_width && !triple.is_multiple_of(widths));
-        let mut playing = order.into_iter().enumerate().filter(|&(_, triple)| round < sizes - lacking(triple));
-        let (position, triple) = playing.nth(position).unwrap_or_default();
-        let size = lacking(triple) + (position + round) % (sizes - lacking(triple));
+        order.retain(|&triple| round < sizes - lacking(triple));
+        let triple = order[position];
+        let turn = order[..position].iter().filter(|&&other| lacking(other) == lacking(triple)).count();
+        let size = lacking(triple) + (turn + round) % (sizes - lacking(triple));
         Setting {
             epochs: self.epochs,
             dropout: self.dropout.values()[triple / widths / rates],
@@ -152,6 +153,9 @@ mod tests {
         assert_eq!((0..cut.combinations()).map(|index| levels(&cut, index)).collect::<BTreeSet<_>>(), expected);
         let triples = (0..60).map(|index| levels(&cut, index)).map(|[dropout, rate, _, width]| [dropout, rate, width]);
         assert_eq!(triples.collect::<BTreeSet<_>>().len(), 60);
+        // The 48 triples without the first size share five sizes, and the other 12 share all six.
+        let counts = [1, 2, 3, 4, 5, 6].map(|size| (0..60).filter(|&index| levels(&cut, index)[2] == size).count());
+        assert_eq!(counts, [2, 12, 12, 12, 11, 11]);
     }
 
     #[test]

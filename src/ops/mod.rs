@@ -1,6 +1,7 @@
 //! The operations that stages name: typed parameters and inputs in, artifacts out.
 
 mod action_problem;
+mod authors_grid;
 mod beside;
 mod bo;
 mod campaign;
@@ -16,6 +17,7 @@ mod estimate;
 mod external;
 pub(crate) mod formats;
 mod grid_design;
+mod grid_statistics;
 mod guarantee;
 mod image_examples;
 mod image_grid;

@@ -3,15 +3,15 @@
 use std::sync::Arc;
 
 use super::{
-    beside::Beside, bo::Bo, campaign::SimulateCampaign, command::RunCommand, concat::Concat, correlate::Correlate,
-    curve_figure::CurveFigure, curve_simulation::CurveSimulation, curves::Curves, download::Download,
-    drawn_field::DrawnField, estimate::Estimation, external::External, guarantee::Guarantee,
-    image_examples::ImageExamples, image_grid::ImageGrid, landscape_figure::LandscapeFigure, matrix_field::MatrixField,
-    metrics::GatherMetrics, news_examples::NewsExamples, news_grid::NewsGrid, ols::Ols, outcomes::Outcomes, page::Page,
-    path_figure::PathFigure, pivot::Pivot, plot::PlotFigure, rank::Rank, read_table::ReadTable, refit::Refit,
-    reliability::Reliability, row::Row, scaling_figure::ScalingFigure, scaling_simulation::ScalingSimulation,
-    summarise::Summarise, svm_grid::SvmGrid, synthetic_split::SyntheticSplit, table::RenderTable,
-    table_split::TableSplit, tree_grid::TreeGrid,
+    authors_grid::AuthorsGrid, beside::Beside, bo::Bo, campaign::SimulateCampaign, command::RunCommand, concat::Concat,
+    correlate::Correlate, curve_figure::CurveFigure, curve_simulation::CurveSimulation, curves::Curves,
+    download::Download, drawn_field::DrawnField, estimate::Estimation, external::External,
+    grid_statistics::GridStatistics, guarantee::Guarantee, image_examples::ImageExamples, image_grid::ImageGrid,
+    landscape_figure::LandscapeFigure, matrix_field::MatrixField, metrics::GatherMetrics, news_examples::NewsExamples,
+    news_grid::NewsGrid, ols::Ols, outcomes::Outcomes, page::Page, path_figure::PathFigure, pivot::Pivot,
+    plot::PlotFigure, rank::Rank, read_table::ReadTable, refit::Refit, reliability::Reliability, row::Row,
+    scaling_figure::ScalingFigure, scaling_simulation::ScalingSimulation, summarise::Summarise, svm_grid::SvmGrid,
+    synthetic_split::SyntheticSplit, table::RenderTable, table_split::TableSplit, tree_grid::TreeGrid,
 };
 use crate::{
     acquisition::{
@@ -93,6 +93,9 @@ fn operations(
         .described(|op: NewsGrid| Box::new(op))
         .described(|op: SvmGrid| Box::new(op))
         .described(|op: TreeGrid| Box::new(op))
+        .with_build(|op: AuthorsGrid, _| op.select())
+        .describing::<AuthorsGrid>()
+        .described(|op: GridStatistics| Box::new(op))
         .described(|op: SyntheticSplit| Box::new(op))
         .described(|op: TableSplit| Box::new(op))
         .described(|op: GatherMetrics| Box::new(op))

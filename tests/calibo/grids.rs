@@ -5,6 +5,7 @@ use std::{io::Write, thread, time::Duration};
 use flate2::{Compression, write::GzEncoder};
 use ndarray::Array2;
 use ndarray_npy::WriteNpyExt;
+use serde_json::json;
 
 use crate::{
     server::{Server, banded_images, response},
@@ -58,7 +59,12 @@ fn a_failed_download_says_which_file_to_put_where_and_leaves_nothing() {
 
 /// The study's own stages, on made-up data that every architecture can learn.
 #[test]
-fn each_neural_grid_trains_and_pins() {
+fn each_neural_grid_trains_and_pins_by_either_recipe() {
+    let [plain, authors] = ["reduced", "large"].map(tiny_grids);
+    assert!(plain.iter().zip(&authors).all(|(plain, authors)| plain != authors));
+}
+
+fn tiny_grids(size: &str) -> [String; 3] {
     let project = Project::study();
     let [images, labels] = banded_images(200);
     let article = |row: usize| {
@@ -69,7 +75,8 @@ fn each_neural_grid_trains_and_pins() {
         )
     };
     let news = (0..200).map(article).collect::<String>().into_bytes();
-    let mut arguments = String::from("repro mnist mnist_cnn news --repin --set grid_sizes.reduced.trainings=2");
+    let mut arguments =
+        format!("repro mnist mnist_cnn news --repin --set grid_size={size} --set grid_sizes.{size}.trainings=2");
     for (variable, file, bytes) in [
         ("image_sources.mnist.train-images-idx3-ubyte", "mnist/train-images-idx3-ubyte", images),
         ("image_sources.mnist.train-labels-idx1-ubyte", "mnist/train-labels-idx1-ubyte", labels),
@@ -79,13 +86,14 @@ fn each_neural_grid_trains_and_pins() {
         project.write(&format!("data/downloads/{file}"), bytes);
     }
     for kind in ["ffnn", "cnn", "news"] {
-        arguments += &format!(" --set grid_sizes.reduced.{kind}={{training=160,validation=40}}");
+        arguments += &format!(" --set grid_sizes.{size}.{kind}={{training=160,validation=40}}");
     }
-    arguments += " --set image_axes.hidden={from=31,to=61,count=2} --set image_axes.batch_size={from=8,to=8,count=1} --set image_axes.dropout.to=0.2";
+    arguments += " --set image_axes.hidden={from=31,to=61,count=2} --set image_axes.batch_size={from=8,to=9,count=2} --set image_axes.dropout.to=0.2";
+    arguments += " --set authors_cnn_axes.batch_size={from=7,to=7,count=1}";
     arguments +=
         " --set image_axes.learning_rate={from=-6,to=-6,count=1} --set news_axes.learning_rate={from=5,to=5,count=1}";
     assert!(project.ran(&arguments).contains("image_trainings:4 mnist:1 mnist_cnn:1 news:1"));
-    for grid in ["mnist", "mnist_cnn", "news"] {
+    ["mnist", "mnist_cnn", "news"].map(|grid| {
         let text = project.read(&format!("data/grids/{grid}.csv"));
         assert!(text.starts_with("epochs,dropout,learning_rate,batch_size,hidden,accuracy\n"));
         let rows = records(&text);
@@ -93,7 +101,8 @@ fn each_neural_grid_trains_and_pins() {
             rows.len() == 20 && [9, 19].iter().all(|&last| rows[last]["accuracy"].parse::<f64>().unwrap() > 0.9),
             "{text}"
         );
-    }
+        text
+    })
 }
 
 #[test]
@@ -105,9 +114,76 @@ fn the_pinned_neural_grids_cover_every_level_equally() {
         {
             let mut counts = std::collections::BTreeMap::<&str, usize>::new();
             rows.iter().for_each(|row| *counts.entry(&row[axis]).or_default() += 1);
-            assert_eq!(Vec::from_iter(counts.into_values()), vec![10_000 / levels; levels], "{grid} {axis}");
+            assert_eq!(counts.len(), levels, "{grid} {axis}");
+            // The authors' FFNNs have this batch size at one width only, and the other sizes don't divide the rest evenly.
+            let is_cut = axis == "batch_size" && rows.iter().all(|row| row[axis] != "8" || row["hidden"] == "1");
+            counts.retain(|&level, _| !(is_cut && level == "8"));
+            let spread = counts.values().max().unwrap() - counts.values().min().unwrap();
+            assert!(spread <= if is_cut { 20 } else { 0 }, "{grid} {axis}: {counts:?}");
         }
     }
+}
+
+/// A file in the authors' format, of made-up accuracies that peak at the fifth learning rate.
+fn authors_file(hidden: usize, rows: usize, is_logged: bool) -> String {
+    let rate = |row: usize| (row % 10) as f64 + if is_logged { -11.0 } else { 0.1 };
+    let setting = |row: usize| [hidden as f64, rate(row), 40.0, (row / 100 + 1) as f64, (row / 10 % 10) as f64 / 16.0];
+    let accuracy = |row: usize| 90.0 - 8.0 * (row % 10).abs_diff(4) as f64 + (row * hidden % 97) as f64 / 16.0;
+    let results = json!({
+        "hyperparams": Vec::from_iter((0..rows).map(setting)),
+        "valid_losses": vec![None::<f64>; rows],
+        "accuracies": Vec::from_iter((0..rows).map(accuracy)),
+    });
+    format!("{:#}", json!({ "init_settings": { "random_seed": 0 }, "MNIST_results": results })).replace("null", "NaN")
+}
+
+#[test]
+fn the_authors_own_grids_give_tables_5_and_6() {
+    let project = Project::study();
+    let options = "--set grid_source=authors --set authors_repository=clone --tag theirs";
+    project.run(&format!("repro table5 {options}")).exits(2).says("clone/results/MNIST").says("jfold/unibo");
+    for folder in ["MNIST", "FashionMNIST", "MNIST_CNN", "FashionMNIST_CNN", "NewsClass"] {
+        for (hidden, rows) in [(31, 1000), (50, 8), (61, 1000)] {
+            let path = format!("clone/results/{folder}/timestamp=05_Oct_2022(18_06)_hiddensize={hidden}.json");
+            project.write(&path, authors_file(hidden, rows, folder != "NewsClass"));
+        }
+    }
+    project.ok(&format!("repro table5 table6 grid_table {options}"));
+    assert!(project.read("reports/theirs/tables/table6.md").contains("read from their repository"));
+    assert_eq!(records(&project.read("results/theirs/table5.csv")).len(), 16);
+    assert_eq!(records(&project.read("results/theirs/grids/statistics.csv"))[0]["best"], "96.0");
+
+    let publish = "[stages.authors_grids.publish]\n'table.csv' = 'results/${grid}.csv'";
+    project.write("stages/publish.toml", publish);
+    project.ok(&format!("repro authors_grids {options}"));
+    for (grid, rate) in [("mnist", (-8.0f64).exp()), ("news", 3.1)] {
+        let rows = records(&project.read(&format!("results/theirs/{grid}.csv")));
+        let cells = ["epochs", "dropout", "learning_rate", "batch_size", "hidden", "accuracy"]
+            .map(|column| rows[1123][column].parse::<f64>().unwrap());
+        let expected = [2.0, 0.125, rate, 40.0, 61.0, 0.82 + 34.0 / 1600.0];
+        assert!(rows.len() == 2000 && cells.iter().zip(expected).all(|(a, b)| (a - b).abs() < 1e-12), "{cells:?}");
+    }
+
+    project.write("clone/results/MNIST/more.json", authors_file(91, 1000, true));
+    assert_eq!(project.ran(&format!("repro authors_grids {options}")), "authors_grids:1");
+    for (text, words) in [
+        (&authors_file(91, 1000, true)[..900], "at line"),
+        ("{}", "MNIST_results"),
+        (r#"{"MNIST_results": {"hyperparams": [], "accuracies": [1]}}"#, "0 `hyperparams` but 1 `accuracies`"),
+    ] {
+        project.write("clone/results/MNIST/more.json", text);
+        project.run(&format!("repro table5 {options}")).exits(1).says("MNIST/more.json").says(words);
+    }
+}
+
+#[test]
+fn table_5_is_on_mnist_and_is_judged_as_a_mean_of_five_seeds() {
+    let project = Project::study();
+    project.ok("repro table5_beside --set seeds.tuning=20 --set beta_surrogates=[\"gp\"] --tag many");
+    assert!(project.read("reports/many/tables/table5.md").contains("From 80 runs on 1 problem: mnist."));
+    let rows = records(&project.read("results/many/beside/table5_beside.csv"));
+    let error = |row: usize, side: &str| rows[row][&format!("total_regret_{side}_error")].parse::<f64>().unwrap();
+    assert!((0..4).all(|row| (error(row, "paper") / error(row, "ours") - 2.0).abs() < 1e-12));
 }
 
 #[test]

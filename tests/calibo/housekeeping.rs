@@ -95,7 +95,7 @@ fn show_takes_a_stage_a_task_a_digest_or_a_file() {
         assert_eq!(project.json(&format!("show {target}")), table, "{target}");
     }
     project.ok("show table7").says("BNN Small_intercept").says("synthetic_runs (bo, 80 tasks)");
-    project.ok("show table5 --full").says("reads data/datasets/wine.csv").says("src/surrogate/gp/fit.rs");
+    project.ok("show table6 --full").says("reads data/datasets/wine.csv").says("src/surrogate/gp/fit.rs");
     project
         .ok("show synthetic_runs[problem=Leon,surrogate=rf,acquisition=ei]")
         .says("records.bin")

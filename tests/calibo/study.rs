@@ -171,14 +171,14 @@ fn an_override_gets_a_folder_of_its_own_and_is_shown() {
 fn the_text_of_the_paper_can_be_followed_instead() {
     let project = Project::study();
     let task = "tuning_runs[problem=svm_wine,surrogate=rf,acquisition=ts] --set protocol=as-written";
-    project.ok("repro table5 --set protocol=as-written");
+    project.ok("repro table5 table6 --set protocol=as-written");
     let lineage = &project.json(&format!("show {task}"))["lineage"];
     assert_eq!(
         [&lineage[0]["parameters"]["acquisition.sd"], &lineage[0]["parameters"]["acquisition.draw"]],
         ["\"plain\"", "\"joint\""]
     );
     assert_eq!(lineage[1]["parameters"]["log"], "[\"c\",\"gamma\"]");
-    let run = project.json("show beta_runs[problem=svm_wine,surrogate=gp,beta=1] --set protocol=as-written");
+    let run = project.json("show beta_runs[problem=mnist,surrogate=gp,beta=1] --set protocol=as-written");
     assert_eq!(run["files"][0]["row_count"], 4);
 }
 

@@ -66,3 +66,43 @@ pub fn accuracies(
     };
     (0..setting.epochs).map(epoch).collect()
 }
+
+#[cfg(test)]
+mod tests {
+    use super::{Learner, Recipe, Rng, Setting, accuracies};
+    use crate::numeric::Seed;
+
+    #[derive(Default)]
+    struct Recorder {
+        rows: Vec<usize>,
+        in_training: f64,
+        in_validation: Option<f64>,
+    }
+
+    impl Learner for Recorder {
+        fn differentiate(&mut self, batch: &[usize], dropout: f64, _: &mut Rng) -> f32 {
+            self.rows.extend(batch);
+            self.in_training = dropout;
+            0.0
+        }
+
+        fn step(&mut self, _: usize) {}
+
+        fn correct(&mut self, batch: &[usize], dropout: Option<f64>, _: &mut Rng) -> usize {
+            self.in_validation = dropout;
+            batch.iter().filter(|&&row| row < 45).count()
+        }
+    }
+
+    #[test]
+    fn the_recipe_decides_the_dropout_and_the_order() {
+        let setting = Setting { epochs: 2, dropout: 0.5, learning_rate: 1.0, batch_size: 7, hidden: 1 };
+        for (is_on, in_training, in_validation) in [(false, 0.5, None), (true, 0.75, Some(0.75))] {
+            let recipe = Recipe { dropout_twice: is_on, dropout_in_validation: is_on, keep_order: is_on };
+            let mut seen = Recorder::default();
+            assert_eq!(accuracies(&mut seen, 20..120, setting, recipe, &mut Seed::of(["epochs"]).rng()), [0.25; 2]);
+            assert_eq!((seen.in_training, seen.in_validation), (in_training, in_validation));
+            assert_eq!((seen.rows.len(), seen.rows[..20] == seen.rows[20..]), (40, is_on));
+        }
+    }
+}

@@ -26,7 +26,13 @@ pub fn transform<M: Machine>(machine: M, weights: &[Lanes]) -> Aligned {
 
 /// It takes four lines of outputs at a time, and keeps their products in `products`.
 #[inline(always)]
-pub fn forward<M: Machine>(machine: M, filters: &[Lanes], pixels: &[f32], products: &mut [Lanes], output: &mut [Lanes]) {
+pub fn forward<M: Machine>(
+    machine: M,
+    filters: &[Lanes],
+    pixels: &[f32],
+    products: &mut [Lanes],
+    output: &mut [Lanes],
+) {
     let bias = machine.load(&filters[POINTS * KERNEL]);
     let zero = machine.splat(0.0);
     let mut bands = [[[0.0; 2 * LANES]; POINTS]; 2 * POOLED / OUTPUTS];

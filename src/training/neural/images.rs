@@ -185,6 +185,7 @@ impl Learner for Network<'_> {
 #[cfg(test)]
 mod tests {
     use rand::RngExt;
+    use serde_json::Value;
 
     use super::{Architecture, Images, Learner, Network, Normalisation, PIXELS, Recipe, Setting};
     use crate::{
@@ -241,6 +242,40 @@ mod tests {
                 );
             }
         });
+    }
+
+    /// The same numbers between −1 and 1 as in `benches/torch_gradients.py`.
+    fn noise(index: usize) -> f32 {
+        let index = index as u64;
+        (index * index * 40_503 + index * 2_654_435_761).rem_euclid(65_521) as f32 / 32_760.5 - 1.0
+    }
+
+    #[test]
+    fn gradients_match_pytorch() {
+        let golden: Value = serde_json::from_str(include_str!("../../../tests/golden/gradients.json")).unwrap();
+        let pixels: Vec<u8> = (0..7 * PIXELS).map(|index| (127.0 * noise(index) + 127.0) as u8).collect();
+        let images = Images { pixels: &pixels, classes: &[3, 1, 4, 1, 5, 9, 2], training: 7 };
+        for (name, architecture) in [("ffnn", Architecture::Ffnn), ("cnn", Architecture::Cnn)] {
+            let (normalisation, mut rng) = (Normalisation::Fixed { mean: 0.4, sd: 0.3 }, Seed::of(["unused"]).rng());
+            let mut network = Network::new(&images, architecture, normalisation, SETTING, &mut rng);
+            for layer in network.layers() {
+                for index in 0..layer.outputs * (layer.inputs + 1) {
+                    let (row, lane) = layer.position(index % (layer.inputs + 1), index / (layer.inputs + 1));
+                    layer.weights[row][lane] = noise(index) * 2.0 / (layer.inputs as f32).sqrt();
+                }
+            }
+            let loss = network.differentiate(&[0, 1, 2, 3, 4, 5, 6], 0.0, &mut rng);
+            assert!((f64::from(loss) - golden[name]["loss"].as_f64().unwrap()).abs() < 1e-4, "{name}: {loss}");
+            // Each output's gradient is summed with uneven weights, so that a slope in the wrong place shows.
+            for (depth, layer) in network.layers().enumerate() {
+                for output in 0..layer.outputs {
+                    let cells = (0..=layer.inputs).map(|input| (layer.position(input, output), noise(input + 1)));
+                    let sum: f32 = cells.map(|((row, lane), weight)| layer.gradient[row][lane] * weight).sum();
+                    let expected = golden[name]["sums"][depth][output].as_f64().unwrap();
+                    assert!((f64::from(sum) - expected).abs() < 1e-4, "{name} {depth} {output}: {sum}, not {expected}");
+                }
+            }
+        }
     }
 
     #[test]
