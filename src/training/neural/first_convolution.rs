@@ -8,7 +8,7 @@ use super::{
 };
 
 pub const SIDE: usize = 28;
-pub const POOLED: usize = (SIDE - KERNEL + 1) / 2;
+pub const POOLED: usize = (SIDE + 1 - KERNEL) / 2;
 pub const TAPS: usize = KERNEL * KERNEL;
 pub const PRODUCTS: usize = 2 * POOLED * POINTS;
 
@@ -51,16 +51,12 @@ pub fn forward<M: Machine>(
     let products = &mut products.as_chunks_mut::<POINTS>().0[..2 * POOLED];
     for (band, output) in bands.iter().zip(output.as_chunks_mut::<{ 2 * POOLED }>().0) {
         for (point, line) in band.iter().enumerate() {
-            let taps = load::<M, KERNEL>(machine, &filters[point * KERNEL..], 1);
-            let start = if point == BIAS_POINT { bias } else { zero };
-            for left in [0, POOLED] {
-                let mut sums = [start; POOLED];
-                for (offset, tap) in taps.iter().enumerate() {
-                    for (x, sum) in sums.iter_mut().enumerate() {
-                        *sum = tap.scale_add(line[left + x + offset], *sum);
-                    }
-                }
-                store(sums, &mut products[left..].as_flattened_mut()[point..], POINTS);
+            let (taps, start) = (&filters[point * KERNEL..][..KERNEL], if point == BIAS_POINT { bias } else { zero });
+            let products = &mut products.as_flattened_mut()[point..];
+            if M::IS_WIDE {
+                slide::<M, 12>(machine, taps, line, start, products);
+            } else {
+                slide::<M, 4>(machine, taps, line, start, products);
             }
         }
         for (x, [left, right]) in products.as_chunks().0.iter().enumerate() {
@@ -69,6 +65,27 @@ pub fn forward<M: Machine>(
             output[x] = pool([left[0], left[1], right[0], right[1]]).lanes();
             output[POOLED + x] = pool([left[2], left[3], right[2], right[3]]).lanes();
         }
+    }
+}
+
+/// Slides one point's taps along its line, `RUN` places at a time.
+#[inline(always)]
+fn slide<M: Machine, const RUN: usize>(
+    machine: M,
+    taps: &[Lanes],
+    line: &[f32; 2 * LANES],
+    start: M::Vector,
+    products: &mut [Lanes],
+) {
+    for run in 0..2 * POOLED / RUN {
+        let (left, mut sums) = (run * RUN, [start; RUN]);
+        for (offset, tap) in taps.iter().enumerate() {
+            let tap = machine.load(tap);
+            for (x, sum) in sums.iter_mut().enumerate() {
+                *sum = tap.scale_add(line[left + x + offset], *sum);
+            }
+        }
+        store(sums, &mut products[left * POINTS..], POINTS);
     }
 }
 

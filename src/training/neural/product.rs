@@ -19,8 +19,8 @@ pub fn accumulate<M: Machine, const ROWS: usize, const PANELS: usize>(
     }
     for k in 0..depth {
         let mut columns = [machine.splat(0.0); PANELS];
-        for p in 0..PANELS {
-            columns[p] = machine.load(&right[p][k]);
+        for (column, panel) in columns.iter_mut().zip(right) {
+            *column = machine.load(&panel[k]);
         }
         for (r, sums) in sums.iter_mut().enumerate() {
             let factor = machine.splat(left(r, k));

@@ -19,7 +19,7 @@ pub const AREA: usize = SIDE * SIDE;
 /// The images that go through together. More would overflow the L1 cache.
 pub const GROUP: usize = 2;
 
-const POOLED: usize = (SIDE - KERNEL + 1) / 2;
+const POOLED: usize = (SIDE + 1 - KERNEL) / 2;
 const PANELS: usize = FILTERS / LANES;
 /// An image's 8×8 outputs are four tiles of 4×4. Tiles are numbered by image, then column, then row.
 const TILES: usize = 4 * GROUP;
