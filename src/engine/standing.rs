@@ -4,7 +4,7 @@ use std::collections::HashSet;
 
 use super::{
     digest::Digest,
-    ledger::{Ledger, Outputs},
+    ledger::{Known, Ledger, Outputs},
     manifest::{Listed, Manifest},
     operation::Operation,
     plan::{Plan, TaskId},
