@@ -22,6 +22,7 @@ PARTS = {
     "study": engine.study,
     "regret": regret.against_peers,
     "tables": tables.growth,
+    "regression": tables.regression,
     "trainers": trainers.against_pytorch,
 }
 

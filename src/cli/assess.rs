@@ -83,7 +83,7 @@ impl Assess {
     }
 
     fn of_predictions(&self, levels: &Levels) -> Result<Score> {
-        let table = self.fitting.reading.table(&self.train)?;
+        let table = self.fitting.reading.table(&self.train, data::amounts())?;
         let column = |option: &str, named: &Option<String>, usual: &[&str]| {
             let usual = || usual.iter().find_map(|name| table.spelling(name).ok()).map(str::to_owned);
             let hint =

@@ -16,7 +16,7 @@ use crate::{
     surrogate::Surrogate,
     table::{
         Table,
-        read::{self, Decimal, Header, Options, Sheet},
+        read::{self, Decimal, Header, Options, Uses},
     },
 };
 
@@ -32,7 +32,7 @@ pub struct Reading {
     /// The line with the column names [default: guessed]
     #[arg(long, value_name = "N")]
     header_line: Option<u64>,
-    /// The sheet of a workbook [default: the first]
+    /// The sheet of a workbook [default: the first visible one]
     #[arg(long, value_name = "NAME")]
     sheet: Option<String>,
 }
@@ -47,33 +47,24 @@ fn delimiter(text: &str) -> std::result::Result<u8, &'static str> {
 
 impl Reading {
     /// A table that may have no rows.
-    pub fn sheet(&self, path: &Path) -> Result<Table> {
+    pub fn sheet(&self, path: &Path, uses: Uses) -> Result<Table> {
         let options = Options {
             decimal: self.decimal.as_deref().map(|mark| if mark == "comma" { Decimal::Comma } else { Decimal::Point }),
             delimiter: self.delimiter,
             header: self.header_line.map_or(Header::Guess, Header::Line),
             sheet: self.sheet.clone(),
             verbatim: false,
+            uses,
         };
-        let Sheet { table, notes } = read::file(path, &options)?;
-        notes.iter().for_each(|line| note(&table.blame(Error::input(line), None).to_string()));
-        // A spreadsheet's row of totals would pass for an observation.
-        let is_total = |row: &usize| {
-            table
-                .columns()
-                .any(|(_, cells)| ["total", "totals", "sum"].contains(&cells.text(*row).to_lowercase().as_str()))
-        };
-        if let Some(last) = table.rows().checked_sub(1).filter(is_total) {
-            note(&format!(
-                "Warning: {}.",
-                table.blame(Error::input("this looks like a row of totals, but is read as data"), Some(last))
-            ));
+        let table = read::file(path, &options)?;
+        for line in table.notes().iter().chain(&read::missing(&table)) {
+            note(&table.blame(Error::input(line), None).to_string());
         }
         Ok(table)
     }
 
-    pub fn table(&self, path: &Path) -> Result<Table> {
-        let table = self.sheet(path)?;
+    pub fn table(&self, path: &Path, uses: Uses) -> Result<Table> {
+        let table = self.sheet(path, uses)?;
         if table.rows() == 0 {
             return Err(
                 table.blame(Error::input("there are no rows of data").hint("give rows below the column names"), None)
@@ -81,6 +72,11 @@ impl Reading {
         }
         Ok(table)
     }
+}
+
+/// For a command that takes every column as numbers.
+pub fn amounts() -> Uses {
+    Uses { labels: Vec::new(), spelt: Some(Vec::new()) }
 }
 
 /// The rows that have a value in each of `names`. The others are counted on standard error.
@@ -143,7 +139,7 @@ impl Fitting {
 
     /// The test table's columns are matched by name, in any order.
     pub fn split(&self, first: &Path, test: &Path) -> Result<Split> {
-        let (table, test) = (self.reading.table(first)?, self.reading.table(test)?);
+        let (table, test) = (self.reading.table(first, amounts())?, self.reading.table(test, amounts())?);
         let objective = &*objective(&table, self.objective.as_deref())?;
         let inputs: Vec<&str> = table.names().filter(|name| *name != objective).collect();
         if inputs.is_empty() {

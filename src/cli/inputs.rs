@@ -10,7 +10,7 @@ use crate::{
         Goal,
         encoding::{Encoding, Hints, Kind},
     },
-    table::{Table, Values},
+    table::{Table, Values, read::Uses},
 };
 
 #[derive(Args)]
@@ -60,6 +60,10 @@ impl Problem {
 
     pub fn is_sound(&self) -> bool {
         self.protocol == "sound"
+    }
+
+    pub fn uses(&self) -> Uses {
+        Uses { labels: self.categorical.clone(), spelt: None }
     }
 
     pub fn objective(&self, table: &Table) -> Result<String> {

@@ -6,7 +6,7 @@ use clap::Args;
 
 use super::{
     data::{self, Reading},
-    output::{Reply, aligned, number},
+    output::{Reply, aligned, note, number},
 };
 use crate::{
     error::Result,
@@ -15,6 +15,7 @@ use crate::{
         table,
     },
     stats::{Errors, Formula, Regression},
+    table::read::Uses,
 };
 
 #[derive(Args)]
@@ -49,9 +50,11 @@ fn baseline(text: &str) -> std::result::Result<(String, String), &'static str> {
 
 impl Regress {
     pub fn reply(&self) -> Result<Reply> {
-        let (formula, table): (Formula, _) = (self.formula.parse()?, self.reading.table(&self.table)?);
-        let table =
-            table.select(&data::complete(&table, &[&formula.columns(&table), self.cluster.as_slice()].concat())?);
+        let formula: Formula = self.formula.parse()?;
+        let spelt = self.baselines.iter().map(|(name, _)| name).chain(&self.cluster).cloned().collect();
+        let table = self.reading.table(&self.table, Uses { labels: self.categorical.clone(), spelt: Some(spelt) })?;
+        let rows = data::complete(&table, &[&formula.columns(&table), self.cluster.as_slice()].concat())?;
+        let table = table.keep(&rows);
         let mut baselines = BTreeMap::new();
         for name in table.spellings(&self.categorical)? {
             baselines.extend(table.texts(&name)?.into_iter().min().map(|first| (name, first)));
@@ -62,6 +65,7 @@ impl Regress {
         let errors =
             self.cluster.clone().map_or(if self.robust { Errors::Hc3 } else { Errors::Classical }, Errors::Clustered);
         let fit = Regression::fit_with(&table, &formula, &baselines, &errors)?;
+        fit.warnings.iter().for_each(|warning| note(warning));
         let mut rows = vec![fit.table()?.names().map(str::to_owned).collect::<Vec<_>>()];
         for term in &fit.terms {
             let numbers = [term.coef, term.std_err, term.t, term.p, term.ci_low, term.ci_high].map(number);

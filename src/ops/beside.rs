@@ -54,8 +54,8 @@ impl Operation for Beside {
             .filter_map(|(row, key)| Some((own_keys.iter().position(|own| *own == key)?, row)));
         let (own_rows, their_rows): (Vec<usize>, Vec<usize>) = matched.unzip();
         let absent = theirs.rows() - their_rows.len();
-        let notes =
-            Vec::from_iter((absent > 0).then(|| format!("{absent} published rows have no counterpart at this size.")));
+        let mut notes = [ours.notes(), theirs.notes()].concat();
+        notes.extend((absent > 0).then(|| format!("{absent} published rows have no counterpart at this size.")));
         let (ours, theirs) = (ours.select(&own_rows), theirs.select(&their_rows));
         let mut table = if let Form::Cells = self.form { ours.only(&self.keys)? } else { Table::default() };
         if let Form::Stacked = self.form {

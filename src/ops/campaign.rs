@@ -109,6 +109,6 @@ impl Operation for Run {
             let spent = running(&|step| if grades[step.action] == grade { step.cost } else { 0.0 });
             table = table.with(&format!("cost_{}", rank + 1), spent)?;
         }
-        tables::pass_on(&table, &[])
+        tables::pass_on(&table, rows.notes())
     }
 }

@@ -47,6 +47,6 @@ impl Operation for Correlate {
             ("p", Values::Numbers(vec![plain.p, partial.p])),
             ("rows", Values::Integers(vec![table.rows() as i64; 2])),
         ];
-        tables::pass_on(&Table::new(columns)?, &tables::notes(input)?)
+        tables::pass_on(&Table::new(columns)?, &tables::notes(input, &table)?)
     }
 }

@@ -35,7 +35,8 @@ impl Operation for CurveFigure {
     }
 
     fn run(&self, inputs: &Inputs) -> Result<Artifact> {
-        let (svg, note) = curves::draw(&tables::read(inputs.one("table")?)?)?;
-        figure(self.heading.section(vec![note]), svg)
+        let table = tables::read(inputs.one("table")?)?;
+        let (svg, note) = curves::draw(&table)?;
+        figure(self.heading.section([table.notes(), &[note]].concat()), svg)
     }
 }

@@ -36,13 +36,14 @@ impl Operation for Curves {
     }
 
     fn run(&self, inputs: &Inputs) -> Result<Artifact> {
-        let (mut axes, mut courses) = (Table::default(), Vec::new());
+        let (mut axes, mut courses, mut notes) = (Table::default(), Vec::new(), Vec::new());
         for input in inputs.many("runs") {
             let table = tables::read(input)?;
             let x = self
                 .x
                 .as_ref()
                 .map_or_else(|| Ok((0..table.rows()).map(|row| row as f64).collect()), |x| table.numbers(x))?;
+            notes.extend_from_slice(table.notes());
             courses.push((x, table.matrix(&self.values)?));
             axes.append(&Table::new(tables::coordinate_columns(input.coordinates(), 1))?);
         }
@@ -81,7 +82,7 @@ impl Operation for Curves {
                 curves.append(&tables::row(labels, numbers)?);
             }
         }
-        tables::write_csv(&curves)
+        Ok(tables::with_notes(tables::write_csv(&curves)?, &notes))
     }
 }
 

@@ -61,7 +61,7 @@ impl Operation for Estimation {
         let labels =
             self.labels.iter().map(|(name, text)| (name.as_str(), text.clone())).chain(claim.into_iter().flatten());
         let numbers = [("estimate", estimate.value), ("low", low), ("high", high), ("units", estimate.units as f64)];
-        tables::pass_on(&tables::row(labels, numbers)?, &[])
+        tables::pass_on(&tables::row(labels, numbers)?, runs.notes())
     }
 }
 

@@ -58,11 +58,11 @@ impl Operation for GridStatistics {
             let regret = self.random_regret(accuracies).map_err(|error| error.context(input.label()))? / sd;
             let numbers =
                 [("mean", 100.0 * centre), ("sd", 100.0 * sd), ("best", 100.0 * best), ("random_regret", regret)];
-            whole.append(&tables::row([("grid", name.clone())], numbers)?);
+            whole.append(&tables::row([("grid", name.clone())], numbers)?.noting(grid.notes().to_vec()));
         }
         let regret = mean(whole.numbers("random_regret")?);
         whole.append(&tables::row([("grid", "Mean".to_owned())], [("random_regret", regret)])?);
-        tables::pass_on(&whole, &[])
+        tables::pass_on(&whole, whole.notes())
     }
 }
 

@@ -73,6 +73,6 @@ impl Operation for Guarantee {
             ("corollary_cost", corollary),
             ("ucb_cost", cost * theory::ucb_steps(gamma, noise_variance, epsilon)),
         ];
-        tables::pass_on(&tables::row([], numbers)?, &[])
+        tables::pass_on(&tables::row([], numbers)?, run.notes())
     }
 }

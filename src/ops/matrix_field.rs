@@ -46,7 +46,7 @@ impl Operation for MatrixField {
         let input = inputs.one("matrix")?;
         let bytes = input.read(input.names().first().copied().unwrap_or_default())?;
         let options = Options { header: Header::None, ..Options::default() };
-        let table = read::table(&bytes, &input.label(), &options)?.table;
+        let table = read::table(&*bytes, &input.label(), &options)?;
         let matrix = table.matrix(&table.names().collect::<Vec<_>>())?;
         let along = |axis: fn((usize, usize)) -> usize| {
             Values::Numbers(matrix.indexed_iter().map(|(place, _)| axis(place) as f64 * self.spacing).collect())
@@ -56,6 +56,6 @@ impl Operation for MatrixField {
             ("y", along(|place| place.0)),
             (&self.value, Values::Numbers(matrix.iter().copied().collect())),
         ];
-        tables::pass_on(&Table::new(columns)?, &[])
+        tables::pass_on(&Table::new(columns)?, table.notes())
     }
 }

@@ -46,10 +46,11 @@ impl Operation for Ols {
 
     fn run(&self, inputs: &Inputs) -> Result<Artifact> {
         let input = inputs.one("table")?;
-        let fit = self.fit(&tables::read(input)?)?;
+        let table = tables::read(input)?;
+        let fit = self.fit(&table)?;
         let model =
             format!("Model: {}. {}", self.formula.split_whitespace().collect::<Vec<_>>().join(" "), fit.summary());
-        tables::pass_on(&fit.table()?, &[tables::notes(input)?, vec![model]].concat())
+        tables::pass_on(&fit.table()?, &[tables::notes(input, &table)?, fit.warnings.clone(), vec![model]].concat())
     }
 }
 

@@ -39,11 +39,15 @@ impl Operation for Outcomes {
     fn run(&self, inputs: &Inputs) -> Result<Artifact> {
         let mut outcomes = Table::default();
         for input in inputs.many("runs") {
-            let row = tables::row([], self.of(&tables::read(input)?)?)?;
+            let run = tables::read(input)?;
+            let row = tables::row([], self.of(&run)?)?;
             let cells = row.columns().map(|(name, values)| (name.to_owned(), values.clone()));
-            outcomes.append(&Table::new(tables::coordinate_columns(input.coordinates(), 1).chain(cells))?);
+            outcomes.append(
+                &Table::new(tables::coordinate_columns(input.coordinates(), 1).chain(cells))?
+                    .noting(run.notes().to_vec()),
+            );
         }
-        tables::write_csv(&outcomes)
+        Ok(tables::with_notes(tables::write_csv(&outcomes)?, outcomes.notes()))
     }
 }
 

@@ -121,6 +121,6 @@ impl Operation for Rank {
             ),
         };
         let gain = format!("{winners} of {} methods are clearly better than the baseline.", methods.len() - 1);
-        Ok(tables::with_notes(tables::write_csv(&ranking)?, &[lead, gain]))
+        Ok(tables::with_notes(tables::write_csv(&ranking)?, &[runs.notes(), &[lead, gain]].concat()))
     }
 }

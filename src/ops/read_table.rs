@@ -9,7 +9,7 @@ use crate::{
     engine::operation::{Artifact, Inputs, Operation, Port},
     error::Result,
     settings::require,
-    table::read::{self, Decimal, Header, Options},
+    table::read::{self, Decimal, Header, Options, Uses},
 };
 
 #[derive(Serialize, Deserialize, JsonSchema)]
@@ -20,6 +20,9 @@ pub struct ReadTable {
     /// The line with the column names.
     header_line: Option<u64>,
     sheet: Option<String>,
+    /// Columns that hold labels, whatever they look like.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    categorical: Vec<String>,
 }
 
 impl Component for ReadTable {
@@ -48,9 +51,10 @@ impl Operation for ReadTable {
             header: self.header_line.map_or(Header::Guess, Header::Line),
             sheet: self.sheet.clone(),
             verbatim: false,
+            uses: Uses { labels: self.categorical.clone(), spelt: None },
         };
-        let sheet =
-            read::table(&input.read(input.names().first().copied().unwrap_or_default())?, &input.label(), &options)?;
-        tables::pass_on(&sheet.table, &sheet.notes)
+        let table =
+            read::table(&*input.read(input.names().first().copied().unwrap_or_default())?, &input.label(), &options)?;
+        tables::pass_on(&table, &[table.notes(), read::missing(&table).as_slice()].concat())
     }
 }

@@ -56,7 +56,7 @@ impl Operation for Refit {
             (self.model.fit(&means)?, self.model.fit_with(&means, &Errors::Clustered(self.cluster.clone()))?);
         let (resampler, mut rng, mut fits) =
             (Resampler::new(&runs, &self.over, &self.within)?, Seed::of(["refit"]).rng(), Vec::new());
-        let mut notes = vec![note, clustered.summary()];
+        let mut notes = [runs.notes(), &fit.warnings, &[note, clustered.summary()]].concat();
         if resampler.fewest_units() < 2 {
             notes.push("Some problems have one run only, so there is no spread to resample.".into());
         }

@@ -35,7 +35,8 @@ impl Operation for ScalingFigure {
     }
 
     fn run(&self, inputs: &Inputs) -> Result<Artifact> {
-        let (svg, note) = scaling::draw(&tables::read(inputs.one("table")?)?)?;
-        figure(self.heading.section(vec![note]), svg)
+        let table = tables::read(inputs.one("table")?)?;
+        let (svg, note) = scaling::draw(&table)?;
+        figure(self.heading.section([table.notes(), &[note]].concat()), svg)
     }
 }

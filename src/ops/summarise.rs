@@ -47,8 +47,9 @@ impl Operation for Summarise {
     }
 
     fn run(&self, inputs: &Inputs) -> Result<Artifact> {
-        let (summary, note) = self.of(&tables::gather(inputs, "runs", false)?.0)?;
-        tables::pass_on(&summary, &[note])
+        let runs = tables::gather(inputs, "runs", false)?.0;
+        let (summary, note) = self.of(&runs)?;
+        tables::pass_on(&summary, &[runs.notes(), &[note]].concat())
     }
 }
 

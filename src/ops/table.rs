@@ -65,7 +65,7 @@ impl Operation for RenderTable {
                 cell.clone_from(&name.label);
             }
         }
-        let section = Section { table: Some(layout), ..self.heading.section(tables::notes(input)?) };
+        let section = Section { table: Some(layout), ..self.heading.section(tables::notes(input, &table)?) };
         let shown = self.columns.iter().flat_map(|shown| [Some(&shown.column), shown.error.as_ref()]).flatten();
         let mut columns: Vec<(&str, Values)> = table.columns().map(|(name, values)| (name, values.clone())).collect();
         columns.sort_by_key(|(name, _)| shown.clone().position(|other| other == name).unwrap_or(usize::MAX));

@@ -58,6 +58,6 @@ impl Operation for TableSplit {
         let y = table.numbers(objective)?.into_iter().map(|y| if self.maximize { -y } else { y }).collect();
         let seed = Seed::of([&self.problem]).child(self.seed);
         let split = Split::draw(&Observations::new(x, y)?, self.pool, self.test, seed)?;
-        split::write(&if self.as_is { split } else { split.standardised()? })
+        Ok(tables::with_notes(split::write(&if self.as_is { split } else { split.standardised()? })?, table.notes()))
     }
 }

@@ -10,7 +10,7 @@ use crate::{
     numeric::summary::{max, min},
     table::{
         Table,
-        nature::{Nature, nature},
+        nature::{Nature, lookalikes, nature},
     },
 };
 
@@ -110,12 +110,8 @@ impl Kind {
         }
     }
 
-    /// Two labels that differ only in letter case, spaces or a full stop. `Co` and `CO` may be meant so.
     pub fn lookalikes(&self) -> Option<[&str; 2]> {
-        let Self::Categorical(labels, _) = self else { return None };
-        let plain = |label: &str| label.trim_end_matches('.').replace(' ', "").to_lowercase();
-        let twin = |index: usize| labels[..index].iter().find(|other| plain(other) == plain(&labels[index]));
-        (0..labels.len()).find_map(|index| Some([twin(index)?.as_str(), &labels[index]]))
+        if let Self::Categorical(labels, _) = self { lookalikes(labels) } else { None }
     }
 
     /// How many of the surrogate's inputs it takes.

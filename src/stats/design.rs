@@ -1,77 +1,138 @@
 //! The design matrix of a formula, with dummy contrasts.
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::{
+    collections::{BTreeMap, BTreeSet},
+    rc::Rc,
+};
 
-use super::Formula;
+use super::{Formula, formula::logarithms};
 use crate::{
     error::{Error, Result},
+    numeric::summary::max,
     table::{
         Table,
-        nature::{Nature, nature},
+        nature::{Nature, lookalikes, nature},
     },
 };
 
-/// 800 MB of doubles.
+/// The time of a fit grows with this, and with the number of coefficients.
 const MOST_CELLS: usize = 100_000_000;
 const MOST_COEFFICIENTS: usize = 2000;
 
-/// A named column of the design matrix.
-pub(super) type Regressor = (String, Vec<f64>);
+/// A named column of the design matrix. Its values are computed when asked for, so a factor takes the memory of one
+/// column, however many levels it has.
+#[derive(Clone)]
+pub(super) struct Regressor {
+    pub name: String,
+    /// What it is the product of.
+    parts: Vec<Part>,
+    /// What that product is divided by.
+    unit: f64,
+}
+
+#[derive(Clone)]
+enum Part {
+    Numbers(Rc<[f64]>),
+    /// Whether a row has this level.
+    Level(Rc<[u32]>, u32),
+}
+
+impl Regressor {
+    pub fn of_numbers(name: &str, values: Vec<f64>) -> Self {
+        Self { name: name.to_owned(), parts: vec![Part::Numbers(values.into())], unit: 1.0 }
+    }
+
+    fn ones(name: &str) -> Self {
+        Self { name: name.to_owned(), parts: Vec::new(), unit: 1.0 }
+    }
+
+    fn times(&self, label: &str, part: &Part) -> Self {
+        let name = if self.name.is_empty() { label.to_owned() } else { format!("{}:{label}", self.name) };
+        Self { name, parts: [&self.parts[..], std::slice::from_ref(part)].concat(), unit: self.unit }
+    }
+
+    pub fn at(&self, row: usize) -> f64 {
+        let value = |part: &Part| match part {
+            Part::Numbers(values) => values[row],
+            Part::Level(cells, level) => f64::from(cells[row] == *level),
+        };
+        self.parts.iter().map(value).product::<f64>() / self.unit
+    }
+
+    /// Scales it to length 1, so that no test depends on units, and returns its old length.
+    pub fn normalise(&mut self, rows: usize) -> f64 {
+        let values = || (0..rows).map(|row| self.at(row));
+        let largest = max(values().map(f64::abs));
+        if largest != 0.0 {
+            self.unit = largest * values().map(|value| (value / largest) * (value / largest)).sum::<f64>().sqrt();
+        }
+        self.unit
+    }
+}
 
 pub(super) struct Design {
     pub regressors: Vec<Regressor>,
     /// The baseline of each factor in the formula.
     pub baselines: BTreeMap<String, String>,
+    pub warnings: Vec<String>,
 }
 
 enum Variable {
-    Numeric(Vec<f64>),
-    /// The baseline is the first level.
+    Numeric(Rc<[f64]>),
+    /// The baseline is the first level. Each cell is its level's place.
     Factor {
         levels: Vec<String>,
-        cells: Vec<String>,
+        cells: Rc<[u32]>,
     },
 }
 
 impl Variable {
     /// A column is a factor if it has a baseline, or holds labels.
-    fn read(table: &Table, name: &str, baseline: Option<&String>) -> Result<Self> {
-        if baseline.is_none() && nature(table, name)? == Nature::Numbers {
-            return Ok(Self::Numeric(table.numbers(name)?));
+    fn read(table: &Table, name: &str, baseline: Option<&String>, warnings: &mut Vec<String>) -> Result<Self> {
+        let nature = if baseline.is_some() { Nature::Labels } else { nature(table, name)? };
+        if nature == Nature::Numbers {
+            return Ok(Self::Numeric(table.numbers(name)?.into()));
         }
-        let cells = table.texts(name)?;
-        if let Some(row) = cells.iter().position(String::is_empty) {
+        let column = table.column(name)?;
+        let texts = || (0..table.rows()).map(|row| column.text(row));
+        if let Some(row) = texts().position(|text| text.is_empty()) {
             return Err(table.blame(
                 Error::input(format!("column `{name}` is empty")).hint("fill the cell, or remove the row"),
                 Some(row),
             ));
         }
-        let mut levels: Vec<String> = cells.iter().collect::<BTreeSet<_>>().into_iter().cloned().collect();
+        let mut distinct = BTreeSet::new();
+        distinct.extend(texts());
+        let mut levels = Vec::from_iter(distinct);
         if let [only] = levels.as_slice() {
             let error = Error::input(format!("`{name}` has only one level, `{only}`, so there is nothing to contrast"));
             return Err(table.blame(error.hint(format!("remove `{name}` from the formula")), None));
+        }
+        if nature == Nature::Mixed {
+            warnings
+                .push(format!("`{name}`: categorical, since words recur among its numbers: {}.", levels.join(", ")));
+        }
+        if let Some([first, second]) = lookalikes(&levels) {
+            warnings.push(format!(
+                "Warning: `{first}` and `{second}` count as different labels. If they are one, spell them alike."
+            ));
         }
         if let Some(baseline) = baseline {
             let unknown = || table.blame(Error::unknown(&format!("`{name}` level"), baseline, &levels), None);
             let position = levels.iter().position(|level| level == baseline).ok_or_else(unknown)?;
             levels[..=position].rotate_right(1);
         }
-        Ok(Self::Factor { levels, cells })
+        let places: BTreeMap<&String, u32> = levels.iter().zip(0..).collect();
+        Ok(Self::Factor { cells: texts().map(|text| places[&text]).collect(), levels })
     }
 
     /// Each of `products` times each of this variable's columns.
     fn multiply(&self, name: &str, products: &[Regressor], skipped_levels: usize) -> Vec<Regressor> {
-        let times = |label: String, factor: &dyn Fn(usize) -> f64| -> Vec<Regressor> {
-            let product = |(prefix, values): &Regressor| {
-                let label = if prefix.is_empty() { label.clone() } else { format!("{prefix}:{label}") };
-                (label, values.iter().enumerate().map(|(row, value)| value * factor(row)).collect())
-            };
-            products.iter().map(product).collect()
-        };
+        let times = |label: String, part: Part| products.iter().map(move |product| product.times(&label, &part));
         match self {
-            Self::Numeric(values) => times(name.to_owned(), &|row| values[row]),
-            Self::Factor { levels, cells } => (levels[skipped_levels..].iter())
-                .flat_map(|level| times(format!("{name}[{level}]"), &|row| f64::from(cells[row] == *level)))
+            Self::Numeric(values) => times(name.to_owned(), Part::Numbers(values.clone())).collect(),
+            Self::Factor { levels, cells } => (levels.iter().zip(0..).skip(skipped_levels))
+                .flat_map(|(level, place)| times(format!("{name}[{level}]"), Part::Level(cells.clone(), place)))
                 .collect(),
         }
     }
@@ -83,19 +144,22 @@ impl Design {
             .iter()
             .map(|(name, level)| Ok((table.spelling(name)?, level)))
             .collect::<Result<BTreeMap<_, _>>>()?;
-        let names: BTreeSet<&String> = formula.terms.iter().flatten().collect();
+        let (names, mut warnings): (BTreeSet<&String>, _) = (formula.terms.iter().flatten().collect(), Vec::new());
         let read = |name: &String| {
-            Ok((name.clone(), Variable::read(table, name, baselines.get(table.spelling(name)?).copied())?))
+            let variable = match logarithms(table, name)? {
+                Some(values) => Variable::Numeric(values.into()),
+                None => Variable::read(table, name, baselines.get(table.spelling(name)?).copied(), &mut warnings)?,
+            };
+            Ok((name.clone(), variable))
         };
         let variables: BTreeMap<String, Variable> = names.into_iter().map(read).collect::<Result<_>>()?;
 
         // Terms of factors alone come first, as in statsmodels.
         let mut terms = formula.terms.clone();
         terms.sort_by_key(|term| (term.iter().any(|name| matches!(variables[name], Variable::Numeric(_))), term.len()));
-        let ones = vec![1.0; table.rows()];
-        let mut regressors = vec![("intercept".to_owned(), ones.clone())];
+        let mut regressors = vec![Regressor::ones("intercept")];
         for term in &terms {
-            let mut products = vec![(String::new(), ones.clone())];
+            let mut products = vec![Regressor::ones("")];
             for name in term {
                 // A factor drops its baseline only if the term without it is in the model to stand for that level.
                 let rest: Vec<String> = term.iter().filter(|other| *other != name).cloned().collect();
@@ -112,7 +176,7 @@ impl Design {
             Variable::Factor { levels, .. } => levels.into_iter().next().map(|level| (name, level)),
             Variable::Numeric(_) => None,
         };
-        Ok(Self { regressors, baselines: variables.into_iter().filter_map(baseline).collect() })
+        Ok(Self { regressors, baselines: variables.into_iter().filter_map(baseline).collect(), warnings })
     }
 }
 

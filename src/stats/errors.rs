@@ -54,10 +54,10 @@ impl Errors {
         for cluster in &clusters {
             let mut score = Array1::<f64>::zeros(size);
             for &row in cluster {
+                let x: Vec<f64> = columns.iter().map(|column| column.at(row)).collect();
                 // This row of Q, whose squared length is the row's leverage.
-                let q =
-                    Array1::from_shape_fn(size, |j| (0..=j).map(|i| columns[i].1[row] * inverse[[i, j]]).sum::<f64>());
-                let miss = columns[size].1[row] - (0..size).map(|i| columns[i].1[row] * coefs[i]).sum::<f64>();
+                let q = Array1::from_shape_fn(size, |j| (0..=j).map(|i| x[i] * inverse[[i, j]]).sum::<f64>());
+                let miss = x[size] - (0..size).map(|i| x[i] * coefs[i]).sum::<f64>();
                 let freedom = if *self == Self::Hc3 { 1.0 - q.iter().map(|x| x * x).sum::<f64>() } else { 1.0 };
                 if freedom < 1e-10 {
                     let error = Error::input("this row alone fixes a coefficient, so HC3 errors are undefined");

@@ -4,7 +4,7 @@ use std::{fmt, str::FromStr};
 
 use crate::{
     error::{Error, Result},
-    table::{Table, Values},
+    table::Table,
 };
 
 const MOST_TERMS: usize = 1000;
@@ -72,31 +72,27 @@ fn split(text: &str, operator: char) -> Vec<&str> {
     text.split(is_cut).collect()
 }
 
-impl Formula {
-    /// Each name in it, and if that is a logarithm, the column that it is of.
-    fn variables<'a>(&'a self, table: &Table) -> impl Iterator<Item = (&'a String, Option<&'a str>)> {
-        let logged =
-            |name: &'a String| name.strip_prefix("log(")?.strip_suffix(')').filter(|_| table.column(name).is_err());
-        [&self.response].into_iter().chain(self.terms.iter().flatten()).map(move |name| (name, logged(name)))
-    }
+/// The column that `name` is the logarithm of, if it is one.
+fn logged<'a>(table: &Table, name: &'a str) -> Option<&'a str> {
+    name.strip_prefix("log(")?.strip_suffix(')').filter(|_| table.column(name).is_err())
+}
 
+/// The values of `name`, if it is a logarithm.
+pub(super) fn logarithms(table: &Table, name: &str) -> Result<Option<Vec<f64>>> {
+    let Some(column) = logged(table, name) else { return Ok(None) };
+    let values = table.numbers(column)?;
+    if let Some(row) = values.iter().position(|&value| value <= 0.0) {
+        let error = Error::input(format!("`{column}` is not above zero, so it has no logarithm"));
+        return Err(table.blame(error.hint("remove the row, or the log()"), Some(row)));
+    }
+    Ok(Some(values.into_iter().map(libm::log).collect()))
+}
+
+impl Formula {
     /// The table's columns that it reads.
     pub(crate) fn columns(&self, table: &Table) -> Vec<String> {
-        self.variables(table).map(|(name, logged)| logged.unwrap_or(name).to_owned()).collect()
-    }
-
-    /// The table with a column for each logarithm.
-    pub(super) fn with_logarithms(&self, table: &Table) -> Result<Table> {
-        let mut extended = table.clone();
-        for (name, column) in self.variables(table).filter_map(|(name, logged)| Some((name, logged?))) {
-            let values = table.numbers(column)?;
-            if let Some(row) = values.iter().position(|&value| value <= 0.0) {
-                let error = Error::input(format!("`{column}` is not above zero, so it has no logarithm"));
-                return Err(table.blame(error.hint("remove the row, or the log()"), Some(row)));
-            }
-            extended = extended.with(name, Values::Numbers(values.into_iter().map(libm::log).collect()))?;
-        }
-        Ok(extended)
+        let names = [&self.response].into_iter().chain(self.terms.iter().flatten());
+        names.map(|name| logged(table, name).unwrap_or(name).to_owned()).collect()
     }
 
     /// Whether the model has this term, in any order. The empty term is the intercept.
@@ -110,5 +106,42 @@ impl fmt::Display for Formula {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         let terms: Vec<String> = self.terms.iter().map(|term| term.join(":")).collect();
         write!(f, "{} ~ {}", self.response, if terms.is_empty() { "1".to_owned() } else { terms.join(" + ") })
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use proptest::{collection::vec, prelude::*, sample::select, test_runner::RngSeed};
+
+    use super::{Formula, MOST_TERMS};
+
+    const NAMES: [&str; 12] = ["a", "b", "c", "d", "e f", "é", "1", "log(a)", "`a+b`", "`", "y", ""];
+    const OPERATORS: [&str; 8] = ["+", " + ", "*", "*", ":", ":", "", "~"];
+
+    proptest! {
+        #![proptest_config(ProptestConfig { cases: 2000, rng_seed: RngSeed::Fixed(5), failure_persistence: None, ..ProptestConfig::default() })]
+
+        /// `.ci/extended` runs this with many more seeds.
+        #[test]
+        fn a_mangled_formula_gives_distinct_terms_or_an_error_with_a_cure(
+            parts in vec((select(&NAMES[..9]), select(&OPERATORS[..7])), 0..16),
+            slips in vec((0..32usize, prop_oneof![
+                select([&NAMES[..], &OPERATORS].concat()).prop_map(String::from),
+                any::<char>().prop_map(String::from),
+            ]), 0..4),
+        ) {
+            let mut pieces = vec!["y", "~"];
+            pieces.extend(parts.into_iter().flat_map(<[&str; 2]>::from).chain(["z"]));
+            slips.iter().for_each(|(at, slip)| pieces.insert(at % (pieces.len() + 1), slip));
+            match pieces.concat().parse::<Formula>() {
+                Ok(Formula { response, mut terms }) => {
+                    prop_assert!(terms.len() <= MOST_TERMS && !terms.concat().contains(&response));
+                    terms.iter_mut().for_each(|term| term.sort());
+                    terms.sort();
+                    prop_assert!(terms.windows(2).all(|pair| pair[0] != pair[1]));
+                }
+                Err(error) => prop_assert!(error.advice().is_some()),
+            }
+        }
     }
 }

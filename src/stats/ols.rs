@@ -9,18 +9,21 @@ use statrs::distribution::{ContinuousCDF, StudentsT};
 use super::{
     Errors, Formula,
     design::{Design, Regressor},
+    formula::logarithms,
 };
 use crate::{
     error::{Error, Result},
     numeric::{
         linalg::{invert_upper, upper_factor},
-        summary::{max, mean_and_sd},
+        summary::mean_and_sd,
     },
     table::{Table, Values},
 };
 
 /// A column counts as dependent if the others leave less than this share of its length.
 const DEPENDENCE: f64 = 1e-10;
+/// How many rows are factored at a time. It exceeds the limit on coefficients, so the first block has enough.
+const BLOCK_ROWS: usize = 1 << 15;
 
 /// A fitted linear model.
 #[derive(Debug, Clone, PartialEq, Serialize)]
@@ -38,6 +41,9 @@ pub struct Regression {
     pub r_squared: f64,
     /// The kind of the standard errors.
     pub errors: Errors,
+    /// What may be amiss in the factors, such as two levels that differ only in letter case.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub warnings: Vec<String>,
 }
 
 /// One coefficient.
@@ -73,21 +79,20 @@ impl Regression {
         baselines: &BTreeMap<String, String>,
         errors: &Errors,
     ) -> Result<Self> {
-        let table = &formula.with_logarithms(table)?;
-        let response = (formula.response.clone(), table.numbers(&formula.response)?);
+        let response = logarithms(table, &formula.response)?.map_or_else(|| table.numbers(&formula.response), Ok)?;
         let refuse = |cause: String, cure: &str| table.blame(Error::input(cause).hint(cure), None);
-        if response.1.iter().all(|&y| y == response.1[0]) {
-            let cause = format!("the response `{}` is constant, so there is nothing to explain", response.0);
+        if response.iter().all(|&y| y == response[0]) {
+            let cause = format!("the response `{}` is constant, so there is nothing to explain", formula.response);
             return Err(refuse(cause, "choose a response that varies"));
         }
-        let Design { mut regressors, baselines } = Design::new(table, formula, baselines)?;
+        let Design { mut regressors, baselines, warnings } = Design::new(table, formula, baselines)?;
         let (rows, size) = (table.rows(), regressors.len());
-        regressors.push(response);
-        let units: Vec<f64> = regressors.iter_mut().map(|(_, values)| normalise(values)).collect();
+        regressors.push(Regressor::of_numbers(&formula.response, response));
+        let units: Vec<f64> = regressors.iter_mut().map(|regressor| regressor.normalise(rows)).collect();
         if units.iter().any(|unit| !unit.is_finite()) {
             return Err(refuse("the model's columns overflow".into(), "rescale the largest columns"));
         }
-        let r = factor_independent(&regressors).map_err(|error| table.blame(error, None))?;
+        let r = factor_independent(&regressors, rows).map_err(|error| table.blame(error, None))?;
         if r[[size, size]].abs() < 1e-14 {
             let cause = format!("the terms give `{}` exactly, so it has no standard errors", formula.response);
             return Err(refuse(cause, "remove the terms that the response was computed from"));
@@ -102,7 +107,7 @@ impl Regression {
         let term = |i: usize| {
             let unit = units[size] / units[i];
             let (coef, std_err) = (unit * coefs[i], unit * std_errs[i]);
-            let (t, term) = (coef / std_err, regressors[i].0.clone());
+            let (t, term) = (coef / std_err, regressors[i].name.clone());
             Term {
                 term,
                 coef,
@@ -113,7 +118,7 @@ impl Regression {
                 ci_high: coef + reach * std_err,
             }
         };
-        let spread = mean_and_sd(regressors[size].1.iter().copied()).1;
+        let spread = mean_and_sd((0..rows).map(|row| regressors[size].at(row))).1;
         let r_squared = 1.0 - r[[size, size]] * r[[size, size]] / (rows as f64 * spread * spread);
         Ok(Self {
             terms: (0..size).map(term).collect(),
@@ -122,6 +127,7 @@ impl Regression {
             residual_df,
             r_squared,
             errors: errors.clone(),
+            warnings,
         })
     }
 
@@ -161,24 +167,21 @@ pub(super) fn two_sided(student: &StudentsT, t: f64) -> f64 {
     if t.is_finite() { 2.0 * student.sf(t.abs()) } else { 0.0 }
 }
 
-/// Scales a column to length 1, so that no test depends on units, and returns its old length.
-fn normalise(values: &mut [f64]) -> f64 {
-    let largest = max(values.iter().map(|value| value.abs()));
-    if largest == 0.0 {
-        return 1.0;
-    }
-    let length = largest * values.iter().map(|value| (value / largest) * (value / largest)).sum::<f64>().sqrt();
-    values.iter_mut().for_each(|value| *value /= length);
-    length
+/// R of the columns' QR decomposition. A long table goes in blocks, each stacked under the R of those before it.
+fn factor(columns: &[&Regressor], rows: usize) -> Option<Array2<f64>> {
+    (0..rows).step_by(BLOCK_ROWS).try_fold(Array2::zeros((0, columns.len())), |r: Array2<f64>, start| {
+        let (above, height) = (r.nrows(), BLOCK_ROWS.min(rows - start));
+        let value = |(i, j): (usize, usize)| if i < above { r[[i, j]] } else { columns[j].at(start + i - above) };
+        upper_factor(&Array2::from_shape_fn((above + height, columns.len()), value))
+    })
 }
 
 /// R of the columns' QR decomposition, or an error naming those, the last aside, that earlier ones determine.
-fn factor_independent(columns: &[Regressor]) -> Result<Array2<f64>> {
+fn factor_independent(columns: &[Regressor], rows: usize) -> Result<Array2<f64>> {
     const MOST_NAMED: usize = 10;
     let (mut kept, mut findings): (Vec<&Regressor>, _) = (columns.iter().collect(), Vec::new());
     while findings.len() < MOST_NAMED {
-        let matrix = Array2::from_shape_fn((kept[0].1.len(), kept.len()), |(row, column)| kept[column].1[row]);
-        let r = upper_factor(&matrix).ok_or_else(|| Error::failure("the QR decomposition failed"))?;
+        let r = factor(&kept, rows).ok_or_else(|| Error::failure("the QR decomposition failed"))?;
         let Some(dependent) = (0..kept.len() - 1).find(|&j| r[[j, j]].abs() < DEPENDENCE) else {
             if findings.is_empty() {
                 return Ok(r);
@@ -188,8 +191,8 @@ fn factor_independent(columns: &[Regressor]) -> Result<Array2<f64>> {
         let inverse = invert_upper(&r, dependent);
         let contributes =
             |i: &usize| (*i..dependent).map(|j| inverse[[*i, j]] * r[[j, dependent]]).sum::<f64>().abs() > 1e-7;
-        let sources: Vec<String> = (0..dependent).filter(contributes).map(|i| format!("`{}`", kept[i].0)).collect();
-        let name = &kept.remove(dependent).0;
+        let sources: Vec<String> = (0..dependent).filter(contributes).map(|i| format!("`{}`", kept[i].name)).collect();
+        let name = &kept.remove(dependent).name;
         findings.push(match sources.as_slice() {
             [] => format!("`{name}` is zero in every row"),
             _ => format!("`{name}` is a combination of {}", sources.join(", ")),

@@ -78,7 +78,7 @@ impl Values {
     }
 
     /// Appends `more`, in the narrowest type that holds both.
-    fn append(&mut self, more: &Self) {
+    pub(super) fn append(&mut self, more: &Self) {
         let texts = |values: &Self| (0..values.len()).map(|row| values.text(row)).collect::<Vec<_>>();
         match (&mut *self, more) {
             (Self::Integers(cells), Self::Integers(more)) => cells.extend(more),
@@ -101,6 +101,8 @@ pub struct Table {
     /// For messages.
     #[serde(skip)]
     origin: Option<Origin>,
+    #[serde(skip)]
+    notes: Vec<String>,
 }
 
 /// The file that a table was read from, and where each row stands in it.
@@ -125,7 +127,7 @@ impl Table {
                 return Err(Error::input(format!("the columns `{}` and `{name}` differ in length", columns[0].0)));
             }
         }
-        Ok(Self { columns, origin: None })
+        Ok(Self { columns, ..Self::default() })
     }
 
     pub(super) fn read_from(mut self, file: &str, lines: Option<Vec<u64>>) -> Self {
@@ -133,6 +135,15 @@ impl Table {
         let places = lines.unwrap_or_else(|| (1..=self.rows() as u64).collect());
         self.origin = Some(Origin { file: file.to_owned(), unit, places });
         self
+    }
+
+    pub(crate) fn noting(self, notes: Vec<String>) -> Self {
+        Self { notes, ..self }
+    }
+
+    /// What had to be assumed or left out to read it from its file, in sentences for the file's owner.
+    pub fn notes(&self) -> &[String] {
+        &self.notes
     }
 
     /// How many rows it has.
@@ -172,19 +183,6 @@ impl Table {
 
     pub(crate) fn spellings(&self, names: &[String]) -> Result<Vec<String>> {
         names.iter().map(|name| self.spelling(name).map(str::to_owned)).collect()
-    }
-
-    /// An accent can be part of its letter or follow it. This makes it part, so that equal labels are equal.
-    pub(super) fn composed(mut self) -> Result<Self> {
-        for (name, values) in &mut self.columns {
-            let cells = if let Values::Texts(cells) = values { cells.as_mut_slice() } else { &mut [] };
-            cells
-                .iter_mut()
-                .chain([name])
-                .filter(|text| !text.is_ascii())
-                .for_each(|text| *text = text.nfc().collect());
-        }
-        Ok(Self { origin: self.origin, ..Self::new(self.columns)? })
     }
 
     /// The line of `row` in the file that it was read from.
@@ -238,7 +236,7 @@ impl Table {
             Some((_, old)) => *old = values,
             None => columns.push((name.to_owned(), values)),
         }
-        Ok(Self { origin: self.origin, ..Self::new(columns)? })
+        Ok(Self { origin: self.origin, notes: self.notes, ..Self::new(columns)? })
     }
 
     /// The rows that have a value in each of the named columns.
@@ -255,13 +253,20 @@ impl Table {
                 unit,
                 places: rows.iter().map(|&row| places[row]).collect(),
             }),
+            notes: self.notes.clone(),
         }
+    }
+
+    /// `select`, without holding two copies of the table.
+    pub(crate) fn keep(mut self, rows: &[usize]) -> Self {
+        let columns = std::mem::take(&mut self.columns).into_iter().map(|(name, values)| (name, values.select(rows)));
+        Self { columns: columns.collect(), ..self.select(rows) }
     }
 
     /// The named columns, in that order.
     pub(crate) fn only(&self, names: &[String]) -> Result<Self> {
         let columns = names.iter().map(|name| Ok((name, self.column(name)?.clone()))).collect::<Result<Vec<_>>>()?;
-        Ok(Self { origin: self.origin.clone(), ..Self::new(columns)? })
+        Ok(Self { origin: self.origin.clone(), notes: self.notes.clone(), ..Self::new(columns)? })
     }
 
     /// Appends the rows of `more`. Cells of a column that only one of the two has are left empty.
@@ -279,5 +284,6 @@ impl Table {
             }
         }
         self.origin = None;
+        self.notes.extend_from_slice(&more.notes);
     }
 }

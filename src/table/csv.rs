@@ -16,10 +16,20 @@ pub(crate) fn write(table: &Table) -> Result<Vec<u8>> {
     writer.into_inner().map_err(|cause| failed(&cause))
 }
 
-/// Text that a spreadsheet would run as a formula gets a leading apostrophe.
+/// Whether a spreadsheet would run it as a formula. Apostrophes don't count, so that one of the text's own survives.
+fn is_formula(cell: &str) -> bool {
+    let cell = cell.trim_start_matches('\'');
+    cell.starts_with(['=', '+', '-', '@', '\t', '\r']) && cell.parse::<f64>().is_err()
+}
+
+/// A leading apostrophe keeps it text.
 fn inert(cell: &str) -> String {
-    let is_formula = cell.starts_with(['=', '+', '-', '@', '\t', '\r']) && cell.parse::<f64>().is_err();
-    if is_formula { format!("'{cell}") } else { cell.to_owned() }
+    if is_formula(cell) { format!("'{cell}") } else { cell.to_owned() }
+}
+
+/// Undoes `inert`.
+pub(super) fn revived(cell: &str) -> &str {
+    cell.strip_prefix('\'').filter(|rest| is_formula(rest)).unwrap_or(cell)
 }
 
 #[cfg(test)]
@@ -31,7 +41,7 @@ mod tests {
     };
 
     fn read(bytes: &[u8]) -> Table {
-        read::table(bytes, "t.csv", &Options::default()).unwrap().table
+        read::table(bytes, "t.csv", &Options::default()).unwrap()
     }
 
     #[test]
@@ -44,10 +54,12 @@ mod tests {
     #[test]
     fn numbers_survive_and_formulas_stay_text() {
         let numbers = vec![0.1 + 0.2, -1e-300, 3.0];
-        let labels = Values::Texts(vec!["=1+1".into(), "-2".into(), "a,b".into()]);
+        let labels = Values::Texts(vec!["=1+1".into(), "-2".into(), "'-a,b".into()]);
         let table = Table::new([("x", Values::Numbers(numbers.clone())), ("label", labels)]).unwrap();
-        let back = read(&write(&table).unwrap());
+        let bytes = write(&table).unwrap();
+        assert!(String::from_utf8_lossy(&bytes).contains(",'=1+1\n"));
+        let back = read(&bytes);
         assert_eq!(back.numbers("x").unwrap(), numbers);
-        assert_eq!(back.texts("label").unwrap(), ["'=1+1", "-2", "a,b"]);
+        assert_eq!(back.texts("label").unwrap(), ["=1+1", "-2", "'-a,b"]);
     }
 }

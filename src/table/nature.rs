@@ -16,6 +16,17 @@ pub(crate) enum Nature {
     Mixed,
 }
 
+/// Two labels that differ only in letter case, spaces or a full stop. `Co` and `CO` may be meant so.
+pub(crate) fn lookalikes(labels: &[String]) -> Option<[&str; 2]> {
+    let (plain, mut seen) = (|label: &str| label.trim_end_matches('.').replace(' ', "").to_lowercase(), HashMap::new());
+    labels.iter().find_map(|label| Some([seen.insert(plain(label), label.as_str())?, label]))
+}
+
+/// Such as `#DIV/0!` or `#NAME?`.
+fn is_spreadsheet_error(cell: &str) -> bool {
+    cell.starts_with('#') && cell.ends_with(['!', '?'])
+}
+
 /// Missing cells don't count. The error names the stray word.
 pub(crate) fn nature(table: &Table, name: &str) -> Result<Nature> {
     let cells = table.column(name)?;
@@ -31,11 +42,15 @@ pub(crate) fn nature(table: &Table, name: &str) -> Result<Nature> {
     let recur = |counts: &HashMap<String, usize>| counts.values().sum::<usize>() >= 2 * counts.len();
     let stray = present()
         .filter(|&row| cells.number(row).is_none())
-        .min_by_key(|&row| words[&cells.text(row)])
+        .min_by_key(|&row| (!is_spreadsheet_error(&cells.text(row)), words[&cells.text(row)]))
         .unwrap_or_default();
     if words.len() > 2 * numbers.len() {
         Ok(Nature::Labels)
-    } else if numbers.len() <= FEW && recur(&numbers) && words[&cells.text(stray)] > 1 {
+    } else if numbers.len() <= FEW
+        && recur(&numbers)
+        && words[&cells.text(stray)] > 1
+        && !is_spreadsheet_error(&cells.text(stray))
+    {
         Ok(Nature::Mixed)
     } else {
         let error = Error::input(format!("column `{name}` holds `{}` among numbers", cells.text(stray)));

@@ -2,9 +2,9 @@
 
 use std::{io::Write, process::Stdio};
 
-use serde_json::Value;
+use serde_json::{Value, json};
 
-use crate::support::{BINARY, Output, Project, repository};
+use crate::support::{BINARY, Output, Project, records, repository};
 
 const SUGGEST: &str = "--maximize --objective RÉSULTAT --batch 2 --json";
 
@@ -207,15 +207,156 @@ fn a_stage_reads_a_file_as_a_command_does() {
     let project = Project::toy(
         r#"
         stages.guessed = { op = "concat", inputs.tables.file = "a.txt", publish."table.csv" = "results/a.csv" }
-        stages.read = { op = "read_table", inputs.file.file = "b.csv", params.decimal = "point" }
+        stages.read = { op = "read_table", inputs.file.file = "b.csv", params = { decimal = "point", categorical = ["Y"] } }
         stages.told = { op = "concat", inputs.tables.stage = "read", publish."table.csv" = "results/b.csv" }
         "#,
     );
     project.write("a.txt", "Title\nx;y\n1.250,5;20%\n");
-    project.write("b.csv", "x,y\n\"1,250\",2\n");
+    project.write("b.csv", "x,y\n\"1,250\",2%\n");
     project.ok("repro");
     assert_eq!(
         ["a", "b"].map(|name| project.read(&format!("results/default/{name}.csv"))),
-        ["x,y\n1250.5,0.2\n", "x,y\n1250,2\n"]
+        ["x,y\n1250.5,0.2\n", "x,y\n1250,2%\n"]
     );
+}
+
+fn first_pick(output: Output) -> Value {
+    output.exits(0).json()["suggestions"][0]["values"].clone()
+}
+
+#[test]
+fn labels_are_no_evidence_about_numbers() {
+    let table = "x,ring,résultat\n1.125,\"1,2\",1\n2.375,\"2,6\",3\n4.625,\"1,2\",\n";
+    let tabs = table.replace(",\"", "\t").replace("\",", "\t").replacen(',', "\t", 2);
+    for text in [table, &tabs] {
+        let guessed =
+            suggest(text, "").says("on line 2, `1,2` in column `ring` is read as a label, but may be the number 1.2");
+        let told = suggest(text, "--categorical RING");
+        assert!(!told.stderr.contains("Warning"), "{}", told.stderr);
+        assert_eq!([guessed, told].map(first_pick), [(); 2].map(|()| json!({ "x": 4.625, "ring": "1,2" })));
+    }
+    let semicolons = tabs.replace('\t', ";");
+    suggest(&semicolons, "").exits(0).says("`1.125` in column `x` is read as 1125, but may be 1.125").says("--decimal");
+    suggest(&semicolons, "--categorical ring").exits(2).says("line 2: `1.125` in column `x` may be 1.125 or 1125");
+    suggest("x,résultat\n1.125,1\n2.375,2\n\"3,5\",4\n4.625,\n", "").exits(2).says("line 4: column `x` holds `3,5`");
+}
+
+#[test]
+fn a_file_with_one_reading_gets_no_warning() {
+    for (text, x) in [
+        ("x,résultat\n1.125,1.5\n2.375,2\n4.625,\n", 4.625),
+        ("x;résultat\n1,125;1,5\n2,375;2\n4,625;\n", 4.625),
+        ("x;résultat\n1.125,5;1,5\n2.375;pending\n4.625;\n", 4625.0),
+    ] {
+        let output = suggest(text, "");
+        assert!(!output.stderr.contains("Warning"), "{}", output.stderr);
+        assert_eq!(first_pick(output)["x"], x);
+    }
+    suggest("x|a;b|résultat;c\n1|2;3|4;5\n", "").says("split at ';', but '|' splits them as evenly; --delimiter");
+}
+
+#[test]
+fn regress_and_its_stage_give_the_errors_and_warnings_of_suggest() {
+    let project = Project::toy("stages.fit = { op = 'ols', inputs.table.file = 't.csv', params.formula = 'y ~ x' }");
+    for (cells, status, words) in [
+        (["1", "2", "#DIV/0!"], 2, "line 4: column `x` holds `#DIV/0!` among numbers"),
+        (["water", "Water", "THF"], 0, "`Water` and `water` count as different labels"),
+        (["0.8", "1.0", "sqrt"], 0, "`x`: categorical, since words recur among its numbers: 0.8, 1.0, sqrt"),
+        (["\"1,5\"", "\"2,5\"", "4"], 0, "`1,5` in column `x` is read as the number 1.5, but may be a label"),
+    ] {
+        let rows: String = (0..7).map(|row| format!("{},{}\n", cells[row % 3], row * row)).collect();
+        project.write("t.csv", format!("x,y\n{rows}{},\n", cells[0]));
+        project.run("suggest t.csv --maximize").exits(status).says(words);
+        project.write("t.csv", format!("x,y\n{rows}"));
+        project.run("regress t.csv --formula y~x").exits(status).says(words);
+        let stage = project.run("repro");
+        if status == 0 { project.ok("show fit") } else { stage }.says(words);
+    }
+}
+
+#[test]
+fn totals_and_footnotes_are_left_out_with_a_warning() {
+    let plain = text(",", |_, _, cell| cell.to_owned());
+    let expected = essence(&suggest(&plain, "").json());
+    for footer in [
+        "Grand Total,4.75,,9",
+        "Average,0.2,,0.5",
+        ",,Total:,9",
+        "Notes: see page 2,,,",
+        "* measured twice",
+        "Total,4.75,,9\nSD,0.1,,1\n\nSource: our lab",
+    ] {
+        let output = suggest(format!("{plain}{footer}\n"), "").exits(0).says("on line 22, `").says("and is left out");
+        assert_eq!(essence(&output.json()), expected, "{footer}");
+    }
+    let indexed = suggest(",x,résultat\n0,1,1\n1,2,3\n2,3,\nTotal,6,4\n", "").says("on line 5, `Total`");
+    assert_eq!(indexed.json()["best"]["objective"], 3.0);
+    let pooling = "pooling,résultat\nfirst,1\nlast,2\nmean,\n";
+    assert_eq!(
+        first_pick(suggest(pooling, "").says("on line 4, `mean` looks like a row of totals"))["pooling"],
+        "mean"
+    );
+    let total = suggest(pooling.replace("mean", "total"), "--categorical pooling").says("but is read as data");
+    assert_eq!(first_pick(total)["pooling"], "total");
+    assert!(!suggest(pooling.replace("first", "mean"), "").exits(0).stderr.contains("Warning"));
+}
+
+#[test]
+fn columns_never_shift_and_data_never_becomes_the_header_unannounced() {
+    suggest("x,résultat\n1,2,5\n2,3,7\n3,4,\n", "").exits(2).says("line 2: the row has 3 cells, but the header has 2");
+    suggest("x\trésultat\n1\t2\t5\n2\t3\t7\n3\t4\t\n", "")
+        .exits(0)
+        .says("on line 2, the row has one cell more than the header");
+    for header in [",solvent,base,résultat", "solvent,base,résultat"] {
+        let output = suggest(format!("{header}\na,water,KOH,failed\nb,THF,KOH,1\nc,water,NaH,2\nd,THF,NaH,\n"), "");
+        assert_eq!(
+            first_pick(output.says("`solvent`: categorical: THF, water.")),
+            json!({ "solvent": "THF", "base": "NaH" })
+        );
+    }
+    assert_eq!(first_pick(suggest("Trial,spring\nx,kind,résultat\n1,a,1\n2,b,2\n3,a,\n", ""))["x"], 3);
+    suggest("water,1,résultat\nTHF,2,1\nDMF,3,\n", "").says("on line 1, `1` is taken for a column's name");
+}
+
+#[test]
+fn a_label_that_is_kept_from_running_as_a_formula_comes_back_unchanged() {
+    let project = Project::toy("");
+    project.write("t.csv", "group,y\nH,1\nCl,2\n-OMe,\n");
+    project.ok("suggest t.csv --maximize --out picks.csv");
+    let written = records(&project.read("picks.csv"))[0]["group"].clone();
+    assert_eq!(written, "'-OMe");
+    project.write("t.csv", format!("{}{written},5\n", project.read("t.csv")));
+    project.ok("suggest t.csv --maximize").says("`group`: categorical: -OMe, Cl, H.");
+}
+
+#[test]
+fn a_byte_that_is_not_utf_8_is_named_by_its_line() {
+    let mixed = ["µA,résultat,note\n1,1,a\n2,3,".as_bytes(), b"\xe9\n3,,a\n"].concat();
+    suggest(&mixed, "").says("line 3 is not UTF-8, and the file is read as Windows-1252");
+    suggest(["\u{feff}".as_bytes(), &mixed].concat(), "").says("line 3 is not UTF-8, and the file is read as UTF-8");
+}
+
+#[test]
+fn a_line_of_60_million_commas_is_refused_in_little_memory() {
+    let project = Project::toy("");
+    project.write("t.csv", format!("x,y\n{}\n", ",".repeat(60_000_000)));
+    project
+        .limited("ulimit -v 500000", "suggest t.csv --maximize")
+        .exits(2)
+        .says("t.csv, line 2: a table has at most 10000");
+}
+
+#[test]
+fn a_table_longer_than_a_block_of_rows_gets_the_textbook_fit() {
+    let (project, rows) = (Project::toy(""), 70_001);
+    let points = Vec::from_iter((0..rows).map(|row| (f64::from(row), f64::from(row / 1000 + row * 37 % 101))));
+    project.write("t.csv", format!("x,y\n{}", String::from_iter(points.iter().map(|(x, y)| format!("{x},{y}\n")))));
+    let sum = |term: &dyn Fn(f64, f64) -> f64| points.iter().map(|&(x, y)| term(x - 35_000.0, y)).sum::<f64>();
+    let (spread, mean) = (sum(&|x, _| x * x), sum(&|_, y| y) / f64::from(rows));
+    let slope = sum(&|x, y| x * y) / spread;
+    let error = (sum(&|x, y| (y - mean - slope * x).powi(2)) / f64::from(rows - 2) / spread).sqrt();
+    let term = &project.json("regress t.csv --formula y~x")["terms"][1];
+    for (name, expected) in [("coef", slope), ("std_err", error)] {
+        assert!((term[name].as_f64().unwrap() / expected - 1.0).abs() < 1e-9, "{name}");
+    }
 }

@@ -67,7 +67,7 @@ pub struct Compare {
 
 impl Compare {
     pub fn reply(&self, project: &Project) -> Result<Reply> {
-        let table = self.reading.table(&self.table)?;
+        let table = self.reading.table(&self.table, self.problem.uses())?;
         let objective = self.problem.objective(&table)?;
         let table = table.select(&measured(&table, &objective)?);
         let names = self.problem.inputs(&table, std::slice::from_ref(&objective))?;

@@ -25,7 +25,7 @@ use crate::{
     report::raster,
     table::{
         Table, Values, csv, frame,
-        read::{self, Options, Sheet},
+        read::{self, Options},
     },
 };
 
@@ -65,7 +65,8 @@ impl Suggest {
             self.ends_in(self.out.as_deref(), ["csv", "parquet"])?,
             self.ends_in(self.plot.as_deref(), ["svg", "png"])?,
         );
-        let experiments = &self.layout.experiments(&self.reading.sheet(&self.table)?, &self.problem, seed)?;
+        let experiments =
+            &self.layout.experiments(&self.reading.sheet(&self.table, self.problem.uses())?, &self.problem, seed)?;
         self.spare_measurements(&experiments.objective)?;
         if let Some(threshold) = goal.threshold() {
             let (count, above) = (
@@ -142,7 +143,7 @@ impl Suggest {
 
     /// Results may have been written into an earlier list of picks.
     fn spare_measurements(&self, objective: &str) -> Result<()> {
-        let Some(Ok(Sheet { table, .. })) = self.out.as_ref().map(|path| read::file(path, &Options::default())) else {
+        let Some(Ok(table)) = self.out.as_ref().map(|path| read::file(path, &Options::default())) else {
             return Ok(());
         };
         if table.complete_rows(&[objective.to_owned()]).is_ok_and(|rows| !rows.is_empty()) {

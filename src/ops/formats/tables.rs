@@ -33,11 +33,11 @@ pub fn decode(name: &str, bytes: impl FnOnce() -> Result<std::sync::Arc<[u8]>>, 
         (_, "bin") => {
             return Some(bytes().and_then(|bytes| binary::decode(&bytes).map_err(|error| error.context(label))));
         }
-        ("file", "csv" | "txt") | (_, "tsv" | "xlsx" | "npy" | "parquet") => Options::default(),
+        ("file", "csv" | "txt" | "gz" | "zst" | "zip") | (_, "tsv" | "xlsx" | "npy" | "parquet") => Options::default(),
         (_, "csv") => Options::verbatim(),
         _ => return None,
     };
-    Some(bytes().and_then(|bytes| Ok(read::table(&bytes, label, &options)?.table)))
+    Some(bytes().and_then(|bytes| read::table(&*bytes, label, &options)))
 }
 
 /// The first table among an input's files.
@@ -57,8 +57,9 @@ pub fn gather(inputs: &Inputs, port: &str, with_axes: bool) -> Result<(Table, Ve
         let table = read(input)?;
         let is_added = |(axis, _): &(String, _)| with_axes && !table.names().any(|name| name == axis);
         let axes = coordinate_columns(input.coordinates(), table.rows()).filter(is_added);
-        whole.append(&Table::new(axes.chain(table.columns().map(|(name, values)| (name.to_owned(), values.clone()))))?);
-        all_notes.extend(notes(input)?);
+        let columns = axes.chain(table.columns().map(|(name, values)| (name.to_owned(), values.clone())));
+        whole.append(&Table::new(columns)?.noting(table.notes().to_vec()));
+        all_notes.extend(notes(input, &table)?);
     }
     let mut seen = std::collections::HashSet::new();
     all_notes.retain(|note| seen.insert(note.clone()));
@@ -74,11 +75,10 @@ pub fn row<'a>(
     Table::new(texts.chain(numbers.into_iter().map(|(name, number)| (name, Values::Numbers(vec![number])))))
 }
 
-pub fn notes(input: &dyn Input) -> Result<Vec<String>> {
-    if !input.names().contains(&NOTES) {
-        return Ok(Vec::new());
-    }
-    Ok(String::from_utf8_lossy(&input.read(NOTES)?).lines().map(str::to_owned).collect())
+/// Those that came with an input, and those on reading its `table`.
+pub fn notes(input: &dyn Input, table: &Table) -> Result<Vec<String>> {
+    let passed = if input.names().contains(&NOTES) { input.read(NOTES)? } else { [].into() };
+    Ok(String::from_utf8_lossy(&passed).lines().map(str::to_owned).chain(table.notes().iter().cloned()).collect())
 }
 
 /// For other operations to read.

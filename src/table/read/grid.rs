@@ -1,148 +1,169 @@
-//! From rows of cells to named columns: finding the header, and leaving out what is not data.
+//! The cells of a text file or a sheet, and the table that they make.
 
-use std::collections::HashSet;
+use std::{borrow::Cow, collections::HashSet, ops::Range};
 
-use super::{Header, numbers::is_number};
+use unicode_normalization::UnicodeNormalization;
+
+use super::{Options, footer, header, limits, numbers};
 use crate::{
     error::{Error, Result},
-    table::{Table, Values},
+    table::{Table, Values, csv},
 };
 
-pub(super) const MOST_COLUMNS: usize = 10_000;
-const MOST_ROWS: usize = 5_000_000;
-const MOST_CELLS: usize = 100_000_000;
-const ROWS_SEARCHED: usize = 50;
-const HEADER_HINT: &str = "name the line with the column names by --header-line, or the separator by --delimiter";
+/// What pandas and R call a column of row names.
+const INDEX_NAMES: [&str; 3] = ["", "Unnamed: 0", "...1"];
 
-pub(super) type Column = (String, Vec<String>);
-
-/// The rows that have any content, each with its line in the file.
-pub(super) struct Grid<'a> {
-    name: &'a str,
-    /// `None` for a workbook.
-    pub delimiter: Option<u8>,
-    pub lines: Vec<u64>,
-    rows: Vec<Vec<String>>,
-    cells: usize,
+/// An accent can be part of its letter or follow it. This makes it part, so that equal labels are equal.
+pub(super) fn composed(text: &str) -> Cow<'_, str> {
+    if text.is_ascii() { text.into() } else { text.nfc().collect() }
 }
 
-fn filled(row: &[String]) -> usize {
-    row.iter().filter(|cell| !cell.is_empty()).count()
+/// The rows that have any content. Their cells share one string, since a string each would take several times the file.
+#[derive(Default)]
+pub(super) struct Grid<'a> {
+    pub name: &'a str,
+    /// `None` for a workbook.
+    pub delimiter: Option<u8>,
+    /// In the last row, as R does for its row names.
+    pub quotes_first_cell: bool,
+    /// Each row's line in the file.
+    pub lines: Vec<u64>,
+    pub notes: Vec<String>,
+    text: String,
+    /// Where each cell starts in `text`, and each row among the cells. Both end with the total.
+    cell_starts: Vec<u32>,
+    row_starts: Vec<usize>,
 }
 
 impl<'a> Grid<'a> {
-    pub fn new(name: &'a str, delimiter: Option<u8>) -> Self {
-        Self { name, delimiter, lines: Vec::new(), rows: Vec::new(), cells: 0 }
+    pub fn new(name: &'a str) -> Self {
+        Self { name, cell_starts: vec![0], row_starts: vec![0], ..Self::default() }
     }
 
     pub fn refuse(&self, line: u64, cause: impl AsRef<str>) -> Error {
         Error::input(format!("{}, line {line}: {}", self.name, cause.as_ref()))
     }
 
-    pub fn push(&mut self, line: u64, row: Vec<String>) -> Result<()> {
-        if filled(&row) == 0 {
+    pub fn warn(&mut self, row: usize, warning: String) {
+        self.notes.push(format!("Warning: on line {}, {warning}.", self.lines[row]));
+    }
+
+    pub fn push<'c>(
+        &mut self,
+        line: u64,
+        cells: impl ExactSizeIterator<Item = &'c str> + Clone,
+        options: &Options,
+    ) -> Result<()> {
+        let size: usize = cells.clone().map(str::len).sum();
+        limits::check(0, cells.len(), self.text.len() + size)?;
+        if cells.clone().all(|cell| cell.trim().is_empty()) {
             return Ok(());
         }
-        self.cells += row.len();
-        if row.len() > MOST_COLUMNS || self.rows.len() > MOST_ROWS || self.cells > MOST_CELLS {
-            let cause = format!("a table has at most {MOST_COLUMNS} columns, {MOST_ROWS} rows and {MOST_CELLS} cells");
-            return Err(self.refuse(line, cause).hint("give a part of it"));
+        limits::check(self.lines.len(), self.cell_starts.len() / self.row_starts.len(), 0)?;
+        for cell in cells.map(|cell| csv::revived(cell.trim())) {
+            self.text.push_str(&if options.verbatim { cell.into() } else { composed(cell) });
+            self.cell_starts.push(self.text.len() as u32);
         }
+        self.row_starts.push(self.cell_starts.len() - 1);
         self.lines.push(line);
-        self.rows.push(row);
         Ok(())
     }
 
-    /// The fullest row of words before the first row of data. A title is much shorter; a header may lack a name for the index.
-    fn guess_header(&self) -> usize {
-        let rows = &self.rows[..self.rows.len().min(ROWS_SEARCHED)];
-        let most = rows.iter().map(|row| filled(row)).max().unwrap_or(0);
-        let is_wide = |row: &[String]| filled(row) + 1 >= most && (filled(row) >= most.min(2) || row[0].is_empty());
-        let wide = (0..rows.len()).filter(|&index| is_wide(&rows[index]));
-        let wordy = wide.clone().take_while(|&index| !rows[index].iter().any(|cell| is_number(cell)));
-        let fullest =
-            |indices: &mut dyn Iterator<Item = usize>| indices.min_by_key(|&index| most - filled(&rows[index]));
-        fullest(&mut wordy.clone())
-            .or_else(|| wide.clone().find(|&index| filled(&rows[index]) == most || rows[index][0].is_empty()))
-            .unwrap_or(0)
+    pub fn width(&self, row: usize) -> usize {
+        self.row_starts[row + 1] - self.row_starts[row]
     }
 
-    /// Takes the header and all above it off the rows.
-    fn names(&mut self, header: Header, notes: &mut Vec<String>) -> Result<Vec<String>> {
-        let empty = || {
-            Error::input(format!("{} is empty", self.name)).hint("give a table with the column names in its first row")
-        };
-        let width = self.rows.first().ok_or_else(empty)?.len();
-        let index = match header {
-            Header::None => return Ok((1..=width).map(|column| column.to_string()).collect()),
-            Header::Line(line) => self
-                .lines
-                .binary_search(&line)
-                .map_err(|_| self.refuse(line, "there is no header here").hint(HEADER_HINT))?,
-            Header::Guess => self.guess_header(),
-        };
-        let (line, mut names) = (self.lines[index], std::mem::take(&mut self.rows[index]));
-        self.lines.drain(..=index);
-        self.rows.drain(..=index);
-        if header == Header::Guess && names.iter().all(|name| name.is_empty() || is_number(name)) {
-            return Err(self
-                .refuse(line, "this line holds numbers, not column names")
-                .hint(format!("add a header, or {HEADER_HINT}")));
+    /// Empty beyond the row's end.
+    pub fn cell(&self, row: usize, column: usize) -> &str {
+        let at = self.row_starts[row] + column;
+        if column < self.width(row) {
+            &self.text[self.cell_starts[at] as usize..self.cell_starts[at + 1] as usize]
+        } else {
+            ""
         }
-        if index > 0 {
-            notes.push(format!("The column names are taken from line {line}; what stands above it is left out."));
-        }
-        // R writes no cell above its row names, which are words or count from 1.
-        let is_named_row = |(number, row): (usize, &Vec<String>)| {
-            row.len() == names.len() + 1 && (!is_number(&row[0]) || row[0] == number.to_string())
-        };
-        let is_shifted = self.delimiter.is_some() && names.len() > 1 && (1..).zip(&self.rows).all(is_named_row);
-        if is_shifted && self.rows.iter().any(|row| !row[names.len()].is_empty()) {
-            names.insert(0, String::new());
-        }
-        Ok(names)
     }
 
-    pub fn columns(&mut self, header: Header, notes: &mut Vec<String>) -> Result<Vec<Column>> {
-        let names = self.names(header, notes)?;
-        let width = names.iter().rposition(|name| !name.is_empty()).map_or(0, |last| last + 1);
-        if width.saturating_mul(self.rows.len()) > MOST_CELLS {
-            return Err(
-                Error::input(format!("{} has more than {MOST_CELLS} cells", self.name)).hint("give a part of it")
-            );
+    pub fn row(&self, row: usize) -> impl Iterator<Item = &str> + Clone {
+        (0..self.width(row)).map(move |column| self.cell(row, column))
+    }
+
+    pub fn column(&self, column: usize, rows: Range<usize>) -> impl Iterator<Item = &str> + Clone {
+        rows.map(move |row| self.cell(row, column))
+    }
+
+    pub fn filled(&self, row: usize) -> usize {
+        self.row(row).filter(|cell| !cell.is_empty()).count()
+    }
+
+    pub fn table(mut self, options: &Options) -> Result<Table> {
+        let (names, mut rows) = header::names(&mut self, options.header)?;
+        let blame = |error: Error| error.context(self.name);
+        limits::check(rows.len(), names.len(), 0).map_err(blame)?;
+        let named = names.iter().filter(|name| !name.is_empty()).map(|name| (name, Values::Texts(Vec::new())));
+        let head = Table::new(named).map_err(blame)?.read_from(self.name, None);
+        let labels = head.spellings(&options.uses.labels)?;
+        let spelt = options.uses.spelt.as_ref().map(|names| head.spellings(names)).transpose()?;
+        let is_labels: Vec<bool> = names.iter().map(|name| options.verbatim || labels.contains(name)).collect();
+        if !options.verbatim {
+            rows.end = footer::start(&mut self, rows.clone(), &is_labels);
         }
-        let mut columns: Vec<Column> =
-            names.into_iter().take(width).map(|name| (name, Vec::with_capacity(self.rows.len()))).collect();
-        for (mut row, &line) in std::mem::take(&mut self.rows).into_iter().zip(&self.lines) {
-            // The last cell is often an objective that is still to be measured, so it may be left off.
-            if filled(&row[width.min(row.len())..]) > 0 || (self.delimiter.is_some() && row.len() + 1 < width) {
-                let cause = format!("the row has {} cells, but the header has {width}", row.len());
-                return Err(self.refuse(line, cause).hint(format!("mend or remove the row, or {HEADER_HINT}")));
+        let kept = self.data_columns(&names, rows.clone())?;
+        let numeric = kept.iter().filter(|&&column| !is_labels[column]).map(|&column| (column, &*names[column]));
+        let mut marks = numbers::marks(&mut self, numeric.collect(), rows.clone(), options.decimal)?;
+        let (mut columns, mut examples) = (Vec::new(), Vec::new());
+        for column in kept {
+            let (name, mut cells): (_, Vec<_>) =
+                (&names[column], self.column(column, rows.clone()).map(str::to_owned).collect());
+            if let Some(mark) = marks.remove(&column) {
+                examples.extend(numbers::respell(name, &mut cells, mark, &mut self.notes));
             }
-            row.resize(width, String::new());
-            columns.iter_mut().zip(row).for_each(|((_, cells), cell)| cells.push(cell));
+            let cells = Values::Texts(cells);
+            let is_number = |row: usize| cells.number(row).is_some() || cells.is_missing(row);
+            let is_spelt = is_labels[column] || spelt.as_ref().is_none_or(|spelt| spelt.contains(name));
+            let is_amounts = !is_spelt && (0..rows.len()).all(is_number);
+            columns.push((name, if is_amounts { Values::Numbers(cells.numbers()) } else { cells }));
         }
-        columns.retain(|(name, cells)| !name.is_empty() || filled(cells) > 0);
-        let is_index = |(name, cells): &Column| {
-            ["", "Unnamed: 0", "...1"].contains(&name.as_str())
-                && HashSet::<&String>::from_iter(cells).len() == cells.len()
+        if !examples.is_empty() {
+            self.notes.push(format!("Numbers are read like this: {}.", examples[..examples.len().min(3)].join("; ")));
+        }
+        Ok(Table::new(columns)?.read_from(self.name, Some(self.lines[rows].to_vec())).noting(self.notes))
+    }
+
+    /// All but the empty columns and the row names, once it is clear that each cell stands under a name.
+    fn data_columns(&mut self, names: &[String], rows: Range<usize>) -> Result<Vec<usize>> {
+        let (width, mut kept) = (names.len(), Vec::new());
+        // The last cell is often an objective that is still to be measured, so it may be left off.
+        let is_ragged = |&row: &usize| {
+            self.row(row).skip(width).any(|cell| !cell.is_empty())
+                || (self.delimiter.is_some() && self.width(row) + 1 < width)
         };
-        if columns.len() > 1 && is_index(&columns[0]) {
-            columns.remove(0);
-            notes.push("The first column has no name and only labels the rows, so it is left out.".into());
-        }
-        if let Some((_, cells)) = columns.iter().find(|(name, _)| name.is_empty()) {
-            let row = cells.iter().position(|cell| !cell.is_empty()).unwrap_or_default();
-            let cause = format!("`{}` stands in a column that has no name", cells[row]);
+        if let Some(row) = rows.clone().find(is_ragged) {
+            let cause = format!("the row has {} cells, but the header has {width}", self.width(row));
             return Err(self
                 .refuse(self.lines[row], cause)
-                .hint(format!("name the column or remove it, or {HEADER_HINT}")));
+                .hint(format!("mend or remove the row, or {}", header::HINT)));
         }
-        Ok(columns)
-    }
-
-    pub fn table(self, columns: Vec<Column>) -> Result<Table> {
-        let table = Table::new(columns.into_iter().map(|(name, cells)| (name, Values::Texts(cells))));
-        Ok(table.map_err(|error| error.context(self.name))?.read_from(self.name, Some(self.lines)))
+        for (column, name) in names.iter().enumerate() {
+            let (cells, mut seen) = (|| self.column(column, rows.clone()), HashSet::new());
+            let first = rows.clone().find(|&row| !self.cell(row, column).is_empty());
+            // pandas counts from 0, and starts again in each table that it has joined.
+            let is_index = kept.is_empty()
+                && column + 1 < width
+                && INDEX_NAMES.contains(&name.as_str())
+                && (cells().any(|cell| cell == "0") || cells().all(|cell| seen.insert(cell)));
+            match first {
+                None if name.is_empty() => {}
+                _ if is_index => {
+                    self.notes.push("The first column has no name and only labels the rows, so it is left out.".into())
+                }
+                Some(row) if name.is_empty() => {
+                    let cause = format!("`{}` stands in a column that has no name", self.cell(row, column));
+                    let cure = format!("name the column or remove it, or {}", header::HINT);
+                    return Err(self.refuse(self.lines[row], cause).hint(cure));
+                }
+                _ => kept.push(column),
+            }
+        }
+        Ok(kept)
     }
 }

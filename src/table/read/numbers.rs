@@ -1,10 +1,11 @@
 //! Numbers as people write them: decimal commas, thousands separators and percentages.
 
-use super::{
-    Decimal,
-    grid::{Column, Grid},
-};
+use std::{collections::HashMap, ops::Range};
+
+use super::{Decimal, grid::Grid};
 use crate::{error::Result, table::columns::is_missing};
+
+const HINT: &str = "say which mark is the decimal one: --decimal point or --decimal comma";
 
 /// What groups thousands beside the mark that isn't the decimal one.
 const SPACERS: [char; 5] = [' ', '\u{a0}', '\u{202f}', '\'', '’'];
@@ -34,7 +35,13 @@ fn spelt(cell: &str, decimal: Decimal) -> Option<String> {
 }
 
 pub(super) fn is_number(cell: &str) -> bool {
-    [Decimal::Point, Decimal::Comma].into_iter().any(|decimal| spelt(cell, decimal).is_some())
+    cell.bytes().any(|byte| byte.is_ascii_digit())
+        && [Decimal::Point, Decimal::Comma].into_iter().any(|decimal| spelt(cell, decimal).is_some())
+}
+
+/// Whether it is text that a column of measurements would not hold.
+pub(super) fn is_word(cell: &str) -> bool {
+    !is_missing(cell) && !is_number(cell) && !["failed", "pending"].iter().any(|state| cell.eq_ignore_ascii_case(state))
 }
 
 /// How a column's cells read under the two marks.
@@ -42,107 +49,145 @@ pub(super) fn is_number(cell: &str) -> bool {
 struct Evidence {
     only_point: usize,
     only_comma: usize,
+    /// The mark of a cell that shows both its decimals and its thousands, as 1.234,5 does.
+    proven: Option<Decimal>,
     /// The first row that is a different number under each, as 1,234 is.
     doubtful: Option<usize>,
-    numbers: usize,
+    /// The first row with a comma, if the numbers may as well be labels: each lists whole numbers, as 2,6 does, or
+    /// words stand among them.
+    listed: Option<usize>,
+    has_points: bool,
     words: usize,
 }
 
 impl Evidence {
-    fn of(cells: &[String]) -> Self {
-        let mut evidence = Self::default();
-        for (row, cell) in cells.iter().enumerate().filter(|(_, cell)| !is_missing(cell)) {
-            match (spelt(cell, Decimal::Point), spelt(cell, Decimal::Comma)) {
+    /// A column that is mostly words has none, and stays as it is.
+    fn of(grid: &Grid, column: usize, rows: Range<usize>) -> Option<Self> {
+        let (mut own, mut numbers, mut may_list) = (Self::default(), 0, true);
+        for (row, cell) in rows.clone().zip(grid.column(column, rows)) {
+            let (mark, other) = match (spelt(cell, Decimal::Point), spelt(cell, Decimal::Comma)) {
                 (None, None) => {
-                    evidence.words += 1;
+                    own.words += usize::from(is_word(cell));
                     continue;
                 }
-                (Some(_), None) => evidence.only_point += 1,
-                (None, Some(_)) => evidence.only_comma += 1,
-                (point, comma) => evidence.doubtful = evidence.doubtful.or((point != comma).then_some(row)),
-            }
-            evidence.numbers += 1;
+                (Some(_), None) => (Some(Decimal::Point), ','),
+                (None, Some(_)) => (Some(Decimal::Comma), '.'),
+                (point, comma) => {
+                    own.doubtful = own.doubtful.or((point != comma).then_some(row));
+                    (None, '.')
+                }
+            };
+            own.only_point += usize::from(mark == Some(Decimal::Point));
+            own.only_comma += usize::from(mark == Some(Decimal::Comma));
+            own.proven = own.proven.or(mark.filter(|_| cell.contains(other)));
+            own.has_points |= mark != Some(Decimal::Comma) && cell.contains('.');
+            may_list &= cell.split(',').all(|part| !part.starts_with('0') && part.parse::<u32>().is_ok());
+            own.listed = own.listed.or(cell.contains(',').then_some(row));
+            numbers += 1;
         }
-        evidence
+        own.listed = own.listed.filter(|_| may_list || own.words > 0);
+        (numbers > 0 && numbers >= own.words).then_some(own)
     }
 
-    /// A column of labels stays as it is, even where one looks like a number.
-    fn is_numeric(&self) -> bool {
-        self.numbers > 0 && self.numbers >= self.words
+    fn mark(&self) -> Option<Decimal> {
+        let commoner = if self.only_point > self.only_comma { Decimal::Point } else { Decimal::Comma };
+        (self.only_point != self.only_comma).then_some(commoner)
     }
 }
 
-/// Spells the numbers of every numeric column in the plain way. A cell that goes against its column stays as
-/// it is, and so is refused by name where a number is needed.
-pub(super) fn normalise(
-    columns: &mut [Column],
-    grid: &Grid,
+/// The decimal mark of each column whose numbers must be respelt. Where two readings fit, it warns or refuses.
+pub(super) fn marks(
+    grid: &mut Grid,
+    columns: Vec<(usize, &str)>,
+    rows: Range<usize>,
     stated: Option<Decimal>,
-    notes: &mut Vec<String>,
-) -> Result<()> {
+) -> Result<HashMap<usize, Decimal>> {
     let is_semicolons = grid.delimiter == Some(b';');
-    let is_plain = |cell: &String| cell.parse::<f64>().is_ok() || !is_number(cell);
-    if !is_semicolons && stated.is_none() && columns.iter().all(|(_, cells)| cells.iter().all(is_plain)) {
-        return Ok(());
+    let is_odd = |cell: &str| cell.parse::<f64>().is_err() && is_number(cell);
+    let odd = columns.iter().find_map(|&(column, name)| {
+        rows.clone().find(|&row| is_odd(grid.cell(row, column))).map(|row| (row, grid.cell(row, column), name))
+    });
+    if stated.is_none() && (grid.delimiter.is_none() || odd.is_none() && !is_semicolons) {
+        if let Some((row, cell, name)) = odd {
+            grid.warn(
+                row,
+                format!("`{cell}` in column `{name}` is saved as text, and stays text. If it is a number, {HINT}"),
+            );
+        }
+        return Ok(HashMap::new());
     }
-    let evidence: Vec<Evidence> = columns.iter().map(|(_, cells)| Evidence::of(cells)).collect();
-    let any = |count: fn(&Evidence) -> usize| evidence.iter().any(|column| column.is_numeric() && count(column) > 0);
-    let of_file = match (any(|column| column.only_point), any(|column| column.only_comma)) {
+    let weigh = |(column, name)| Some((column, name, Evidence::of(grid, column, rows.clone())?));
+    let mut columns: Vec<_> = columns.into_iter().filter_map(weigh).collect();
+    if let Some(mark) = stated {
+        return Ok(columns.into_iter().map(|(column, ..)| (column, mark)).collect());
+    }
+    let has_points =
+        columns.iter().any(|(.., own)| own.words == 0 && own.has_points && own.mark() != Some(Decimal::Comma));
+    columns.retain(|(column, name, own)| {
+        let is_usual = is_semicolons && !has_points && own.words == 0;
+        let listed = own.listed.filter(|_| own.mark() == Some(Decimal::Comma) && !is_usual);
+        let Some(row) = listed else { return true };
+        let (cell, is_number) = (grid.cell(row, *column), is_semicolons || !has_points);
+        let [number, label] = [format!("the number {}", cell.replace(',', ".")), "a label".into()];
+        let [taken, other] = if is_number { [number, label] } else { [label, number] };
+        let cure = format!("--decimal comma or --categorical \"{name}\" settles it");
+        grid.warn(row, format!("`{cell}` in column `{name}` is read as {taken}, but may be {other}; {cure}"));
+        is_number
+    });
+    let any = |count: fn(&Evidence) -> usize| columns.iter().any(|(.., own)| own.words == 0 && count(own) > 0);
+    let of_file = match (any(|own| own.only_point), any(|own| own.only_comma)) {
         (true, false) => Some(Decimal::Point),
         (false, true) => Some(Decimal::Comma),
         _ => None,
     };
-    let mut changed = Vec::new();
-    for ((name, cells), own) in columns.iter_mut().zip(&evidence).filter(|(_, own)| own.is_numeric()) {
-        let of_column = (own.only_point != own.only_comma).then_some(if own.only_point > own.only_comma {
-            Decimal::Point
-        } else {
-            Decimal::Comma
-        });
-        // A workbook's numbers come with points, whatever its text cells have.
-        let of_workbook =
-            (grid.delimiter.is_none() && cells.iter().all(|cell| !cell.contains(','))).then_some(Decimal::Point);
-        let decimal = match (of_workbook.or(stated).or(of_column).or(of_file), own.doubtful) {
-            (Some(decimal), _) => decimal,
-            (None, Some(row)) if cells[row].contains(',') != is_semicolons => {
-                let cause =
-                    format!("`{}` in column `{name}` may have a decimal mark, or a thousands separator", cells[row]);
-                return Err(grid
-                    .refuse(grid.lines[row], cause)
-                    .hint("say which mark is the decimal one: --decimal point or --decimal comma"));
-            }
-            (None, _) if is_semicolons => Decimal::Comma,
-            (None, _) => Decimal::Point,
+    let usual = if is_semicolons { Decimal::Comma } else { Decimal::Point };
+    let settle = |(column, name, own): (usize, &str, Evidence)| {
+        let likely = own.mark().or(of_file);
+        let Some(row) = own.doubtful.filter(|_| own.proven.is_none() || own.proven != own.mark()) else {
+            return Ok((column, likely.unwrap_or(usual)));
         };
-        let is_bare =
-            |cell: &&String| !cell.ends_with('%') && spelt(cell, decimal).is_some_and(|text| text.parse() != Ok(0.0));
-        if let (Some(row), Some(bare)) =
-            (cells.iter().position(|cell| cell.ends_with('%') && is_number(cell)), cells.iter().find(is_bare))
-        {
-            notes.push(format!(
-                "`{name}` mixes `{}` with `{bare}`, so its percentages are not read as numbers.",
-                cells[row]
-            ));
-            cells.iter_mut().filter(|cell| !cell.ends_with('%')).for_each(|cell| drop(respell(cell, decimal)));
-        } else if let Some(example) =
-            cells.iter_mut().filter_map(|cell| respell(cell, decimal)).reduce(|first, _| first)
-        {
-            changed.push(example);
+        let cell = grid.cell(row, column);
+        let [point, comma] = [Decimal::Point, Decimal::Comma].map(|mark| spelt(cell, mark).unwrap_or_default());
+        let written = if cell.contains('.') { Decimal::Point } else { Decimal::Comma };
+        let mark = match likely {
+            // A program that separates cells by commas writes decimal points.
+            _ if written == Decimal::Point && grid.delimiter == Some(b',') => written,
+            Some(mark) => mark,
+            None if written == usual => usual,
+            None => {
+                let cause = format!("`{cell}` in column `{name}` may be {point} or {comma}");
+                return Err(grid.refuse(grid.lines[row], cause).hint(HINT));
+            }
+        };
+        let is_clear =
+            mark == written && likely.unwrap_or(Decimal::Point) == mark && (mark == usual || own.mark().is_some());
+        if !is_clear {
+            let [taken, other] = if mark == Decimal::Point { [point, comma] } else { [comma, point] };
+            grid.warn(row, format!("`{cell}` in column `{name}` is read as {taken}, but may be {other}; {HINT}"));
         }
-    }
-    if !changed.is_empty() {
-        changed.truncate(3);
-        notes.push(format!("Numbers are read like this: {}.", changed.join("; ")));
-    }
-    Ok(())
+        Ok((column, mark))
+    };
+    columns.into_iter().map(settle).collect()
 }
 
-/// Says what it changed.
-fn respell(cell: &mut String, decimal: Decimal) -> Option<String> {
-    let text = spelt(cell, decimal).filter(|text| text != cell && cell.strip_prefix('+') != Some(text))?;
-    let change = format!("{cell} is {text}");
-    *cell = text;
-    Some(change)
+/// Spells a column's numbers in the plain way, and gives an example. A cell that goes against its column stays as
+/// it is, and so is refused by name where a number is needed.
+pub(super) fn respell(name: &str, cells: &mut [String], decimal: Decimal, notes: &mut Vec<String>) -> Option<String> {
+    let is_bare =
+        |cell: &&String| !cell.ends_with('%') && spelt(cell, decimal).is_some_and(|text| text.parse() != Ok(0.0));
+    let percentage = cells.iter().find(|cell| cell.ends_with('%') && is_number(cell));
+    let mixture = percentage.and_then(|percentage| Some((percentage, cells.iter().find(is_bare)?)));
+    let (is_mixed, mut example) = (mixture.is_some(), None);
+    if let Some((percentage, bare)) = mixture {
+        notes.push(format!("`{name}` mixes `{percentage}` with `{bare}`, so its percentages are not read as numbers."));
+    }
+    for cell in cells.iter_mut().filter(|cell| !(is_mixed && cell.ends_with('%'))) {
+        if let Some(text) = spelt(cell, decimal).filter(|text| text != cell && cell.strip_prefix('+') != Some(text)) {
+            example.get_or_insert_with(|| format!("{cell} is {text}"));
+            *cell = text;
+        }
+    }
+    example
 }
 
 #[cfg(test)]

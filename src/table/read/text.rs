@@ -1,10 +1,11 @@
 //! Delimited text, in any of the encodings that spreadsheets write.
 
-use std::borrow::Cow;
+use std::{borrow::Cow, ops::Range};
 
-use encoding_rs::{Encoding, UTF_16BE, UTF_16LE, WINDOWS_1252};
+use csv_core::{ReadRecordResult, ReaderBuilder};
+use encoding_rs::{UTF_8, UTF_16BE, UTF_16LE, WINDOWS_1252};
 
-use super::{Options, grid::Grid};
+use super::{Options, grid::Grid, limits::MOST_COLUMNS};
 use crate::error::{Error, Result};
 
 /// In a tie the last wins, since commas also stand inside numbers.
@@ -12,76 +13,119 @@ const DELIMITERS: [u8; 4] = [b'|', b',', b';', b'\t'];
 const MOST_WARNINGS: usize = 5;
 const ROWS_SNIFFED: usize = 100;
 
-pub(super) fn grid<'a>(bytes: &[u8], name: &'a str, options: &Options, notes: &mut Vec<String>) -> Result<Grid<'a>> {
-    let text = decode(bytes);
+pub(super) fn grid<'a>(bytes: &[u8], name: &'a str, options: &Options) -> Result<Grid<'a>> {
+    let mut grid = Grid::new(name);
+    let text = decode(bytes, &mut grid);
     if text.contains('\0') {
-        return Err(Error::input(format!("{name} is not a table")).hint("give a CSV, TSV, xlsx, Parquet or .npy file"));
+        return Err(Error::input(format!("{name} is not a table"))
+            .hint("give a CSV, TSV, xlsx, Parquet or .npy file, as it is or packed by gzip, zstd or zip"));
     }
     // Old Macs end their lines with a carriage return alone.
     let text = if text.contains('\n') { text } else { text.replace('\r', "\n").into() };
     let (first, rest) = text.split_once('\n').unwrap_or((&text, ""));
-    let (declared, body, mut line) = match first.trim_end_matches('\r').trim_matches('"').to_lowercase().as_bytes() {
-        [b's', b'e', b'p', b'=', delimiter, ..] if !options.verbatim => (Some(*delimiter), rest.as_bytes(), 2),
-        _ => (None, text.as_bytes(), 1),
-    };
-    let delimiter = options.delimiter.or(declared).unwrap_or_else(|| sniff(body));
-    let (mut grid, mut reader) = (Grid::new(name, Some(delimiter)), reader(body, delimiter));
-    let (mut record, mut counted) = (csv::StringRecord::new(), 0);
-    loop {
-        // The reader's own line count stops short of the blank lines and line feeds before a record.
-        let from = reader.position().byte() as usize;
-        let start = from + body[from..].iter().take_while(|byte| b"\r\n".contains(byte)).count();
-        line += memchr::memchr_iter(b'\n', &body[counted..start]).count() as u64;
-        counted = start;
-        if !reader.read_record(&mut record).map_err(|cause| grid.refuse(line, cause.to_string()))? {
-            return Ok(grid);
+    let (declared, body, mut line) = match *first.trim_end_matches('\r').trim_matches('"').as_bytes() {
+        [b's' | b'S', b'e' | b'E', b'p' | b'P', b'=', delimiter @ ..128, ..] if !options.verbatim => {
+            (Some(delimiter), rest, 2)
         }
-        let raw = &body[start..reader.position().byte() as usize];
-        let has_break = record.iter().any(|cell| cell.contains('\n'));
-        if has_break && memchr::memchr_iter(b'"', raw).count() % 2 == 1 {
-            return Err(grid.refuse(line, "a quotation mark is never closed").hint("close it, or remove it"));
+        _ => (None, &*text, 1),
+    };
+    let delimiter = options.delimiter.or(declared).unwrap_or_else(|| sniff(body, &mut grid));
+    grid.delimiter = Some(delimiter);
+    for (span, cells) in records(body, delimiter) {
+        // A record takes in the blank lines before it.
+        let record = body.get(span).unwrap_or_default();
+        let raw = record.trim_start_matches(['\r', '\n']);
+        let start = line + record[..record.len() - raw.len()].matches('\n').count() as u64;
+        line += memchr::memchr_iter(b'\n', record.as_bytes()).count() as u64;
+        let has_break = cells.iter().any(|cell| cell.contains('\n'));
+        if has_break && raw.matches('"').count() % 2 == 1 {
+            return Err(grid.refuse(start, "a quotation mark is never closed").hint("close it, or remove it"));
         }
         // Two ditto marks make one cell of all the rows between them.
-        let is_row =
-            |text: &str| record.len() > 1 && text.bytes().filter(|&byte| byte == delimiter).count() + 1 == record.len();
-        if has_break && notes.len() < MOST_WARNINGS && record.iter().any(|cell| cell.lines().skip(1).any(is_row)) {
-            notes.push(format!("Warning: a quotation mark on line {line} makes one cell of what look like further rows. If they are, remove it."));
+        let is_row = |text: &str| cells.len() > 1 && text.split(delimiter as char).count() == cells.len();
+        if has_break && grid.notes.len() < MOST_WARNINGS && cells.iter().any(|cell| cell.lines().skip(1).any(is_row)) {
+            grid.notes.push(format!("Warning: a quotation mark on line {start} makes one cell of what look like further rows. If they are, remove it."));
         }
-        grid.push(line, record.iter().map(|cell| unquoted(cell, options.verbatim).to_owned()).collect())?;
+        grid.quotes_first_cell = raw.starts_with('"');
+        let cells = cells.iter().map(|cell| unquoted(cell, options.verbatim));
+        grid.push(start, cells, options).map_err(|error| error.context(format_args!("{name}, line {start}")))?;
     }
+    Ok(grid)
 }
 
 /// After a space, the CSV reader takes a quotation mark for part of the cell.
 fn unquoted(cell: &str, verbatim: bool) -> &str {
     let inner = cell.trim().strip_prefix('"').and_then(|rest| rest.strip_suffix('"'));
-    inner.filter(|_| !verbatim && cell.starts_with(' ')).unwrap_or(cell).trim()
+    inner.filter(|_| !verbatim && cell.starts_with(' ')).unwrap_or(cell)
 }
 
-fn reader(body: &[u8], delimiter: u8) -> csv::Reader<&[u8]> {
-    csv::ReaderBuilder::new().has_headers(false).flexible(true).delimiter(delimiter).from_reader(body)
+/// Each record's place and cells. One that is too wide is cut one cell past the limit.
+fn records(body: &str, delimiter: u8) -> impl Iterator<Item = (Range<usize>, Vec<String>)> {
+    let (mut reader, mut at) = (ReaderBuilder::new().delimiter(delimiter).build(), 0);
+    let (mut text, mut ends) = (vec![0; 1024], vec![0; MOST_COLUMNS + 2]);
+    std::iter::from_fn(move || {
+        let (start, mut length, mut count) = (at, 0, 0);
+        loop {
+            let (result, read, written, ended) =
+                reader.read_record(&body.as_bytes()[at..], &mut text[length..], &mut ends[1 + count..]);
+            (at, length, count) = (at + read, length + written, count + ended);
+            match result {
+                ReadRecordResult::InputEmpty => {}
+                ReadRecordResult::OutputFull => text.resize(2 * length, 0),
+                ReadRecordResult::End => return None,
+                ReadRecordResult::Record | ReadRecordResult::OutputEndsFull => break,
+            }
+        }
+        let cells = ends[..=count].windows(2).map(|ends| text.get(ends[0]..ends[1]).unwrap_or_default());
+        Some((start..at, cells.map(|cell| String::from_utf8_lossy(cell).into_owned()).collect()))
+    })
 }
 
-fn decode(bytes: &[u8]) -> Cow<'_, str> {
+fn decode<'a>(bytes: &'a [u8], grid: &mut Grid) -> Cow<'a, str> {
+    let foreign = str::from_utf8(bytes).err().map(|error| error.valid_up_to());
     let unmarked = match bytes {
         [1..=255, 0, ..] => UTF_16LE,
         [0, 1..=255, ..] => UTF_16BE,
-        _ => WINDOWS_1252,
+        _ => foreign.map_or(UTF_8, |_| WINDOWS_1252),
     };
-    match (Encoding::for_bom(bytes), str::from_utf8(bytes)) {
-        (None, Ok(text)) if unmarked == WINDOWS_1252 => text.into(),
-        _ => unmarked.decode(bytes).0,
+    let (text, encoding, _) = unmarked.decode(bytes);
+    if let Some(at) = foreign.filter(|_| encoding.is_ascii_compatible()) {
+        let end = if bytes.contains(&b'\n') { b'\n' } else { b'\r' };
+        let line = 1 + memchr::memchr_iter(end, &bytes[..at]).count();
+        let name = encoding.name().replace("windows", "Windows");
+        grid.notes.push(format!(
+            "Warning: line {line} is not UTF-8, and the file is read as {name}. If letters look wrong, save it as UTF-8."
+        ));
     }
+    text
 }
 
 /// The delimiter that gives the most rows one width, of at least two cells.
-fn sniff(body: &[u8]) -> u8 {
+fn sniff(body: &str, grid: &mut Grid) -> u8 {
     let agreement = |delimiter: u8| {
-        let records = reader(body, delimiter).into_byte_records().take(ROWS_SNIFFED).flatten();
-        let widths: Vec<usize> = records.map(|record| record.len()).filter(|&width| width > 1).collect();
+        let records = records(body, delimiter).take(ROWS_SNIFFED).map(|(_, cells)| cells);
+        // A row that only its decimal commas split speaks for the other delimiter that it holds.
+        let is_split = |cells: &Vec<String>| {
+            let is_number_cut = |pair: &[String]| {
+                pair[0].ends_with(|c: char| c.is_ascii_digit()) && pair[1].starts_with(|c: char| c.is_ascii_digit())
+            };
+            let has_other = delimiter == b',' && cells.iter().any(|cell| cell.contains([';', '\t', '|']));
+            cells.len() > 1 && !(has_other && cells.windows(2).all(is_number_cut))
+        };
+        let widths: Vec<usize> = records.filter(is_split).map(|cells| cells.len()).collect();
         // A row may lack its last cell, and R's header lacks its first.
         let near = |width: usize| widths.iter().filter(|&&other| other == width || other + 1 == width).count();
-        widths.iter().map(|&width| near(width)).max()
+        Some((widths.iter().map(|&width| near(width)).max()?, delimiter))
     };
-    let scored = DELIMITERS.into_iter().filter_map(|delimiter| Some((delimiter, agreement(delimiter)?)));
-    scored.max_by_key(|&(_, rows)| rows).map_or(b',', |(delimiter, _)| delimiter)
+    let mut scored: Vec<(usize, u8)> = DELIMITERS.into_iter().filter_map(agreement).collect();
+    scored.sort_by_key(|&(rows, _)| rows);
+    if let [.., (rival_rows, rival), (rows, best)] = scored[..]
+        && rival_rows == rows
+    {
+        let (best, rival) = (best as char, rival as char);
+        grid.notes.push(format!(
+            "Warning: the lines are split at {best:?}, but {rival:?} splits them as evenly; --delimiter settles it."
+        ));
+    }
+    scored.last().map_or(b',', |&(_, delimiter)| delimiter)
 }
