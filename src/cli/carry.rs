@@ -107,7 +107,7 @@ fn table(classes: &[Class]) -> String {
         };
         let bound = class.bound.map_or(String::new(), |bound| format!("{:.0}%", (100.0 * bound).ceil()));
         let counts = [class.tasks, class.checked, class.differed].map(|count| count.to_string());
-        [&[class.class.clone()], &counts[..], &[verdict.to_owned(), bound]].concat()
+        [std::slice::from_ref(&class.class), &counts[..], &[verdict.to_owned(), bound]].concat()
     };
     let headings = ["class", "tasks", "checked", "differed", "", "unseen"].map(str::to_owned).to_vec();
     let rows: Vec<Vec<String>> = [headings].into_iter().chain(classes.iter().map(row)).collect();

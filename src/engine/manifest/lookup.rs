@@ -48,6 +48,8 @@ pub struct Carried {
     pub evidence: Arc<Evidence>,
 }
 
+type CarriedClass = (Arc<Carry>, Arc<Evidence>);
+
 #[derive(Default)]
 pub struct Lookup {
     groups: Vec<Arc<Group>>,
@@ -56,7 +58,7 @@ pub struct Lookup {
     /// By the digest of the stage's name and the task's. It is built when it is first needed.
     by_name: OnceLock<HashMap<Digest, Listed>>,
     /// By the code that they carry results to.
-    carries: HashMap<Digest, Vec<(Arc<Carry>, Arc<Evidence>)>>,
+    carries: HashMap<Digest, Vec<CarriedClass>>,
     carries_by_group: HashMap<String, Vec<Arc<Carry>>>,
     /// What `version1` says for each group and today's code.
     possible_code: Mutex<HashMap<(String, Digest), [Digest; 2]>>,

@@ -69,7 +69,7 @@ pub fn save_parts(ledger: &Ledger, pin: TaskId, outputs: &[Option<Known>], repla
         let group = (plan.tasks[id].code.digest, outcome.platform.to_string());
         stages.entry(plan.tasks[id].stage).or_default().entry(group).or_default().push((id, entry, outcome.seconds));
     }
-    let group = |((_, platform), tasks): ((Digest, String), Vec<(TaskId, Entry, f64)>)| {
+    let group = |((_, platform), tasks): (_, Vec<(TaskId, Entry, f64)>)| {
         let ids: Vec<TaskId> = tasks.iter().map(|(id, ..)| *id).collect();
         let seconds = tasks.iter().map(|(.., seconds)| seconds).sum::<f64>() / tasks.len() as f64;
         let data = ledger.data_read_by(plan.ancestry(&ids, |_| false));
