@@ -5,7 +5,7 @@ use std::{io::Write, thread, time::Duration};
 use flate2::{Compression, write::GzEncoder};
 use ndarray::Array2;
 use ndarray_npy::WriteNpyExt;
-use serde_json::json;
+use serde_json::{Value, json};
 
 use crate::{
     server::{Server, banded_images, response},
@@ -61,10 +61,21 @@ fn a_failed_download_says_which_file_to_put_where_and_leaves_nothing() {
 #[test]
 fn each_neural_grid_trains_and_pins_by_either_recipe() {
     let [plain, authors] = ["reduced", "large"].map(tiny_grids);
-    assert!(plain.iter().zip(&authors).all(|(plain, authors)| plain != authors));
+    for (grid, parameter, value) in [
+        (0, "image_examples.split", "\"validation-first\""),
+        (0, "image_grid.dropout_twice", "true"),
+        (0, "image_grid.axes.first_batch_at_first_width", "true"),
+        (1, "image_grid.normalisation.fixed.sd", "0.3081"),
+        (1, "image_grid.dropout_in_validation", "true"),
+        (2, "news_examples.vocabulary", "\"all\""),
+        (2, "news_grid.keep_order", "true"),
+    ] {
+        assert!(plain[grid][parameter].is_null() && authors[grid][parameter] == value, "{parameter}");
+    }
 }
 
-fn tiny_grids(size: &str) -> [String; 3] {
+/// The parameters in each pin's record.
+fn tiny_grids(size: &str) -> [Value; 3] {
     let project = Project::study();
     let [images, labels] = banded_images(200);
     let article = |row: usize| {
@@ -101,7 +112,8 @@ fn tiny_grids(size: &str) -> [String; 3] {
             rows.len() == 20 && [9, 19].iter().all(|&last| rows[last]["accuracy"].parse::<f64>().unwrap() > 0.9),
             "{text}"
         );
-        text
+        let record: Value = serde_json::from_str(&project.read(&format!("data/grids/{grid}.csv.pin.json"))).unwrap();
+        record["parameters"].clone()
     })
 }
 
@@ -151,7 +163,7 @@ fn the_authors_own_grids_give_tables_5_and_6() {
     project.ok(&format!("repro table5 table6 grid_table {options}"));
     assert!(project.read("reports/theirs/tables/table6.md").contains("read from their repository"));
     assert_eq!(records(&project.read("results/theirs/table5.csv")).len(), 16);
-    assert_eq!(records(&project.read("results/theirs/grids/statistics.csv"))[0]["best"], "96.0");
+    assert_eq!(records(&project.read("results/theirs/grids/statistics.csv"))[0]["best"], "96");
 
     let publish = "[stages.authors_grids.publish]\n'table.csv' = 'results/${grid}.csv'";
     project.write("stages/publish.toml", publish);
