@@ -59,7 +59,7 @@ fn a_class_that_differs_stays_stale_and_the_value_is_shown() {
         commands["difference"].as_str().unwrap().starts_with("counts[n=1]: in count.csv, `count` of row 1 was 2, is 3")
     );
     assert!(commands["carried"] == false && class(&reply, "bo(gp, ei)")["carried"] == true);
-    project.run("audit").exits(1).says("counts (30): stale");
+    project.run("audit").exits(1).says("PROBLEM: results/default: counts (30)");
     // The cache has seen the difference, so no smaller sample can miss it.
     project.run("carry --sample 1").exits(1).says("refused");
 }

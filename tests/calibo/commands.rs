@@ -81,5 +81,5 @@ fn standardising_removes_the_units() {
 #[test]
 fn a_row_of_totals_gets_a_warning() {
     let project = with_table("name,x,y", 9, |i| format!("{},{i},{}", if i == 8.0 { "Total" } else { "a" }, i.sin()));
-    project.ok("regress t.csv --formula y~x").says("t.csv, line 10: this looks like a row of totals");
+    project.ok("regress t.csv --formula y~x").says("on line 10, `Total` looks like a row of totals").says("8 rows");
 }
