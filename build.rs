@@ -1,39 +1,28 @@
-//! Writes the table of code fingerprints that `engine::code` includes, and the studies that `init` writes.
+//! Joins the fingerprints of calibo's crates into one table, and copies the studies that `init` writes.
 
-#[path = "build/fingerprint/mod.rs"]
-mod fingerprint;
-#[path = "build/lock_file.rs"]
-mod lock_file;
 #[path = "build/templates.rs"]
 mod templates;
 
-use std::{env, fmt::Write, fs, path::PathBuf, process::ExitCode};
+use std::{env, fmt::Write, fs, path::PathBuf};
 
-fn main() -> ExitCode {
-    match write_table().and_then(|()| templates::write()) {
-        Ok(()) => ExitCode::SUCCESS,
-        Err(message) => {
-            eprintln!("cannot fingerprint the code, or copy the templates: {message}");
-            ExitCode::FAILURE
-        }
-    }
-}
+use calibo_fingerprint::{Failure, Graph, Unit, described_dependencies, lock_file};
 
-fn write_table() -> Result<(), Box<dyn std::error::Error>> {
-    let features = env::var("CARGO_CFG_FEATURE").unwrap_or_default();
-    let lock = lock_file::in_use();
+fn main() -> Result<(), Failure> {
+    let lock = lock_file::in_use(option_env!("CARGO_PRIMARY_PACKAGE").is_some());
     lock.iter().for_each(|lock| println!("cargo::rerun-if-changed={}", lock.display()));
-    let graph = fingerprint::Graph::of(".".as_ref(), &features.split(',').collect::<Vec<_>>(), lock.as_deref())?;
-    let mut table = format!("const IS_LOCKED: bool = {};\nstatic UNITS: &[Unit] = &[\n", graph.is_locked);
-    for (name, unit) in &graph.units {
-        let fingerprint::Unit { module, digest, edges } = unit;
-        let edges: Vec<&String> = edges.iter().collect();
-        writeln!(table, "Unit {{ name: {name:?}, module: {module:?}, digest: {digest:?}, edges: &{edges:?} }},")?;
+    let mut graph = Graph::link(&described_dependencies()?, lock.as_deref())?;
+    // No task runs this crate's code, but calibo still notices when it was built from another version of it.
+    println!("cargo::rerun-if-changed=src");
+    for path in glob::glob("src/**/*.rs")?.flatten() {
+        graph.sources.insert(path.display().to_string(), blake3::hash(&fs::read(&path)?).to_string());
     }
-    table += "];\nstatic SOURCES: &[(&str, &str)] = &[\n";
-    for source in &graph.sources {
-        println!("cargo::rerun-if-changed={}", source.0);
-        writeln!(table, "{source:?},")?;
+    let mut units = String::new();
+    for (name, Unit { module, digest, edges }) in &graph.units {
+        let edges = Vec::from_iter(edges);
+        writeln!(units, "Unit {{ name: {name:?}, module: {module:?}, digest: {digest:?}, edges: &{edges:?} }},")?;
     }
-    Ok(fs::write(PathBuf::from(env::var("OUT_DIR")?).join("fingerprints.rs"), table + "];\n")?)
+    let sources = Vec::from_iter(&graph.sources);
+    let table = format!("Fingerprints {{ is_locked: {}, units: &[{units}], sources: &{sources:?} }}", graph.is_locked);
+    fs::write(PathBuf::from(env::var("OUT_DIR")?).join("fingerprints.rs"), table)?;
+    templates::write()
 }

@@ -85,7 +85,8 @@ fn fma_peak(bencher: Bencher) {
 fn truvar_step(bencher: Bencher) {
     let points = Array2::from_shape_fn((2500, 2), |(point, input)| [point % 50, point / 50][input] as f64 / 49.0);
     let domain = Domain::with_levels(points, &[(1e-6, 15.0), (1e-3, 10.0), (0.05, 2.0)]).unwrap();
-    let (prior, rule) = (Hyperparameters::new(Kernel::Rbf, vec![0.1]), TruVar::default());
+    let prior = Hyperparameters::new(Kernel::Rbf, vec![0.1]);
+    let rule = TruVar::default();
     let mut campaign = Campaign::new(&domain, Goal::Threshold(0.0), prior, &rule, Seed::of(["bench"])).unwrap();
     bencher.bench_local(|| {
         let action = campaign.propose().unwrap().unwrap();

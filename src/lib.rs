@@ -1,43 +1,47 @@
-//! Bayesian optimisation over a pool, with the calibration of its surrogates measured at every
-//! step, and the pipeline that rebuilds the study of Foldager et al. (2023) from them. [`search::Campaign`] adds costs,
-//! noise levels, fidelities, batches and level sets, and [`pipeline`] takes parts of your own.
+//! Bayesian optimisation, with the calibration of its models measured, and the pipeline that rebuilds the study of
+//! Foldager et al. (2023) from it.
 //!
 //! ```
-//! use calibo::{
-//!     acquisition::ExpectedImprovement,
-//!     numeric::Seed,
-//!     problem::SyntheticProblem,
-//!     search::{Metrics, PoolSearch},
-//!     surrogate::Gp,
-//! };
+//! use calibo::{numeric::Seed, problem::{Dimension, Goal, Point, Space}, search::Optimizer};
 //!
-//! let seed = Seed::of(["example"]);
-//! let split = SyntheticProblem::new("Sphere", 2)?.split(500, 500, 0.1, seed)?;
-//! let mut search = PoolSearch::default();
-//! search.steps = 20;
-//! let trace = search.run(&split, &Gp::default(), &ExpectedImprovement::default(), seed)?;
-//! assert!(Metrics::new(&trace, None).instant_regret < trace.records[0].regret);
+//! let space = Space::new([("heat", Dimension::range(40.0, 120.0)), ("solvent", Dimension::levels(["water", "THF"]))])?;
+//! let mut optimizer = Optimizer::new(space, Goal::Maximize, Seed::of([0]))?;
+//! for _ in 0..4 {
+//!     for point in optimizer.ask(3)? {
+//!         let bonus = if point.text("solvent")? == "THF" { 5.0 } else { 0.0 };
+//!         optimizer.tell(&point, 90.0 - (point.number("heat")? - 80.0).powi(2) / 50.0 + bonus)?;
+//!     }
+//! }
+//! let prediction = optimizer.predict(&[Point::default().with("heat", 80).with("solvent", "THF")])?;
+//! assert!((prediction.mean[0] - 95.0).abs() < 2.0);
 //! # Ok::<(), calibo::Error>(())
 //! ```
+//!
+//! | To | Start at |
+//! | --- | --- |
+//! | Choose the next experiments | [`search::Optimizer`], over a [`problem::Space`] |
+//! | Fit a model, or write your own | [`surrogate`] |
+//! | Change how points are chosen | [`acquisition`], and [`acquisition::planning`] for costs, noise and level sets |
+//! | Measure a model's calibration | [`calibration`] |
+//! | Run the paper's Algorithm 1 | [`search::PoolSearch`], on a [`problem::SyntheticProblem`] |
+//! | Fit a regression to a [`table::Table`] | [`stats`] |
+//! | Add your own components to the `calibo` command | [`pipeline`] |
+
+#![warn(missing_docs)]
 
 pub mod acquisition;
 pub mod calibration;
 pub mod cli;
-mod component;
-mod engine;
-mod error;
+mod deprecated;
 pub mod numeric;
-mod ops;
 pub mod pipeline;
 pub mod problem;
-mod report;
-mod scratch;
 pub mod search;
-mod settings;
 pub mod stats;
 pub mod surrogate;
 pub mod table;
-mod training;
 
-pub use component::{Component, Registry, Selected};
-pub use error::{Error, ErrorKind, Result};
+pub use calibo_base::{
+    Error, ErrorKind, Result,
+    component::{Component, Registry, Selected},
+};

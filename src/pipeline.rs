@@ -30,13 +30,11 @@
 //! }
 //! ```
 
-pub use crate::{
-    engine::{
-        coordinates::{Coordinates, Scalar},
-        operation::{Artifact, Input, Inputs, Operation, Port},
-    },
-    ops::{
-        Extensions,
-        formats::tables::{read as read_table, write_csv},
-    },
+pub use calibo_engine::{
+    coordinates::{Coordinates, Scalar},
+    operation::{Artifact, Input, Inputs, Operation, Port},
+};
+pub use calibo_ops::{
+    Extensions,
+    table_files::{read as read_table, write_csv},
 };

@@ -2,24 +2,25 @@
 
 use std::path::PathBuf;
 
+use calibo_base::{Error, Result};
+use calibo_core::{
+    calibration::{Allowance, Curve, Levels, Score},
+    problem::Split,
+    surrogate::FitSeeds,
+};
+use calibo_ops::own_table::columns::complete;
 use clap::Args;
 use serde_json::{Value, json};
 
 use super::{
     data::{self, Fitting},
-    output::{Reply, aligned, number},
+    output::{Reply, aligned, note, number},
     project::Project,
-};
-use crate::{
-    calibration::{Allowance, Curve, Levels, Score},
-    error::{Error, Result},
-    problem::Split,
-    surrogate::FitSeeds,
 };
 
 #[derive(Args)]
 pub struct Assess {
-    /// The table to fit; or alone, a table of any model's predictions
+    /// The table to fit. If it is the only table, it holds any model's predictions
     train: PathBuf,
     /// The table to score on
     #[arg(requires = "surrogate")]
@@ -27,7 +28,7 @@ pub struct Assess {
     /// gp, de, rf, bnn-small or bnn
     #[arg(long, requires = "test")]
     surrogate: Option<String>,
-    /// Of predictions: the column of what was observed [default: truth, y, y_true, observed or actual]
+    /// The column of the observed values, in a table of predictions [default: truth, y, y_true, observed or actual]
     #[arg(long, value_name = "COLUMN", conflicts_with = "test")]
     truth: Option<String>,
     /// The column of the predicted means [default: mean, mu, y_pred, pred or prediction]
@@ -46,13 +47,14 @@ impl Assess {
         let (score, unit) = match self.test.as_ref().zip(self.surrogate.as_ref()) {
             Some((test, name)) => {
                 let surrogate = self.fitting.surrogate(project, name)?;
-                let Split { pool: train, test } = self.fitting.split(&self.train, test)?;
+                let Split { pool: train, test, .. } = self.fitting.split(&self.train, test)?;
                 let prediction = surrogate.fit(&train, FitSeeds::new(self.fitting.seed(), 0))?.predict(test.x())?;
                 (Score::new(test.y(), &prediction.mean, &prediction.sd, &levels)?, self.fitting.unit())
             }
             None => (self.of_predictions(&levels)?, ""),
         };
-        let (curve, allowed) = (Curve::new(&score, &levels), Allowance::of_perfect_model(score.points, &levels).mse);
+        let curve = Curve::new(&score, &levels);
+        let allowed = Allowance::of_perfect_model(score.points, &levels).mse;
         let named = [
             ("calibration_mse", curve.mse()),
             ("mean_absolute_gap", curve.mean_absolute_gap()),
@@ -98,7 +100,7 @@ impl Assess {
             column("mean", &self.mean, &["mean", "mu", "y_pred", "pred", "prediction"])?,
             column("sd", &self.sd, &["sd", "std", "y_std", "sigma"])?,
         ];
-        let table = table.select(&data::complete(&table, &names)?);
+        let table = table.select(&complete(&table, &names, note)?);
         let sds = table.numbers(&names[2])?;
         let fault = sds.iter().position(|&sd| sd <= 0.0);
         if fault.is_some() || sds.is_empty() {

@@ -6,26 +6,24 @@ use std::{
     time::{Duration, SystemTime},
 };
 
+use calibo_base::Result;
+use calibo_engine::{
+    audit::{self, Findings, Sampling},
+    manifest::{self, Manifest},
+    plan::Plan,
+    recheck::Recomputed,
+    scheduler::Control,
+    spec::Spec,
+    standing,
+    store::{Access, Store},
+};
+use calibo_ops::study::run_check;
 use clap::Args;
 
 use super::{
     output::{Reply, counted},
     progress,
     project::Project,
-};
-use crate::{
-    engine::{
-        audit::{self, Findings, Sampling},
-        manifest::{self, Manifest},
-        plan::Plan,
-        recheck::Recomputed,
-        scheduler::Control,
-        spec::Spec,
-        standing,
-        store::{Access, Store},
-    },
-    error::Result,
-    ops::run_check,
 };
 
 #[derive(Args)]
@@ -36,22 +34,24 @@ pub struct Audit {
     /// Which sample to take [default: a new one]
     #[arg(long, value_name = "N")]
     seed: Option<u64>,
-    /// Start none of the sample after this long, such as 10m [default: 2 s for each task, and at least a minute]
+    /// Start no sampled task after this long, such as 10m [default: 2 s for each task, and at least a minute]
     #[arg(long = "for", value_name = "TIME", value_parser = humantime::parse_duration)]
     time: Option<Duration>,
-    /// Check integrity alone: a stale result is named, but is no problem
+    /// Check integrity only: name stale results, but do not count them as problems
     #[arg(long)]
     allow_stale: bool,
 }
 
 impl Audit {
     pub fn reply(&self, project: &Project) -> Result<Reply> {
-        let (spec, store, mut findings) = (project.spec()?, project.store(Access::Read)?, Findings::default());
+        let spec = project.spec()?;
+        let store = project.store(Access::Read)?;
+        let mut findings = Findings::default();
         let seed = self
             .seed
             .unwrap_or_else(|| SystemTime::UNIX_EPOCH.elapsed().map_or(0, |since| since.subsec_micros().into()));
         audit::check_store(&store, &mut findings);
-        audit::check_pins(&Plan::new(&spec, &project.parts.operations, &spec.stage_names())?, &mut findings);
+        audit::check_pins(&Plan::new(&spec, &project.registries.operations, &spec.stage_names())?, &mut findings);
         let mut result_sets = manifest::result_sets(&spec.root);
         result_sets.retain(|name| !project.is_specific() || *name == spec.result_set);
         for name in &result_sets {
@@ -85,7 +85,7 @@ impl Audit {
             return Ok(());
         }
         let spec = Spec::load(&current.root, &manifest.selection(name))?;
-        let plan = standing::plan(&spec, &project.parts.operations, &manifest)?;
+        let plan = standing::plan(&spec, &project.registries.operations, &manifest)?;
         let published: HashSet<&String> =
             plan.tasks.iter().flat_map(|task| &task.publish).map(|(_, path)| path).collect();
         for file in manifest.files.keys().filter(|file| !published.contains(file)) {

@@ -2,6 +2,18 @@
 
 use std::{num::NonZeroUsize, sync::atomic::Ordering};
 
+use calibo_base::{Error, Result};
+use calibo_engine::{
+    carry::{self, Class},
+    manifest::Manifest,
+    plan::Plan,
+    recheck::Recomputed,
+    scheduler::Control,
+    spec::Spec,
+    standing::{self, Review},
+    store::Access,
+};
+use calibo_ops::study::run_check::first_difference;
 use clap::Args;
 use serde_json::json;
 
@@ -9,20 +21,6 @@ use super::{
     output::{Reply, aligned, counted},
     progress,
     project::Project,
-};
-use crate::{
-    engine::{
-        carry::{self, Class},
-        manifest::Manifest,
-        plan::Plan,
-        recheck::Recomputed,
-        scheduler::Control,
-        spec::Spec,
-        standing::{self, Review},
-        store::Access,
-    },
-    error::{Error, Result},
-    ops::run_check::first_difference,
 };
 
 #[derive(Args)]
@@ -45,8 +43,8 @@ impl Carry {
         }
         let spec = Spec::load(&chosen.root, &manifest.selection(&chosen.result_set))?;
         let plan = match self.targets.is_empty() {
-            true => standing::plan(&spec, &project.parts.operations, &manifest)?,
-            false => Plan::new(&spec, &project.parts.operations, &self.targets)?,
+            true => standing::plan(&spec, &project.registries.operations, &manifest)?,
+            false => Plan::new(&spec, &project.registries.operations, &self.targets)?,
         };
         let interrupted = progress::watch_for_interrupt();
         let control = Control {

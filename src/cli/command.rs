@@ -1,18 +1,16 @@
-//! Arguments in, exit status out.
+//! Parses the arguments, runs the command and returns its exit status.
 
 use std::process::ExitCode;
 
+use calibo_base::{Error, Result};
+use calibo_ops::{Extensions, Registries};
 use clap::{CommandFactory, Parser, Subcommand};
 
 use super::{
     assess, audit, carry, compare, diff, editor, gc, graph, init,
     output::{self, Reply},
-    project::Project,
+    project::{FINGERPRINTS, Project},
     regress, repro, run, show, status, suggest, transfer, worker,
-};
-use crate::{
-    error::{Error, Result},
-    ops::Extensions,
 };
 
 /// Rebuilds a study of uncertainty in Bayesian optimisation, and re-runs only what changed.
@@ -75,10 +73,10 @@ pub fn main() -> ExitCode {
     main_with(Extensions::default())
 }
 
-/// The same, with parts of your own.
+/// Runs the `calibo` command with your own components added.
 pub fn main_with(extensions: Extensions) -> ExitCode {
     let mut arguments = Arguments::parse();
-    arguments.project.parts = extensions.into();
+    arguments.project.registries = Registries::new(extensions, &FINGERPRINTS);
     output::finish(dispatch(&arguments), arguments.json)
 }
 

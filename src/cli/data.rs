@@ -2,6 +2,14 @@
 
 use std::path::Path;
 
+use calibo_base::{Error, Result, table::Table};
+use calibo_core::{
+    numeric::Seed,
+    problem::{Observations, Split},
+    surrogate::Surrogate,
+};
+use calibo_ops::own_table::columns::objective;
+use calibo_table::read::{self, Decimal, Header, Options, Uses};
 use clap::Args;
 
 use super::{
@@ -9,21 +17,11 @@ use super::{
     output::{aligned, note, number},
     project::Project,
 };
-use crate::{
-    error::{Error, Result},
-    numeric::Seed,
-    problem::{Observations, Split},
-    surrogate::Surrogate,
-    table::{
-        Table,
-        read::{self, Decimal, Header, Options, Uses},
-    },
-};
 
 #[derive(Args)]
 #[command(next_help_heading = "Reading the file")]
 pub struct Reading {
-    /// The decimal mark, where a cell such as 1,234 leaves it open
+    /// The decimal mark, for when a cell such as 1,234 is ambiguous
     #[arg(long, value_name = "MARK", value_parser = ["point", "comma"])]
     decimal: Option<String>,
     /// What separates the cells: one character, or `tab` [default: guessed]
@@ -46,7 +44,7 @@ fn delimiter(text: &str) -> std::result::Result<u8, &'static str> {
 }
 
 impl Reading {
-    /// A table that may have no rows.
+    /// Reads a table, which may have no rows.
     pub fn sheet(&self, path: &Path, uses: Uses) -> Result<Table> {
         let options = Options {
             decimal: self.decimal.as_deref().map(|mark| if mark == "comma" { Decimal::Comma } else { Decimal::Point }),
@@ -74,37 +72,9 @@ impl Reading {
     }
 }
 
-/// For a command that takes every column as numbers.
+/// The column uses for a command that reads every column as numbers.
 pub fn amounts() -> Uses {
     Uses { labels: Vec::new(), spelt: Some(Vec::new()) }
-}
-
-/// The rows that have a value in each of `names`. The others are counted on standard error.
-pub fn complete(table: &Table, names: &[String]) -> Result<Vec<usize>> {
-    let rows = table.complete_rows(names)?;
-    if let Some(first) = (0..table.rows()).find(|&row| rows.get(row) != Some(&row)) {
-        let name = names
-            .iter()
-            .find(|name| table.column(name).is_ok_and(|cells| cells.is_missing(first)))
-            .cloned()
-            .unwrap_or_default();
-        let cause = format!(
-            "left out, since it has no `{name}`. In all, {} of {} rows lack a value that is needed",
-            table.rows() - rows.len(),
-            table.rows()
-        );
-        note(&format!("{}.", table.blame(Error::input(cause), Some(first))));
-    }
-    Ok(rows)
-}
-
-/// The column that is named, or else the last.
-pub fn objective(table: &Table, named: Option<&str>) -> Result<String> {
-    let last = table.names().last().unwrap_or_default();
-    if named.is_none() {
-        note(&format!("The objective is the last column, `{last}`."));
-    }
-    table.spelling(named.unwrap_or(last)).map(str::to_owned)
 }
 
 #[derive(Args)]
@@ -137,10 +107,10 @@ impl Fitting {
         Seed::of([self.seed])
     }
 
-    /// The test table's columns are matched by name, in any order.
+    /// Reads the two tables as a split. The test table's columns are matched by name, in any order.
     pub fn split(&self, first: &Path, test: &Path) -> Result<Split> {
         let (table, test) = (self.reading.table(first, amounts())?, self.reading.table(test, amounts())?);
-        let objective = &*objective(&table, self.objective.as_deref())?;
+        let objective = &*objective(&table, self.objective.as_deref(), note)?;
         let inputs: Vec<&str> = table.names().filter(|name| *name != objective).collect();
         if inputs.is_empty() {
             return Err(table.blame(

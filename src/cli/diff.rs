@@ -2,6 +2,13 @@
 
 use std::{collections::BTreeMap, path::Path, process::Command};
 
+use calibo_base::{Error, Result, table::Table};
+use calibo_engine::{
+    files::{self, MAX_BYTES},
+    manifest,
+};
+use calibo_ops::table_files;
+use calibo_table::compare::{Change, Comparison, compare};
 use clap::Args;
 use serde_json::json;
 
@@ -9,24 +16,12 @@ use super::{
     output::{Reply, aligned, counted, number},
     project::Project,
 };
-use crate::{
-    engine::{
-        files::{self, MOST_BYTES},
-        manifest,
-    },
-    error::{Error, Result},
-    ops::formats::tables,
-    table::{
-        Table,
-        compare::{Change, Comparison, compare},
-    },
-};
 
 #[derive(Args)]
 pub struct Diff {
     /// A result set, a folder, a git revision, or REVISION:SET
     old: String,
-    /// The same [default: the current result set]
+    /// The side to compare it with, in the same forms [default: the current result set]
     new: Option<String>,
     /// How many changes to list for each table, the largest first
     #[arg(long, value_name = "N", default_value_t = 8)]
@@ -47,10 +42,8 @@ impl Diff {
         let (old, new) = (read(&self.old, &current)?, read(&new_name, &current)?);
         let compared: BTreeMap<&String, Comparison> =
             old.iter().filter_map(|(name, table)| Some((name, compare(table, new.get(name)?)))).collect();
-        let (removed, added): (Vec<&String>, Vec<&String>) = (
-            old.keys().filter(|name| !new.contains_key(*name)).collect(),
-            new.keys().filter(|name| !old.contains_key(*name)).collect(),
-        );
+        let removed: Vec<&String> = old.keys().filter(|name| !new.contains_key(*name)).collect();
+        let added: Vec<&String> = new.keys().filter(|name| !old.contains_key(*name)).collect();
 
         let described: Vec<String> =
             compared.iter().filter_map(|(name, comparison)| self.describe(name, comparison)).collect();
@@ -112,13 +105,13 @@ impl Diff {
 fn read(side: &str, current: &dyn Fn() -> Result<String>) -> Result<Tables> {
     let mut tables = Tables::new();
     let mut add = |name: &str, bytes: &dyn Fn() -> Result<Vec<u8>>| {
-        let table = tables::decode(name, || bytes().map(Into::into), &format!("{name} in {side}")).transpose()?;
+        let table = table_files::decode(name, || bytes().map(Into::into), &format!("{name} in {side}")).transpose()?;
         tables.extend(table.map(|table| (name.to_owned(), table)));
         Ok::<(), Error>(())
     };
     if let Some(folder) = [Path::new("results").join(side), side.into()].into_iter().find(|folder| folder.is_dir()) {
         for name in files::below(&folder) {
-            add(&name, &|| Ok(files::read(&folder.join(&name), MOST_BYTES)?.unwrap_or_default()))?;
+            add(&name, &|| Ok(files::read(&folder.join(&name), MAX_BYTES)?.unwrap_or_default()))?;
         }
     } else {
         let (revision, set) = side

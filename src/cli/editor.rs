@@ -1,14 +1,15 @@
 //! `calibo schema` and `calibo completions`
 
+use calibo_base::Result;
+use calibo_engine::spec::keys;
 use clap::{Args, Command};
 use clap_complete::Shell;
 use serde_json::json;
 
 use super::{output::Reply, project::Project};
-use crate::{engine::spec::keys, error::Result};
 
 pub fn schema(project: &Project) -> Result<Reply> {
-    let schema = keys::schema(&project.parts.operations);
+    let schema = keys::schema(&project.registries.operations.registry);
     Reply::new(format!("{schema:#}\n"), schema)
 }
 

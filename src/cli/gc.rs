@@ -1,14 +1,12 @@
 //! `calibo gc`
 
+use calibo_base::Result;
+use calibo_engine::{gc, store::Access};
 use clap::Args;
 
 use super::{
     output::{Reply, counted, size},
     project::Project,
-};
-use crate::{
-    engine::{gc, store::Access},
-    error::Result,
 };
 
 #[derive(Args)]
@@ -20,11 +18,11 @@ pub struct Gc {
 
 impl Gc {
     pub fn reply(&self, project: &Project) -> Result<Reply> {
-        // The first reading keeps a cache from being made outside a study. The second comes once the lock is ours,
-        // since the run that we waited for may have been of a newer study.
+        // The study is read twice. The first reading avoids making a cache outside a study. The second happens under
+        // the lock, since the study may have changed while we waited for another run.
         project.spec()?;
         let store = project.store(if self.dry_run { Access::Peek } else { Access::Write })?;
-        let sweep = gc::collect(&project.spec()?, &project.parts.operations, &store, self.dry_run)?;
+        let sweep = gc::collect(&project.spec()?, &project.registries.operations, &store, self.dry_run)?;
         let (removed, kept) = (counted(sweep.removed_tasks, "result"), counted(sweep.kept_tasks, "result"));
         let verb = if self.dry_run { "Would remove" } else { "Removed" };
         Reply::new(

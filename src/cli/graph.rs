@@ -1,18 +1,16 @@
 //! `calibo graph`
 
+use calibo_base::Result;
+use calibo_engine::{
+    outline::{self, Stage},
+    plan::Plan,
+};
 use clap::{Args, ValueEnum};
 use serde_json::json;
 
 use super::{
     output::{Reply, counted},
     project::Project,
-};
-use crate::{
-    engine::{
-        outline::{self, Stage},
-        plan::Plan,
-    },
-    error::Result,
 };
 
 #[derive(Args)]
@@ -33,7 +31,7 @@ enum Format {
 impl Graph {
     pub fn reply(&self, project: &Project) -> Result<Reply> {
         let spec = project.spec()?;
-        let plan = Plan::new(&spec, &project.parts.operations, &self.targets)?;
+        let plan = Plan::new(&spec, &project.registries.operations, &self.targets)?;
         let stages = outline::stages(&plan, &Vec::from_iter(0..plan.tasks.len()));
         let text = match self.format {
             Format::Text => stages.iter().map(line).collect(),

@@ -2,20 +2,18 @@
 
 use std::path::PathBuf;
 
+use calibo_base::{Error, Result};
+use calibo_engine::files;
 use clap::{Args, ValueEnum};
 use serde_json::json;
 
 use super::output::{Reply, counted};
-use crate::{
-    engine::files,
-    error::{Error, Result},
-};
 
 include!(concat!(env!("OUT_DIR"), "/templates.rs"));
 
 #[derive(Args)]
 pub struct Init {
-    /// It is made if need be. No file in it is replaced
+    /// The study's folder, which is created if need be. No file in it is replaced
     dir: PathBuf,
     #[arg(long, value_enum, default_value = "small")]
     template: Template,

@@ -1,17 +1,16 @@
 //! The options that `compare` and `suggest` share: what is sought, and what the columns are.
 
+use calibo_base::table::Values;
+use calibo_core::problem::{
+    Goal,
+    encoding::{Encoding, Hints, Kind},
+};
+use calibo_ops::own_table::columns::Question;
+use calibo_table::read::Uses;
 use clap::{ArgGroup, Args};
 use serde_json::{Value, json};
 
-use super::{data, output::note};
-use crate::{
-    error::{Error, Result},
-    problem::{
-        Goal,
-        encoding::{Encoding, Hints, Kind},
-    },
-    table::{Table, Values, read::Uses},
-};
+use super::output::note;
 
 #[derive(Args)]
 #[command(group = ArgGroup::new("goal").required(true))]
@@ -54,54 +53,19 @@ pub fn finite(text: &str) -> std::result::Result<f64, String> {
 }
 
 impl Problem {
-    pub fn goal(&self) -> Goal {
-        self.threshold.map_or(if self.minimize { Goal::Minimize } else { Goal::Maximize }, Goal::Threshold)
-    }
-
-    pub fn is_sound(&self) -> bool {
-        self.protocol == "sound"
-    }
-
     pub fn uses(&self) -> Uses {
         Uses { labels: self.categorical.clone(), spelt: None }
     }
 
-    pub fn objective(&self, table: &Table) -> Result<String> {
-        data::objective(table, self.objective.as_deref())
-    }
-
-    /// Every column that is neither ignored nor among `reserved`.
-    pub fn inputs(&self, table: &Table, reserved: &[String]) -> Result<Vec<String>> {
-        let taken = table.spellings(&[&self.ignore, reserved].concat())?;
-        Ok(table.names().map(str::to_owned).filter(|name| !taken.contains(name)).collect())
-    }
-
-    pub fn hints(&self, table: &Table) -> Result<Hints> {
-        Ok(Hints {
-            categorical: table.spellings(&self.categorical)?,
-            log: table.spellings(&self.log)?,
-            linear: table.spellings(&self.linear)?,
-        })
-    }
-
-    /// Says on standard error what each column is taken for. The published protocol takes no logarithm unasked.
-    pub fn encoding(&self, table: &Table, inputs: &[String], hints: &Hints) -> Result<Encoding> {
-        let mut encoding = Encoding::infer(table, inputs, hints)?;
-        for (name, kind) in &mut encoding.0 {
-            if let Kind::Log(ends) = *kind
-                && !self.is_sound()
-                && !hints.log.contains(name)
-            {
-                *kind = Kind::Linear(ends);
-            }
-            note(&format!("`{name}`: {kind}."));
-            if let Some([first, second]) = kind.lookalikes() {
-                note(&format!(
-                    "Warning: `{first}` and `{second}` count as different labels. If they are one, spell them alike."
-                ));
-            }
+    pub fn question(&self) -> Question {
+        Question {
+            goal: self.threshold.map_or(if self.minimize { Goal::Minimize } else { Goal::Maximize }, Goal::Threshold),
+            objective: self.objective.clone(),
+            ignore: self.ignore.clone(),
+            hints: Hints { categorical: self.categorical.clone(), log: self.log.clone(), linear: self.linear.clone() },
+            is_sound: self.protocol == "sound",
+            note,
         }
-        Ok(encoding)
     }
 }
 
@@ -119,7 +83,7 @@ pub fn describe(encoding: &Encoding) -> Value {
     encoding.0.iter().map(column).collect()
 }
 
-/// A number if it is one, and else text; null if it is empty.
+/// A cell as JSON: null if it is empty, a number if it holds one, and otherwise text.
 pub fn cell(cells: &Values, row: usize) -> Value {
     match (cells.text(row), cells.number(row)) {
         (text, _) if text.is_empty() => Value::Null,
@@ -127,38 +91,4 @@ pub fn cell(cells: &Values, row: usize) -> Value {
         (_, Some(number)) => number.into(),
         (text, None) => text.into(),
     }
-}
-
-/// What a row's objective says of its experiment.
-#[derive(Debug, Clone, Copy, PartialEq)]
-pub enum State {
-    Measured(f64),
-    Candidate,
-    Failed,
-    Pending,
-}
-
-pub fn states(table: &Table, objective: &str) -> Result<Vec<State>> {
-    let cells = table.column(objective)?;
-    let state = |row: usize| match cells
-        .number(row)
-        .ok_or_else(|| cells.text(row).to_lowercase())
-        .as_ref()
-        .map_err(String::as_str)
-    {
-        Ok(&value) => Ok(State::Measured(value)),
-        Err("") => Ok(State::Candidate),
-        Err("pending") => Ok(State::Pending),
-        Err(word) if word == "failed" || cells.is_missing(row) => Ok(State::Failed),
-        Err(_) => {
-            let error =
-                Error::input(format!("column `{objective}` holds `{}`, which is not a finite number", cells.text(row)));
-            Err(table.blame(
-                error
-                    .hint("write a number, `failed` or `pending`, or leave it empty; --objective names another column"),
-                Some(row),
-            ))
-        }
-    };
-    (0..table.rows()).map(state).collect()
 }

@@ -12,6 +12,7 @@ mod gc;
 mod graph;
 mod init;
 mod inputs;
+mod layout;
 mod models;
 mod output;
 mod progress;

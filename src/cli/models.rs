@@ -2,22 +2,20 @@
 
 use std::path::Path;
 
+use calibo_base::{Error, Result};
+use calibo_core::surrogate::Surrogate;
+use calibo_engine::{
+    coordinates::Coordinates,
+    spec::{MAIN_FILE, template},
+};
 use serde_json::{Value, json};
 
 use super::project::Project;
-use crate::{
-    engine::{
-        coordinates::Coordinates,
-        spec::{MAIN_FILE, template},
-    },
-    error::{Error, Result},
-    surrogate::Surrogate,
-};
 
-/// These need settings, so a name alone doesn't select them.
+/// These surrogates need settings, so a name alone does not select them.
 const WRAPPERS: [&str; 4] = ["sound", "scaled", "recalibrated", "command"];
 
-/// Each name with its settings: those in this program, then those under `vars.models` of a study in this folder.
+/// The name and settings of each surrogate: this program's, and then those in `vars.models` of the study here.
 pub fn known(project: &Project) -> Result<Vec<(String, Value)>> {
     let mut known = built_in(project);
     if Path::new(MAIN_FILE).exists() {
@@ -33,7 +31,8 @@ pub fn known(project: &Project) -> Result<Vec<(String, Value)>> {
 
 fn built_in(project: &Project) -> Vec<(String, Value)> {
     project
-        .parts
+        .registries
+        .methods
         .surrogates
         .names()
         .filter(|name| !WRAPPERS.contains(name))
@@ -54,11 +53,6 @@ pub fn settings(project: &Project, name: &str, is_sound: bool) -> Result<Value> 
 }
 
 pub fn select(project: &Project, name: &str, is_sound: bool) -> Result<Box<dyn Surrogate>> {
-    let selected = project.parts.surrogates.select(&settings(project, name, is_sound)?)?;
+    let selected = project.registries.methods.surrogates.select(&settings(project, name, is_sound)?)?;
     selected.missing.map_or(Ok(selected.component), Err)
-}
-
-/// An acquisition's settings. The sound UCB looks two SDs ahead, and the paper's one.
-pub fn acquisition(name: &str, is_sound: bool) -> Value {
-    if is_sound && name == "ucb" { json!({ "name": name, "beta": 4.0 }) } else { json!({ "name": name }) }
 }

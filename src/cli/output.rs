@@ -6,16 +6,13 @@ use std::{
     process::ExitCode,
 };
 
+use calibo_base::number::significant;
+use calibo_base::{Error, ErrorKind, Result};
 use miette::{Diagnostic, GraphicalReportHandler, GraphicalTheme, LabeledSpan, NamedSource, SourceCode};
 use serde::Serialize;
 use serde_json::{Value, json};
 
-use crate::{
-    error::{Error, ErrorKind, Result},
-    report::number::significant,
-};
-
-/// What a command has to say, in both forms.
+/// A command's output, as text and as JSON.
 pub struct Reply {
     pub text: String,
     pub json: Value,
@@ -48,12 +45,12 @@ pub fn finish(reply: Result<Reply>, as_json: bool) -> ExitCode {
     }
 }
 
-/// A line on standard error. If that is closed, there is no one to tell.
+/// Prints a line on standard error, and ignores a failure to do so.
 pub fn note(line: &str) {
     drop(writeln!(io::stderr(), "{}", printable(line)));
 }
 
-/// Text from people's files must not steer their terminal.
+/// Replaces control characters, so that text from a file cannot send commands to the terminal.
 fn printable(text: &str) -> String {
     text.replace(|c: char| c.is_control() && !"\n\t".contains(c), "\u{fffd}")
 }
@@ -75,8 +72,8 @@ pub fn complain(error: &Error) {
     });
     let is_coloured = io::stderr().is_terminal() && std::env::var_os("NO_COLOR").is_none();
     let theme = if is_coloured { GraphicalTheme::unicode() } else { GraphicalTheme::unicode_nocolor() };
-    let (handler, mut text) =
-        (GraphicalReportHandler::new_themed(theme).with_wrap_lines(false).with_context_lines(0), String::new());
+    let handler = GraphicalReportHandler::new_themed(theme).with_wrap_lines(false).with_context_lines(0);
+    let mut text = String::new();
     if handler.render_report(&mut text, &Complaint { error, quote }).is_err() {
         text = printable(&error.to_string());
     }
@@ -124,7 +121,7 @@ impl Diagnostic for Complaint<'_> {
     }
 }
 
-/// Rows in columns: the first to the left, the others to the right.
+/// Lays rows out in columns. The first column is aligned left, and the others right.
 pub fn aligned(rows: &[Vec<String>]) -> String {
     let width = |column: usize| {
         rows.iter().filter_map(|row| row.get(column)).map(|cell| cell.chars().count()).max().unwrap_or(0).min(200)
@@ -160,7 +157,7 @@ pub fn size(bytes: u64) -> String {
     }
 }
 
-/// "1 task", "2 tasks".
+/// A count with its noun, such as "1 task" or "2 tasks".
 pub fn counted(count: usize, noun: &str) -> String {
     format!("{count} {noun}{}", if count == 1 { "" } else { "s" })
 }

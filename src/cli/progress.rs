@@ -6,10 +6,10 @@ use std::{
     time::{Duration, Instant},
 };
 
+use calibo_engine::scheduler::Progress;
 use indicatif::{ProgressBar, ProgressFinish, ProgressStyle};
 
 use super::output::{duration, note};
-use crate::engine::scheduler::Progress;
 
 pub const INTERRUPTED_STATUS: u8 = 130;
 

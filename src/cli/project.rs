@@ -5,18 +5,19 @@ use std::{
     path::{Path, PathBuf},
 };
 
+use calibo_base::{Error, Result};
+use calibo_engine::{
+    code::{Fingerprints, Unit},
+    spec::{Selection, Spec},
+    store::{Access, Store},
+};
+use calibo_ops::{Extensions, Registries};
 use clap::Args;
 
 use super::output::note;
-use crate::{
-    engine::{
-        code,
-        spec::{Selection, Spec},
-        store::{Access, Store},
-    },
-    error::{Error, Result},
-    ops::{Extensions, Parts},
-};
+
+/// The table that `build.rs` writes.
+pub static FINGERPRINTS: Fingerprints = include!(concat!(env!("OUT_DIR"), "/fingerprints.rs"));
 
 #[derive(Args)]
 #[command(next_help_heading = "Global options")]
@@ -36,11 +37,11 @@ pub struct Project {
     /// Override a variable, or a key under `stages.`; the results get a folder of their own
     #[arg(long = "set", global = true, value_name = "KEY=VALUE")]
     overrides: Vec<String>,
-    /// The name of that folder
+    /// The name of the folder for the results
     #[arg(long, global = true, value_name = "NAME")]
     tag: Option<String>,
-    #[arg(skip = Parts::from(Extensions::default()))]
-    pub parts: Parts,
+    #[arg(skip = Registries::new(Extensions::default(), &FINGERPRINTS))]
+    pub registries: Registries,
 }
 
 impl Project {
@@ -55,7 +56,7 @@ impl Project {
 
     pub fn spec(&self) -> Result<Spec> {
         check_freshness()?;
-        if !code::knows_its_dependencies() {
+        if !FINGERPRINTS.is_locked {
             note(
                 "Note: this calibo was built without a lock file, so the versions of its dependencies are unknown and it \
                  shares no results with another build. To share them, install it with `cargo install --locked`.",
@@ -81,15 +82,13 @@ impl Project {
     }
 }
 
-/// Keys hold the code that really runs, so a stale program spoils no cache; but it may not be the one that is meant.
+/// Reports a program that was built from other source than this folder's. The cache is safe, but old code would run.
 fn check_freshness() -> Result<()> {
-    let stale = code::stale_sources(Path::new(""));
+    let stale = FINGERPRINTS.stale_sources(Path::new(""));
     let Some(first) = stale.first() else { return Ok(()) };
     let others = if stale.len() > 1 { format!(" and {} more", stale.len() - 1) } else { String::new() };
-    let (cause, cure) = (
-        format!("this calibo was built from another version of {first}{others}"),
-        format!("touch {} && cargo build", stale.join(" ")),
-    );
+    let cause = format!("this calibo was built from another version of {first}{others}");
+    let cure = format!("touch {} && cargo build", stale.join(" "));
     let is_built_here = std::env::var_os("CARGO_MANIFEST_DIR")
         .is_some_and(|folder| same_file::is_same_file(folder, ".").unwrap_or(false));
     if is_built_here {

@@ -2,26 +2,25 @@
 
 use std::{collections::BTreeMap, path::PathBuf};
 
+use calibo_base::Result;
+use calibo_core::stats::{Errors, Formula, Regression};
+use calibo_ops::own_table::columns::complete;
+use calibo_ops::render::{
+    section::{Column, Layout, Section},
+    table,
+};
+use calibo_table::read::Uses;
 use clap::Args;
 
 use super::{
-    data::{self, Reading},
+    data::Reading,
     output::{Reply, aligned, note, number},
-};
-use crate::{
-    error::Result,
-    report::{
-        section::{Column, Layout, Section},
-        table,
-    },
-    stats::{Errors, Formula, Regression},
-    table::read::Uses,
 };
 
 #[derive(Args)]
 pub struct Regress {
     table: PathBuf,
-    /// Such as "yield ~ log(dose) * group + room temperature"
+    /// The model, such as "yield ~ log(dose) * group + room temperature"
     #[arg(long)]
     formula: String,
     /// The level that a factor's others are contrasted with [default: the first in sorted order]
@@ -53,7 +52,7 @@ impl Regress {
         let formula: Formula = self.formula.parse()?;
         let spelt = self.baselines.iter().map(|(name, _)| name).chain(&self.cluster).cloned().collect();
         let table = self.reading.table(&self.table, Uses { labels: self.categorical.clone(), spelt: Some(spelt) })?;
-        let rows = data::complete(&table, &[&formula.columns(&table), self.cluster.as_slice()].concat())?;
+        let rows = complete(&table, &[&formula.columns(&table), self.cluster.as_slice()].concat(), note)?;
         let table = table.keep(&rows);
         let mut baselines = BTreeMap::new();
         for name in table.spellings(&self.categorical)? {

@@ -5,6 +5,15 @@ use std::{
     time::{Duration, Instant},
 };
 
+use calibo_base::Result;
+use calibo_engine::{
+    forecast::Forecast,
+    plan::{Plan, PlannedStage},
+    repro::{self, Mode, Summary},
+    scheduler::Control,
+    slurm,
+    store::Access,
+};
 use clap::{Args, ValueEnum};
 use serde_json::json;
 
@@ -14,19 +23,8 @@ use super::{
     project::Project,
     status::carry_advice,
 };
-use crate::{
-    engine::{
-        forecast::Forecast,
-        plan::{Plan, PlannedStage},
-        repro::{self, Mode, Summary},
-        scheduler::Control,
-        slurm,
-        store::Access,
-    },
-    error::Result,
-};
 
-const MOST_FAILURES_SHOWN: usize = 10;
+const MAX_FAILURES_SHOWN: usize = 10;
 
 #[derive(Args)]
 pub struct Repro {
@@ -60,8 +58,10 @@ enum Executor {
 
 impl Repro {
     pub fn reply(&self, project: &Project) -> Result<Reply> {
-        let (start, spec, mode) = (Instant::now(), project.spec()?, Mode { force: self.force, repin: self.repin });
-        let plan = Plan::new(&spec, &project.parts.operations, &self.targets)?;
+        let start = Instant::now();
+        let spec = project.spec()?;
+        let mode = Mode { force: self.force, repin: self.repin };
+        let plan = Plan::new(&spec, &project.registries.operations, &self.targets)?;
         let cluster = Some(slurm::Settings::of(&spec)?).filter(|_| self.executor == Executor::Slurm);
         let store = project.store(if self.dry_run { Access::Peek } else { Access::Write })?;
         if !self.dry_run && !store.damage.is_empty() {
@@ -97,7 +97,7 @@ impl Repro {
             },
             cluster.as_ref(),
         )?;
-        summary.failures.iter().take(MOST_FAILURES_SHOWN).for_each(complain);
+        summary.failures.iter().take(MAX_FAILURES_SHOWN).for_each(complain);
         for file in &summary.publication.edited {
             note(&match self.force {
                 true => format!("{file} was edited by hand. It is kept as {file}.edited."),
@@ -140,7 +140,7 @@ impl Repro {
     }
 }
 
-/// The stages that had work to do.
+/// A table of the stages that had work to do.
 fn stage_table(plan: &Plan, summary: &Summary, ran: &str) -> String {
     let columns = if summary.total.failed + summary.total.skipped > 0 { 5 } else { 3 };
     let mut rows = vec![["stage", ran, "cached", "failed", "not run"].map(str::to_owned)[..columns].to_vec()];

@@ -2,17 +2,15 @@
 
 use std::path::PathBuf;
 
+use calibo_base::Result;
+use calibo_core::search::{Metrics, PoolSearch, Start};
+use calibo_ops::own_table::comparison::acquisition_settings;
 use clap::Args;
 
 use super::{
     data::{Fitting, scores},
-    models,
     output::Reply,
     project::Project,
-};
-use crate::{
-    error::Result,
-    search::{Metrics, PoolSearch, Start},
 };
 
 #[derive(Args)]
@@ -42,16 +40,14 @@ impl Run {
     pub fn reply(&self, project: &Project) -> Result<Reply> {
         let surrogate = self.fitting.surrogate(project, &self.surrogate)?;
         let acquisition = project
-            .parts
+            .registries
+            .methods
             .acquisitions
-            .select(&models::acquisition(&self.acquisition, self.fitting.is_sound()))?
+            .select(&acquisition_settings(&self.acquisition, self.fitting.is_sound()))?
             .component;
-        let protocol = PoolSearch::default();
-        let search = PoolSearch {
-            steps: self.iterations,
-            start: self.start_rows.map_or(protocol.start, Start::First),
-            ..protocol
-        };
+        let mut search = PoolSearch::default();
+        search.steps = self.iterations;
+        search.start = self.start_rows.map_or(search.start, Start::First);
         let trace = search.run(
             &self.fitting.split(&self.pool, &self.test)?,
             &*surrogate,
@@ -59,8 +55,8 @@ impl Run {
             self.fitting.seed(),
         )?;
         let picks: Vec<usize> = trace.records.iter().filter_map(|record| record.pick).map(|row| row + 1).collect();
-        let (metrics, listed) =
-            (Metrics::new(&trace, None), picks.iter().map(usize::to_string).collect::<Vec<_>>().join(" "));
+        let metrics = Metrics::new(&trace, None);
+        let listed = picks.iter().map(usize::to_string).collect::<Vec<_>>().join(" ");
         let mut reply = Reply::new(
             format!(
                 "Picked rows (1 is the first of data): {listed}\n\n{}{}",

@@ -1,5 +1,15 @@
 //! `calibo status`
 
+use calibo_base::Result;
+use calibo_engine::{
+    explain::{Group, explain, stale_by_code_alone},
+    forecast::Forecast,
+    ledger::Ledger,
+    outline::spell_stages,
+    plan::Plan,
+    repro::{self, Mode},
+    store::Access,
+};
 use clap::Args;
 use serde_json::json;
 
@@ -7,21 +17,9 @@ use super::{
     output::{Reply, counted, duration},
     project::Project,
 };
-use crate::{
-    engine::{
-        explain::{Group, explain, stale_by_code_alone},
-        forecast::Forecast,
-        ledger::Ledger,
-        outline::spell_stages,
-        plan::Plan,
-        repro::{self, Mode},
-        store::Access,
-    },
-    error::Result,
-};
 
-const MOST_GROUPS: usize = 30;
-const MOST_CAUSES: usize = 8;
+const MAX_GROUPS: usize = 30;
+const MAX_CAUSES: usize = 8;
 
 #[derive(Args)]
 pub struct Status {
@@ -34,16 +32,18 @@ pub struct Status {
 
 impl Status {
     pub fn reply(&self, project: &Project) -> Result<Reply> {
-        let (spec, store) = (project.spec()?, project.store(Access::Peek)?);
-        let plan = Plan::new(&spec, &project.parts.operations, &self.targets)?;
+        let spec = project.spec()?;
+        let store = project.store(Access::Peek)?;
+        let plan = Plan::new(&spec, &project.registries.operations, &self.targets)?;
         let ledger = repro::ledger(&plan, &store, Mode::default())?;
         let forecast = Forecast::new(&ledger, &|_| false);
-        let (summary, groups, pins) =
-            (repro::dry_run(&ledger, &forecast), explain(&ledger, &forecast), pin_note(&ledger));
+        let summary = repro::dry_run(&ledger, &forecast);
+        let groups = explain(&ledger, &forecast);
+        let pins = pin_note(&ledger);
 
-        let mut text: String = groups.iter().take(MOST_GROUPS).map(describe).collect();
-        if groups.len() > MOST_GROUPS {
-            text += &format!("… and {} more groups, which --json lists.\n", groups.len() - MOST_GROUPS);
+        let mut text: String = groups.iter().take(MAX_GROUPS).map(describe).collect();
+        if groups.len() > MAX_GROUPS {
+            text += &format!("… and {} more groups, which --json lists.\n", groups.len() - MAX_GROUPS);
         }
         let outdated = outdated_files(&ledger, &forecast);
         if !outdated.is_empty() {
@@ -54,7 +54,8 @@ impl Status {
             );
         }
         pins.iter().chain(&carry_advice(&ledger, &forecast)).for_each(|line| text += &format!("{line}\n"));
-        let (total, threads) = (summary.total, project.threads().min(summary.total.ran.max(1)));
+        let total = summary.total;
+        let threads = project.threads().min(summary.total.ran.max(1));
         let (seconds, untimed) =
             groups.iter().fold((0.0, 0), |sum, group| (sum.0 + group.seconds / threads as f64, sum.1 + group.untimed));
         text += &match (total.ran, untimed) {
@@ -95,14 +96,14 @@ fn describe(group: &Group) -> String {
     let tasks = counted(group.stages.values().sum(), "task");
     let stages = spell_stages(&group.stages);
     let mut text = format!("{tasks} {} run: {stages}\n", if group.certain { "will" } else { "may" });
-    group.causes.iter().take(MOST_CAUSES).for_each(|cause| text += &format!("  - {cause}\n"));
-    if group.causes.len() > MOST_CAUSES {
-        text += &format!("  - and {} more\n", group.causes.len() - MOST_CAUSES);
+    group.causes.iter().take(MAX_CAUSES).for_each(|cause| text += &format!("  - {cause}\n"));
+    if group.causes.len() > MAX_CAUSES {
+        text += &format!("  - and {} more\n", group.causes.len() - MAX_CAUSES);
     }
     text + "\n"
 }
 
-/// The published files whose tasks need not run, but now give something else.
+/// The published files that are out of date, although their tasks need not run.
 fn outdated_files<'a>(ledger: &'a Ledger, forecast: &Forecast) -> Vec<&'a String> {
     let published =
         ledger.wanted.iter().flat_map(|&id| ledger.plan.tasks[id].publish.iter().map(move |file| (id, file)));

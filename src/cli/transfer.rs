@@ -2,21 +2,19 @@
 
 use std::path::PathBuf;
 
+use calibo_base::Result;
+use calibo_engine::{
+    archive::{self, Archive},
+    ledger::Ledger,
+    plan::Plan,
+    store::Access,
+};
 use clap::Args;
 use serde_json::json;
 
 use super::{
     output::{Reply, counted},
     project::Project,
-};
-use crate::{
-    engine::{
-        archive::{self, Archive},
-        ledger::Ledger,
-        plan::Plan,
-        store::Access,
-    },
-    error::Result,
 };
 
 #[derive(Args)]
@@ -30,8 +28,9 @@ pub struct Export {
 
 impl Export {
     pub fn reply(&self, project: &Project) -> Result<Reply> {
-        let (spec, store) = (project.spec()?, project.store(Access::Read)?);
-        let plan = Plan::new(&spec, &project.parts.operations, &self.targets)?;
+        let spec = project.spec()?;
+        let store = project.store(Access::Read)?;
+        let plan = Plan::new(&spec, &project.registries.operations, &self.targets)?;
         let tasks = archive::export(&Ledger::new(&plan, &store, &plan.goals, &[])?.trusting_manifests()?, &self.out)?;
         Reply::new(
             format!("Wrote {} to {}.\n", counted(tasks, "result"), self.out.display()),

@@ -2,11 +2,12 @@
 
 use std::path::PathBuf;
 
+use calibo_base::Result;
+use calibo_engine::slurm;
 use clap::Args;
 use serde_json::json;
 
 use super::{output::Reply, project::Project};
-use crate::{engine::slurm, error::Result};
 
 #[derive(Args)]
 pub struct Worker {
@@ -16,7 +17,7 @@ pub struct Worker {
 
 impl Worker {
     pub fn reply(&self, project: &Project) -> Result<Reply> {
-        slurm::work(&self.batch, self.job, &project.parts.operations)?;
+        slurm::work(&self.batch, self.job, &project.registries.operations)?;
         Reply::new(String::new(), json!({}))
     }
 }

@@ -22,7 +22,8 @@ fn forge(project: &Project, file: &str, bytes: &[u8]) {
 #[test]
 fn sound_results_pass_and_nothing_changes() {
     for project in [Project::finished(), Project::finished().without_cache()] {
-        let (before, report) = (project.files(&[""]), project.json("audit --recompute 5"));
+        let before = project.files(&[""]);
+        let report = project.json("audit --recompute 5");
         assert_eq!(report["problems"], Value::Array(Vec::new()));
         assert!(report["checked"]["derived"].as_u64() >= Some(24) && report["checked"]["recomputed"] == 5, "{report}");
         assert!(project.files(&[""]) == before);

@@ -16,13 +16,15 @@ fn levels() -> Levels {
 /// g(p) is the mean curve; Lemma 1: a perfect model's is the diagonal; Proposition 1: its SD is binomial, so at most 0.5/√N.
 #[test]
 fn a_curve_has_the_mean_g_and_a_binomial_sd() {
-    let (levels, normal) = (levels(), Normal::standard());
+    let levels = levels();
+    let normal = Normal::standard();
     for ((mean, sd), size) in MODELS.into_iter().flat_map(|model| [(model, 8), (model, 128)]) {
         let model = GaussianModel { mean, sd };
         let spread = model.simulate(size, SAMPLES, &levels, &mut Seed::of([mean, sd, size as f64]).rng());
         for (level, &p) in levels.probabilities().iter().enumerate() {
             let g = if (mean, sd) == (0.0, 1.0) { p } else { normal.cdf(mean + sd * normal.inverse_cdf(p)) };
-            let (binomial_sd, root) = ((g * (1.0 - g) / size as f64).sqrt(), (SAMPLES as f64).sqrt());
+            let binomial_sd = (g * (1.0 - g) / size as f64).sqrt();
+            let root = (SAMPLES as f64).sqrt();
             assert!((model.expected_curve(&levels)[level] - g).abs() < 1e-9);
             assert!((spread.mean[level] - g).abs() < 4.5 * binomial_sd / root, "{model:?} at {p}");
             let kurtosis = 3.0 + (1.0 - 6.0 * g * (1.0 - g)) / (size as f64 * g * (1.0 - g));
@@ -49,7 +51,8 @@ fn a_perfect_models_error_falls_as_one_over_n() {
 fn scores_match_a_case_worked_by_hand() {
     let levels = Levels::new(vec![0.25, 0.5, 0.75]).unwrap();
     let score = Score::new(&[-3.0, -1.0, 0.0, 1.0], &[0.0; 4], &[2.0; 4], &levels).unwrap();
-    let (curve, tau) = (Curve::new(&score, &levels), std::f64::consts::TAU);
+    let curve = Curve::new(&score, &levels);
+    let tau = std::f64::consts::TAU;
     assert_eq!(score.below, [1, 3, 4]);
     let pairs = [
         (curve.mse(), 0.125 / 3.0),

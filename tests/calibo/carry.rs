@@ -29,7 +29,8 @@ fn what_agrees_is_carried_on_the_record_with_or_without_a_cache() {
         assert_eq!([&commands["bound"], &class(&reply, "bo(rf, ucb)")["bound"]], [0.3, 0.0]);
         assert!(numbers() == before);
 
-        let (published, clone) = (project.published(), Project::holding(&project.files(&[""])).without_cache());
+        let published = project.published();
+        let clone = Project::holding(&project.files(&[""])).without_cache();
         for copy in [&project, &clone] {
             copy.ok("audit --recompute 8").says("43 carried and 0 stale").says("command 10 of 30");
             copy.ok("status --check");

@@ -19,10 +19,13 @@ use crate::{
 
 /// P10 and P11. `CALIBO_KILLS` asks for more than 10.
 #[test]
-fn p10_p11_a_killed_run_ends_in_the_same_bytes() {
-    let (undisturbed, start) = (Project::study(), Instant::now());
+fn a_killed_run_ends_in_the_same_bytes() {
+    let undisturbed = Project::study();
+    let start = Instant::now();
     let total = undisturbed.json("repro all")["ran"].as_u64().unwrap();
-    let (length, mut rng, mut resumed) = (start.elapsed(), Seed::of(["kills"]).rng(), 0);
+    let length = start.elapsed();
+    let mut rng = Seed::of(["kills"]).rng();
+    let mut resumed = 0;
     for _ in 0..std::env::var("CALIBO_KILLS").map_or(10, |kills| kills.parse().unwrap()) {
         let project = Project::study();
         let mut child = project.start("repro all");
@@ -38,7 +41,7 @@ fn p10_p11_a_killed_run_ends_in_the_same_bytes() {
 }
 
 #[test]
-fn p10_a_full_disk_keeps_what_finished() {
+fn a_full_disk_keeps_what_finished() {
     let project = Project::toy(&TOY.replace("[1, 2, 3]", "{ count = 500 }"));
     let summary =
         project.limited("trap '' XFSZ; ulimit -f 64", "repro --json -j 1").exits(1).says("free some space").json();
@@ -57,8 +60,9 @@ struct Held {
 
 impl Held {
     fn new(bytes: &[u8], more_toml: &str, prepare: impl Fn(&Project)) -> Self {
-        let ((arrived, arrival), (gate, opened), body) =
-            (mpsc::channel(), mpsc::channel::<()>(), response("200 OK", bytes));
+        let (arrived, arrival) = mpsc::channel();
+        let (gate, opened) = mpsc::channel::<()>();
+        let body = response("200 OK", bytes);
         let opened = Mutex::new(opened);
         let server = Server::new(move |_, _| {
             let _ = (arrived.send(()), opened.lock().unwrap().recv());
@@ -88,7 +92,7 @@ const SAMPLE: &str = "[stages.sample]\nop = 'image_examples'\ninputs = { images.
                       params = { training = 8, validation = 2 }\npublish.'images.data' = 'results/sample'\n";
 
 #[test]
-fn p12_a_second_run_or_a_gc_waits_and_says_so() {
+fn a_second_run_or_a_gc_waits_and_says_so() {
     let held = Held::new(b"bytes", TOY, |_| ());
     let (mut second, mut gc) = (held.project.start("repro --json"), held.project.start("gc --json"));
     [&mut second, &mut gc].into_iter().for_each(|child| wait_for(child, "Waiting for another calibo"));
@@ -106,7 +110,7 @@ fn p12_a_second_run_or_a_gc_waits_and_says_so() {
 }
 
 #[test]
-fn p14_an_input_edited_during_a_run_is_not_stored_under_the_old_key() {
+fn an_input_edited_during_a_run_is_not_stored_under_the_old_key() {
     let [images, labels] = banded_images(10);
     let held = Held::new(&images, SAMPLE, |project| project.write("labels", &labels));
     held.project.write("labels", [&labels[..8], &[7; 10]].concat());
@@ -131,10 +135,11 @@ fn ctrl_c_keeps_what_has_finished() {
 }
 
 #[test]
-fn p13_damage_is_named_never_served_and_repaired() {
+fn damage_is_named_never_served_and_repaired() {
     let sound = Project::toy(TOY);
     sound.ok("repro");
-    let (pack, published) = (sound.packs().remove(0), sound.published());
+    let pack = sound.packs().remove(0);
+    let published = sound.published();
     let bytes = fs::read(sound.path(&pack)).unwrap();
     let value = memchr::memmem::find(&bytes, b"2,2\n3,2").unwrap();
     let flipped = (0..bytes.len())
@@ -153,7 +158,7 @@ fn p13_damage_is_named_never_served_and_repaired() {
 }
 
 #[test]
-fn p20_one_failure_spoils_nothing_else() {
+fn one_failure_spoils_nothing_else() {
     let project = Project::toy(
         "[stages.parts]\nop = 'concat'\nmatrix.n = [1, 2, 3]\ninputs.tables.file = '${n}.csv'\n\
          [stages.whole]\nop = 'concat'\ninputs.tables.stage = 'parts'\npublish.'table.csv' = 'results/whole.csv'\n",

@@ -65,7 +65,8 @@ fn case(rng: &mut ChaCha8Rng) -> (Vec<u8>, Vec<Value>, Vec<String>) {
         let labels = LABELS[if dialect.delimiter == ';' { 2 } else { 0 }..]
             .choose(rng)
             .filter(|_| column > 0 && rng.random_bool(0.4));
-        let (reach, places) = (*[9, 999, 99_999, 9_999_999].choose(rng).unwrap(), rng.random_range(0..5usize));
+        let reach = *[9, 999, 99_999, 9_999_999].choose(rng).unwrap();
+        let places = rng.random_range(0..5usize);
         // Nothing would tell a whole `1.000` from the plain file's, except semicolons.
         let places = places.max(usize::from(dialect.thousands == "." && dialect.delimiter != ';'));
         for row in 0..rows {
@@ -106,7 +107,8 @@ fn listed(output: &Output) -> Vec<Value> {
 
 #[test]
 fn a_table_comes_back_as_it_was_or_with_a_message_and_always_once_the_options_are_given() {
-    let (project, mut exact) = (Project::toy(""), 0);
+    let project = Project::toy("");
+    let mut exact = 0;
     let suggest = |options: &[String]| {
         let arguments = ["suggest", "t.csv", "--maximize", "--batch=20", "--json"];
         Output::of(project.command(BINARY).args(arguments).args(options).spawn().unwrap())

@@ -1,15 +1,10 @@
 //! The analysis that `build.rs` runs, on a small crate and on calibo's own source.
 
-#[path = "../../build/fingerprint/mod.rs"]
-mod fingerprint;
-#[path = "../../build/lock_file.rs"]
-mod lock_file;
-
 use std::collections::BTreeMap;
 
-use fingerprint::{Graph, Unit};
+use calibo_fingerprint::{Graph, Package, Unit, lock_file};
 
-use crate::support::{Files, Project, files, repository};
+use crate::support::{Files, Project, repository};
 
 const CRATE: [(&str, &str); 16] = [
     (
@@ -61,12 +56,15 @@ fn small_crate() -> Project {
 }
 
 fn graph_of(project: &Project, features: &[&str]) -> Graph {
-    Graph::of(&project.path(""), features, Some(&project.path("Cargo.lock"))).unwrap()
+    Graph::link(&[Package::read(&project.path(""), features).unwrap()], Some(&project.path("Cargo.lock"))).unwrap()
 }
 
 fn closure(graph: &Graph, module: &str) -> BTreeMap<String, String> {
-    let mut pending: Vec<(&String, &Unit)> =
-        graph.units.iter().filter(|(_, unit)| unit.module.as_deref() == Some(module)).collect();
+    let mut pending: Vec<(&String, &Unit)> = graph
+        .units
+        .iter()
+        .filter(|(_, unit)| unit.module.as_ref().is_some_and(|path| path.split_once("::").unwrap().1 == module))
+        .collect();
     let mut reached = BTreeMap::new();
     assert_eq!(pending.len(), 1, "{module}");
     while let Some((name, unit)) = pending.pop() {
@@ -86,7 +84,7 @@ fn changed(before: &Graph, after: &Graph) -> String {
 }
 
 #[test]
-fn p1_an_edit_reaches_exactly_the_modules_that_use_it() {
+fn an_edit_reaches_exactly_the_modules_that_use_it() {
     for (file, old, new, expected) in [
         ("src/forest.rs", "kernel(1)", "kernel(2)", "forest"),
         ("src/numeric/fast.rs", "x +", "x -", "forest"),
@@ -113,12 +111,12 @@ fn p1_an_edit_reaches_exactly_the_modules_that_use_it() {
         project.edit(file, old, new);
         let after = graph_of(&project, &[]);
         assert_eq!(changed(&before, &after), expected, "{file}: {new}");
-        assert!(file == "Cargo.lock" || before.sources[file] != after.sources[file]);
+        assert!(file == "Cargo.lock" || before.sources != after.sources);
     }
 }
 
 #[test]
-fn p16_features_count_and_line_ends_do_not() {
+fn features_count_and_line_ends_do_not() {
     let project = small_crate();
     let plain = graph_of(&project, &[]);
     assert_eq!(changed(&plain, &graph_of(&project, &["dark"])), "page");
@@ -149,7 +147,7 @@ fn the_words_of_an_error_are_in_no_key_but_its_condition_is() {
 #[test]
 fn builds_without_a_lock_file_share_no_key_that_holds_a_crate() {
     let project = small_crate();
-    let unlocked = || Graph::of(&project.path(""), &[], None).unwrap();
+    let unlocked = || Graph::link(&[Package::read(&project.path(""), &[]).unwrap()], None).unwrap();
     assert!(graph_of(&project, &[]).is_locked && !unlocked().is_locked);
     assert_eq!([changed(&unlocked(), &unlocked()), changed(&unlocked(), &graph_of(&project, &[]))], ["gp", "gp"]);
 }
@@ -175,7 +173,7 @@ fn the_lock_file_is_the_one_that_cargo_follows() {
         assert_eq!(found, expected.map(|folder| folder.join("Cargo.lock")), "{command}");
     }
     // These tests were built by the cargo that runs them, or by one like it.
-    assert!(lock_file::in_use().is_none_or(|lock| lock == repository("Cargo.lock")));
+    assert!(lock_file::in_use(true).is_none_or(|lock| lock == repository("Cargo.lock")));
 }
 
 #[test]
@@ -191,23 +189,25 @@ fn what_cannot_be_followed_fails_the_build() {
     ] {
         let project = small_crate();
         project.write("src/gp.rs", code);
-        let message = Graph::of(&project.path(""), &[], None).err().unwrap();
-        assert!(message.starts_with("src/gp.rs uses") && message.contains(words), "{message}");
+        let message = Package::read(&project.path(""), &[]).err().unwrap().to_string();
+        assert!(message.starts_with("crates/small/src/gp.rs uses") && message.contains(words), "{message}");
     }
 }
 
 #[test]
 fn calibos_own_parts_stay_apart() {
-    let graph = graph_of(&Project::holding(&files(&repository(""), &["src", "Cargo.toml", "Cargo.lock"])), &[]);
+    let read = |name: &str| Package::read(&repository("crates").join(name), &[]).unwrap();
+    let graph =
+        Graph::link(&["base", "core", "engine", "ops", "table"].map(read), Some(&repository("Cargo.lock"))).unwrap();
     let reaches = |module: &str, part: &str| closure(&graph, module).keys().any(|name| name.contains(part));
     for part in
-        ["forest/", "gp/", "network/", "registry", "acquisition/ei", "report/", "scheduler", "store/", "crate polars"]
+        ["forest/", "gp/", "network/", "registry", "acquisition/ei", "render/", "scheduler", "store/", "crate polars"]
     {
-        assert!(!reaches("ops::bo", part), "{part}");
+        assert!(!reaches("study::bo", part), "{part}");
     }
     for part in ["scaled.rs", "wrapper.rs", "error.rs", "crate schemars", "crate strsim"] {
         assert!(
-            ["ops::bo", "surrogate::gp::fit", "acquisition::ei"].iter().all(|module| !reaches(module, part)),
+            ["study::bo", "surrogate::gp::fit", "acquisition::ei"].iter().all(|module| !reaches(module, part)),
             "{part}"
         );
     }
@@ -215,18 +215,12 @@ fn calibos_own_parts_stay_apart() {
     assert!(
         reaches("surrogate::bnn", "numeric/simd.rs")
             && reaches("surrogate::gp::fit", "crate basin")
-            && reaches("ops::page", "page.html")
+            && reaches("report::page", "page.html")
     );
     assert!(
-        reaches("ops::table", "report/table.rs")
-            && !reaches("ops::ols", "report/")
-            && reaches("ops::ols", "feature lapack")
+        reaches("report::table", "render/table.rs")
+            && !reaches("tables::ols", "render/")
+            && reaches("tables::ols", "feature lapack")
     );
-    let science = ["ops/", "report/", "search/", "surrogate/", "problem/", "stats/", "table/", "cli/"];
-    for (name, unit) in graph.units.iter().filter(|(name, _)| name.starts_with("src/engine/")) {
-        assert!(
-            !unit.edges.iter().any(|edge| science.iter().any(|layer| edge.starts_with(&format!("src/{layer}")))),
-            "{name}"
-        );
-    }
+    assert!(reaches("study::bo", "core/src/search/pool.rs") && reaches("study::bo", "engine/src/operation.rs"));
 }

@@ -44,8 +44,8 @@ fn the_study_declares_the_128_problems_and_each_matches_evalset() {
     for case in cases {
         let (name, dim) = (case["problem"].as_str().unwrap(), case["dim"].as_u64().unwrap() as usize);
         assert!(names.contains(&format!("synthetic_splits[dim={dim},problem={name},seed=0]").as_str()), "{name} {dim}");
-        let (problem, numbers) =
-            (SyntheticProblem::new(name, dim).unwrap(), |value: &Value| from_value::<Vec<f64>>(value.clone()).unwrap());
+        let problem = SyntheticProblem::new(name, dim).unwrap();
+        let numbers = |value: &Value| from_value::<Vec<f64>>(value.clone()).unwrap();
         assert_eq!(
             problem.bounds(),
             numbers(&case["lower"]).into_iter().zip(numbers(&case["upper"])).collect::<Vec<_>>(),
@@ -105,7 +105,8 @@ fn the_gp_picks_the_rows_that_botorch_picks() {
 #[test]
 fn least_squares_matches_statsmodels() {
     let fit = folder().json("regress ols_input.csv --formula total_regret~calibration_mse*surrogate+problem --baseline surrogate=GP --baseline problem=mnist");
-    let (terms, expected) = (fit["terms"].as_array().unwrap(), records(&text("ols_expected.csv")));
+    let terms = fit["terms"].as_array().unwrap();
+    let expected = records(&text("ols_expected.csv"));
     assert_eq!(terms.len(), expected.len());
     for row in expected {
         let ours = terms.iter().find(|term| term["term"] == *row["term"]).unwrap();
@@ -123,10 +124,11 @@ fn least_squares_matches_statsmodels() {
 fn the_wine_grid_matches_scikit_learn() {
     let project = Project::study();
     project.ok("repro svm_wine --profile quick");
-    let (ours, theirs) =
-        (records(&project.read("results/quick/grids/svm_wine.csv")), records(&text("svm_wine_grid.csv")));
+    let ours = records(&project.read("results/quick/grids/svm_wine.csv"));
+    let theirs = records(&text("svm_wine_grid.csv"));
     assert_eq!([ours.len(), theirs.len()], [10_000; 2]);
-    let (mut same, mut excess) = (0, 0.0);
+    let mut same = 0;
+    let mut excess = 0.0;
     for (ours, theirs) in ours.iter().zip(&theirs) {
         let [c, gamma, accuracy] = ["c", "gamma", "accuracy"].map(|column| ours[column].parse::<f64>().unwrap());
         let [log_c, log_gamma, correct] =

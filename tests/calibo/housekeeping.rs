@@ -3,7 +3,7 @@
 use crate::support::{Output, Project, TOY};
 
 #[test]
-fn p17_gc_frees_what_it_says_and_costs_one_recomputation() {
+fn gc_frees_what_it_says_and_costs_one_recomputation() {
     let project = Project::toy(&format!("default_profile = 'a'\nprofiles = {{ a = {{}}, b.vars.scale = 7 }}{TOY}"));
     for arguments in ["repro", "repro rows --profile b", "repro --set scale=9 --tag nine"] {
         project.ok(arguments);
@@ -11,7 +11,8 @@ fn p17_gc_frees_what_it_says_and_costs_one_recomputation() {
     project.edit("pipeline.toml", "scale = 2", "scale = 5");
     project.ok("repro");
     let size = || project.files(&[".calibo/packs"]).values().map(Vec::len).sum::<usize>();
-    let (before, forecast) = (size(), project.json("gc --dry-run"));
+    let before = size();
+    let forecast = project.json("gc --dry-run");
     assert_eq!((size(), &forecast["removed_tasks"]), (before, &4.into()));
     assert_eq!(project.json("gc"), forecast);
     assert_eq!((forecast["freed_bytes"].clone(), project.packs().len()), ((before - size()).into(), 1));

@@ -8,7 +8,7 @@ const WITH_FILE: &str =
     "[stages.copy]\nop = 'concat'\ninputs.tables.file = 'in.csv'\npublish.'table.csv' = 'results/copy.csv'\n";
 
 #[test]
-fn p2_spelling_runs_nothing() {
+fn spelling_runs_nothing() {
     let project = Project::finished();
     project.edit(
         "stages/bo.toml",
@@ -23,7 +23,7 @@ fn p2_spelling_runs_nothing() {
 }
 
 #[test]
-fn p3_times_and_places_run_nothing() {
+fn times_and_places_run_nothing() {
     let project = Project::finished();
     for file in project.files(&[""]).keys() {
         fs::File::open(project.path(file)).unwrap().set_modified(SystemTime::UNIX_EPOCH).unwrap();
@@ -47,7 +47,7 @@ fn an_unchanged_output_stops_a_change() {
 }
 
 #[test]
-fn p5_nesting_changes_the_key() {
+fn nesting_changes_the_key() {
     let project = Project::toy(TOY);
     for value in ["[[1,2],[3]]", "[[1],[2,3]]", "[1,2,3]", "{a={b=1}}", "{'a.b'=1}"] {
         assert_eq!(project.ran(&format!("repro rows --set scale={value}")), "rows:3", "{value}");
@@ -66,7 +66,7 @@ fn a_gathers_key_holds_the_coordinates() {
 }
 
 #[test]
-fn p7_status_names_the_parameter_or_the_file() {
+fn status_names_the_parameter_or_the_file() {
     let project = Project::toy(&format!("{TOY}{WITH_FILE}"));
     project.write("in.csv", "a\n1\n");
     project.ok("status").says("it has never run");
@@ -82,7 +82,7 @@ fn p7_status_names_the_parameter_or_the_file() {
 }
 
 #[test]
-fn p9_many_tasks_make_few_files() {
+fn many_tasks_make_few_files() {
     let project = Project::toy(&TOY.replace("[1, 2, 3]", "{ count = 100000 }"));
     // P8: the memory is held to a limit here, and the time is measured in `benches/peers.py`.
     let output = project.limited("export MALLOC_ARENA_MAX=1; ulimit -d 512000", "repro --json -j 2").exits(0);
@@ -92,7 +92,7 @@ fn p9_many_tasks_make_few_files() {
 }
 
 #[test]
-fn p8_the_cache_grows_in_step_with_the_tasks() {
+fn the_cache_grows_in_step_with_the_tasks() {
     let bytes_per_task = |tasks: usize| {
         let project = Project::toy(&TOY.replace("[1, 2, 3]", &format!("{{ count = {tasks} }}")));
         project.ok("repro");
@@ -103,7 +103,7 @@ fn p8_the_cache_grows_in_step_with_the_tasks() {
 }
 
 #[test]
-fn p15_an_edited_table_is_reported_and_kept() {
+fn an_edited_table_is_reported_and_kept() {
     let project = Project::toy(TOY);
     project.ok("repro");
     project.write("results/default/whole.csv", "mine");
@@ -151,7 +151,7 @@ fn files_of_a_run_that_died_while_publishing_are_not_called_edited() {
 }
 
 #[test]
-fn p16_line_ends_run_nothing() {
+fn line_ends_run_nothing() {
     let project = Project::toy(&TOY.replace("scale = 2", "scale = '''two\nlines'''"));
     project.ok("repro");
     project.write("pipeline.toml", format!("\u{feff}{}", project.read("pipeline.toml").replace('\n', "\r\n")));
@@ -159,7 +159,7 @@ fn p16_line_ends_run_nothing() {
 }
 
 #[test]
-fn p18_any_name_works_and_stays_inside() {
+fn any_name_works_and_stays_inside() {
     let long = "x".repeat(300);
     let toml = TOY
         .replace("[1, 2, 3]", &format!("['{long}', '../../escape', '/é/ü']"))
@@ -176,19 +176,19 @@ fn p18_any_name_works_and_stays_inside() {
 }
 
 #[test]
-fn p19_a_stale_binary_is_noticed() {
-    let project = Project::holding(&files(&repository(""), &["src"]));
+fn a_stale_binary_is_noticed() {
+    let project = Project::holding(&files(&repository(""), &["src", "crates"]));
     project.write("pipeline.toml", TOY);
     assert_eq!(project.ok("repro").stderr, "");
-    project.edit("src/surrogate/forest/search.rs", "folds: 2", "folds: 3");
-    project.ok("repro").says("built from another version of src/surrogate/forest/search.rs");
+    project.edit("crates/core/src/surrogate/forest/search.rs", "folds: 2", "folds: 3");
+    project.ok("repro").says("built from another version of crates/core/src/surrogate/forest/search.rs");
     let by_cargo = project
         .command(crate::support::BINARY)
         .arg("repro")
         .env("CARGO_MANIFEST_DIR", project.path(""))
         .spawn()
         .unwrap();
-    Output::of(by_cargo).exits(1).says("touch src/surrogate/forest/search.rs");
+    Output::of(by_cargo).exits(1).says("touch crates/core/src/surrogate/forest/search.rs");
 }
 
 #[test]
@@ -211,7 +211,11 @@ fn a_pin_needs_no_inputs_and_changes_only_when_asked() {
         .says("core-minutes for 4 tasks");
     assert!(project.files(&["data"]) == data);
 
-    project.edit("data/pinned.csv.pin.json", "\"src/ops/row.rs\": \"", "\"src/ops/row.rs\": \"0");
+    project.edit(
+        "data/pinned.csv.pin.json",
+        "\"crates/ops/src/tables/row.rs\": \"",
+        "\"crates/ops/src/tables/row.rs\": \"0",
+    );
     let silent = project.ok("repro whole --json");
     assert!(silent.json()["ran"] == 0 && !silent.stderr.contains("pinned"));
     for command in ["status whole", "audit"] {

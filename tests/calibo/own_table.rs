@@ -22,7 +22,7 @@ fn rows(reply: &Value) -> Vec<u64> {
 }
 
 #[test]
-fn n10_every_method_picks_alike_for_f_and_minus_f_and_ei_finds_the_bottom() {
+fn every_method_picks_alike_for_f_and_minus_f_and_ei_finds_the_bottom() {
     let (down, up) = (bowl(1.0), bowl(-1.0));
     for method in METHODS {
         let lowest = down.json(&format!("suggest t.csv --minimize --batch 2 --method {method}"));
@@ -54,7 +54,7 @@ fn a_threshold_classes_the_rows_and_is_measured_at_its_edge() {
 }
 
 #[test]
-fn n3_n9_n12_failed_pending_and_replicate_rows() {
+fn failed_pending_and_replicate_rows() {
     let cells = ["1,5", "1,7", "9,2", "5,NA", "6,failed", "7,NaN", "8,pending", "5,", "8,", "2,", "3,", "4,"];
     let project = sheet("x,y", 12, |row| cells[row].into());
     for method in ["ei", "truvar"] {
@@ -70,7 +70,7 @@ fn n3_n9_n12_failed_pending_and_replicate_rows() {
 }
 
 #[test]
-fn n1_n2_n6_degenerate_sheets_get_picks_and_a_note() {
+fn degenerate_sheets_get_picks_and_a_note() {
     let identical =
         sheet(
             "x,z,y",
@@ -92,7 +92,7 @@ fn n1_n2_n6_degenerate_sheets_get_picks_and_a_note() {
 }
 
 #[test]
-fn n8_labels_come_back_unchanged_and_stay_text() {
+fn labels_come_back_unchanged_and_stay_text() {
     let labels = ["0.8", "1.0", "sqrt"];
     let project = sheet("features,<i>,y", 18, |i| {
         format!(
@@ -121,7 +121,7 @@ fn n8_labels_come_back_unchanged_and_stay_text() {
 }
 
 #[test]
-fn n11_costs_noise_and_fidelity_steer_the_picks() {
+fn costs_noise_and_fidelity_steer_the_picks() {
     let measured = |i: usize| if i < 3 { ["1", "3", "2"][i] } else { "" };
     let costly = sheet("x,price,y", 5, |i| format!("{},{},{}", [0, 2, 4, 3, 3][i], [1, 1, 1, 10, 1][i], measured(i)));
     for method in ["ei", "truvar", "mes"] {

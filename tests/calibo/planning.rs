@@ -50,12 +50,20 @@ fn both<'a>(domain: &'a Domain, goal: Goal, rule: &'a dyn Rule, results: &[(usiz
 
 #[track_caller]
 fn assert_close(ours: &[f64], exact: impl Fn(usize) -> f64, tolerance: f64) {
-    for (action, ours) in ours.iter().enumerate().filter(|(_, score)| score.is_finite()) {
-        assert!((ours - exact(action)).abs() < tolerance, "action {action}: {ours} against {}", exact(action));
-    }
-    assert!(ours.iter().any(|score| score.is_finite()));
+    assert_close_except(&[], ours, exact, tolerance);
 }
 
+/// The actions in `unscored`, and no others, must have the lowest score.
+#[track_caller]
+fn assert_close_except(unscored: &[usize], ours: &[f64], exact: impl Fn(usize) -> f64, tolerance: f64) {
+    assert!(ours.len() > unscored.len());
+    for (action, &ours) in ours.iter().enumerate() {
+        let expected = if unscored.contains(&action) { f64::NEG_INFINITY } else { exact(action) };
+        assert!(ours == expected || (ours - expected).abs() < tolerance, "action {action}: {ours} against {expected}");
+    }
+}
+
+const MEASURED: [usize; 3] = [1, 5, 9];
 const RESULTS: [(usize, f64); 3] = [(1, 0.6), (5, -0.4), (9, 0.8)];
 
 #[test]
@@ -69,8 +77,10 @@ fn the_pointwise_rules_follow_their_formulas() {
     let best = RESULTS.map(|(point, _)| gp.mean(&at(&domain, point))).into_iter().fold(f64::MIN, f64::max);
     let beta = 0.4 * (12.0 * 16.0 * std::f64::consts::PI.powi(2) / 0.6).ln();
     let check = |choice: Value, goal: Goal, formula: &dyn Fn(f64, f64, f64) -> f64| {
+        let unscored = if choice == "lse" { &MEASURED[..] } else { &[] };
         let scores = both(&domain, goal, &*rule(choice), &RESULTS).0.scores().unwrap();
-        assert_close(
+        assert_close_except(
+            unscored,
             &scores,
             |point| formula(gp.mean(&at(&domain, point)), gp.sd(&at(&domain, point)), 1.0 + point as f64),
             1e-7,
@@ -99,11 +109,15 @@ fn truvar_matches_a_full_refit_for_each_candidate() {
     });
     let domain =
         Domain::new(x.clone(), offers.collect()).unwrap().with_fidelity(1).unwrap().with_travel(x * 2.0).unwrap();
-    let (truvar, truth) = (TruVar::default(), wave(&domain));
+    let truvar = TruVar::default();
+    let truth = wave(&domain);
     for (goal, scale) in [(Goal::Maximize, 0.5), (Goal::Threshold(0.25), 1.0)] {
         let (campaign, mut gp) = both(&domain, goal, &truvar, &[]);
-        let (mut campaign, mut open, mut eta, mut start, mut previous) =
-            (campaign.with_repeats(true), Vec::from_iter(8..16), 1.0, 1.0f64, None::<Vec<f64>>);
+        let mut campaign = campaign.with_repeats(true);
+        let mut open = Vec::from_iter(8..16);
+        let mut eta = 1.0;
+        let mut start = 1.0f64;
+        let mut previous = None::<Vec<f64>>;
         let beta = |start: f64| scale * (8.0 * start * start).ln();
         let advance = |gp: &PlainGp, open: &[usize], mut eta: f64, mut start: f64| {
             while open.iter().all(|&point| beta(start).sqrt() * gp.sd(&at(&domain, point)) <= eta) {
@@ -175,16 +189,14 @@ fn entropy_and_minimum_regret_search_match_quadrature() {
                 / action.cost
         };
         assert!(exact(2) > 0.05);
-        assert_close(&campaign.scores().unwrap(), exact, 0.004);
+        assert_close_except(&[5], &campaign.scores().unwrap(), exact, 0.004);
     }
 }
 
 #[test]
 fn two_steps_match_quadrature_over_the_first_result() {
-    let (domain, rule) = (
-        Domain::with_levels(line(12), &[(1e-3, 1.0)]).unwrap(),
-        rule(json!({ "name": "two-step", "fantasies": 2000 })),
-    );
+    let domain = Domain::with_levels(line(12), &[(1e-3, 1.0)]).unwrap();
+    let rule = rule(json!({ "name": "two-step", "fantasies": 2000 }));
     let (mut campaign, gp) = both(&domain, Goal::Maximize, &*rule, &RESULTS);
     let best = gp.mean(&at(&domain, 9));
     let improvement = |gp: &PlainGp, point: usize, best: f64| {
@@ -194,7 +206,8 @@ fn two_steps_match_quadrature_over_the_first_result() {
         let gp = gp.after(&at(&domain, first), 1e-3, z);
         (0..12).map(|next| improvement(&gp, next, best.max(gp.mean(&at(&domain, first))))).fold(0.0, f64::max)
     };
-    assert_close(
+    assert_close_except(
+        &MEASURED,
         &campaign.scores().unwrap(),
         |first| improvement(&gp, first, best) + expectation(|z| then(first, z)),
         5e-4,
@@ -204,13 +217,12 @@ fn two_steps_match_quadrature_over_the_first_result() {
 /// The second point is worked out from the penaliser's formula, and the pair's improvement by conditioning on the first.
 #[test]
 fn glasses_matches_quadrature_at_a_horizon_of_two() {
-    let (domain, rule) = (
-        Domain::with_levels(line(12), &[(1e-3, 1.0)]).unwrap(),
-        rule(json!({ "name": "glasses", "horizon": 2, "samples": 200_000 })),
-    );
+    let domain = Domain::with_levels(line(12), &[(1e-3, 1.0)]).unwrap();
+    let rule = rule(json!({ "name": "glasses", "horizon": 2, "samples": 200_000 }));
     let (mut campaign, gp) = both(&domain, Goal::Maximize, &*rule, &RESULTS);
     let (mean, sd) = (|point: usize| gp.mean(&at(&domain, point)), |point: usize| gp.sd(&at(&domain, point)));
-    let (best, distance) = (mean(9), |a: usize, b: usize| a.abs_diff(b) as f64 / 11.0 / LENGTHSCALE);
+    let best = mean(9);
+    let distance = |a: usize, b: usize| a.abs_diff(b) as f64 / 11.0 / LENGTHSCALE;
     let slope = (0..11).map(|point| (mean(point + 1) - mean(point)).abs() / distance(0, 1)).fold(1.0, f64::max);
     let exact = |first: usize| {
         let appeal = |next: usize| {
@@ -222,20 +234,19 @@ fn glasses_matches_quadrature_at_a_horizon_of_two() {
             .max_by(|&a, &b| appeal(a).total_cmp(&appeal(b)))
             .unwrap();
         expectation(|z| {
-            let (gp, bar) = (gp.after(&at(&domain, first), 0.0, z), best.max(mean(first) + z * sd(first)));
+            let gp = gp.after(&at(&domain, first), 0.0, z);
+            let bar = best.max(mean(first) + z * sd(first));
             bar - best + positive_part(gp.mean(&at(&domain, second)) - bar, gp.sd(&at(&domain, second)))
         })
     };
-    assert_close(&campaign.scores().unwrap(), exact, 0.003);
+    assert_close_except(&MEASURED, &campaign.scores().unwrap(), exact, 0.003);
 }
 
 /// At a lone point the sampled maximum is the function's own value, so γ is standard normal.
 #[test]
 fn max_value_entropy_matches_its_closed_form_and_ranks_as_botorch_does() {
-    let (lone, many) = (
-        Domain::with_levels(Array2::zeros((1, 1)), &[(0.0, 1.0)]).unwrap(),
-        rule(json!({ "name": "mes", "maxima": 3000 })),
-    );
+    let lone = Domain::with_levels(Array2::zeros((1, 1)), &[(0.0, 1.0)]).unwrap();
+    let many = rule(json!({ "name": "mes", "maxima": 3000 }));
     let gain = both(&lone, Goal::Maximize, &*many, &[]).0.scores().unwrap()[0].exp();
     assert!((gain - expectation(|z| z * pdf(z) / (2.0 * cdf(z)) - cdf(z).ln())).abs() < 0.025, "{gain}");
 
@@ -263,8 +274,9 @@ fn max_value_entropy_matches_its_closed_form_and_ranks_as_botorch_does() {
 }
 
 #[test]
-fn n4_ei_ranks_candidates_that_are_all_forty_sds_short() {
-    let (domain, rule) = (Domain::with_levels(line(12) * 20.0, &[(1e-4, 1.0)]).unwrap(), rule(json!("ei")));
+fn ei_ranks_candidates_that_are_all_forty_sds_short() {
+    let domain = Domain::with_levels(line(12) * 20.0, &[(1e-4, 1.0)]).unwrap();
+    let rule = rule(json!("ei"));
     let (mut campaign, _) = both(&domain, Goal::Maximize, &*rule, &[(0, 45.0)]);
     campaign.record(4, -1.0).unwrap();
     let scores = campaign.scores().unwrap();
@@ -285,7 +297,7 @@ fn cheap(name: &str) -> Box<dyn Rule> {
 }
 
 #[test]
-fn n9_n10_no_rule_repeats_a_point_or_minds_the_sign() {
+fn no_rule_repeats_a_point_or_minds_the_sign() {
     let domain = Domain::with_levels(line(12), &[(0.0, 1.0)]).unwrap();
     for name in rules().names().filter(|name| !["lse", "straddle"].contains(name)) {
         let picks = |goal: Goal, sign: f64| {
@@ -307,7 +319,7 @@ fn n9_n10_no_rule_repeats_a_point_or_minds_the_sign() {
 }
 
 #[test]
-fn n11_a_free_action_is_refused_and_so_is_a_twist_that_a_rule_lacks() {
+fn a_free_action_is_refused_and_so_is_a_twist_that_a_rule_lacks() {
     assert!(Domain::with_levels(line(3), &[(0.1, 0.0)]).unwrap_err().to_string().contains("a cost must be above zero"));
     let levels = Domain::with_levels(line(3), &[(0.1, 1.0), (0.01, 5.0)]).unwrap();
     let fidelities = Domain::with_levels(line(3), &[(0.1, 1.0)]).unwrap().with_fidelity(0).unwrap();
@@ -324,9 +336,10 @@ fn n11_a_free_action_is_refused_and_so_is_a_twist_that_a_rule_lacks() {
 
 #[test]
 fn results_may_come_in_any_order() {
-    let (domain, rule) = (Domain::with_levels(line(12), &[(1e-3, 1.0)]).unwrap(), TruVar::default());
-    let ((mut campaign, _), (_, gp)) =
-        (both(&domain, Goal::Maximize, &rule, &[]), both(&domain, Goal::Maximize, &rule, &RESULTS));
+    let domain = Domain::with_levels(line(12), &[(1e-3, 1.0)]).unwrap();
+    let rule = TruVar::default();
+    let (mut campaign, _) = both(&domain, Goal::Maximize, &rule, &[]);
+    let (_, gp) = both(&domain, Goal::Maximize, &rule, &RESULTS);
     RESULTS.iter().for_each(|&(action, _)| campaign.begin(action).unwrap());
     RESULTS.iter().rev().for_each(|&(action, result)| campaign.record(action, result).unwrap());
     assert_close(
@@ -368,7 +381,8 @@ fn the_calculators_match_closed_forms_on_independent_points() {
 
 #[test]
 fn a_run_is_scored_by_f1_and_by_the_epsilon_that_it_meets() {
-    let (domain, truth) = (Domain::with_levels(line(4) * 100.0, &[(0.0, 1.0)]).unwrap(), [2.0, 1.0, 0.7, -1.0]);
+    let domain = Domain::with_levels(line(4) * 100.0, &[(0.0, 1.0)]).unwrap();
+    let truth = [2.0, 1.0, 0.7, -1.0];
     let steps =
         Simulation::new(Goal::Threshold(0.5), prior(), 4).run(&domain, &truth, &*cheap("var"), Seed::of([1])).unwrap();
     for (count, step) in steps.iter().enumerate() {
@@ -380,4 +394,16 @@ fn a_run_is_scored_by_f1_and_by_the_epsilon_that_it_meets() {
         assert_eq!(step.f1, Some(2.0 * hits / (hits + 3.0)));
         assert_eq!(step.epsilon, missed.first().map_or(0.0, |value| 2.0 * (value - 0.5)));
     }
+}
+
+#[test]
+fn a_forbidden_action_is_no_longer_pending() {
+    let domain = Domain::with_levels(line(12), &[(1e-3, 1.0)]).unwrap();
+    let rule = TruVar::default();
+    let (mut campaign, gp) = both(&domain, Goal::Maximize, &rule, &RESULTS);
+    let failed = campaign.propose().unwrap().unwrap();
+    assert!(campaign.sd(failed) < 0.04);
+    campaign.forbid(failed).unwrap();
+    assert_close(&Vec::from_iter((0..12).map(|point| campaign.sd(point))), |point| gp.sd(&at(&domain, point)), 1e-9);
+    assert_ne!(campaign.propose().unwrap(), Some(failed));
 }

@@ -118,7 +118,8 @@ fn a_missing_tool_or_file_blocks_only_its_own_stage() {
 
 #[test]
 fn the_scratch_folder_of_a_killed_command_is_swept_and_a_living_ones_is_not() {
-    let (project, temporary) = (script("echo a > out.txt; sleep 600", SCRIPT), Project::holding(&Files::new()));
+    let project = script("echo a > out.txt; sleep 600", SCRIPT);
+    let temporary = Project::holding(&Files::new());
     let start =
         |arguments: &[&str]| project.command(BINARY).args(arguments).env("TMPDIR", temporary.path("")).spawn().unwrap();
     let is_there = || temporary.files(&[""]).keys().any(|path| path.ends_with("out.txt"));

@@ -51,7 +51,9 @@ proptest! {
 
     #[test]
     fn incremental_equals_fresh(mut stages in vec(prop::array::uniform5(0..4usize), 3..8), edits in vec((0..9usize, 0..5usize, 0..4usize), 7)) {
-        let (project, mut stored, mut cell) = (Project::toy(""), BTreeSet::new(), 0);
+        let project = Project::toy("");
+        let mut stored = BTreeSet::new();
+        let mut cell = 0;
         for (stage, field, value) in edits {
             *stages.get_mut(stage).map_or(&mut cell, |stage| &mut stage[field]) = value;
             project.write("pipeline.toml", toml(&stages));
@@ -88,7 +90,8 @@ proptest! {
         committed.ok("repro");
         let listed = named_keys(&committed, before.len());
         for (stage, field, value, growth) in edits {
-            let (mut after, mut cell) = (before.clone(), 0);
+            let mut after = before.clone();
+            let mut cell = 0;
             *after.get_mut(stage).map_or(&mut cell, |stage| &mut stage[field]) = value;
             match growth {
                 0 => after.push([value, field % 4, value, 0, 0]),
@@ -98,7 +101,8 @@ proptest! {
             let (clone, fresh) = (study(&after, cell), study(&after, cell));
             committed.published().iter().for_each(|(path, bytes)| clone.write(path, bytes));
             fresh.ok("repro");
-            let (keys, audit) = (named_keys(&fresh, after.len()), clone.run("audit"));
+            let keys = named_keys(&fresh, after.len());
+            let audit = clone.run("audit");
             let only_keys = |tasks: &[[String; 2]]| -> BTreeSet<String> { tasks.iter().map(|[_, key]| key.clone()).collect() };
             if keys == listed {
                 prop_assert_eq!(audit.status, Some(0), "{}", audit.stdout);

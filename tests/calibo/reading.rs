@@ -142,10 +142,8 @@ fn workbooks_parquet_and_standard_input_are_read_like_csv() {
         child.stdin.take().unwrap().write_all(&std::fs::read(repository(path)).unwrap()).unwrap();
         Output::of(child).exits(0)
     };
-    let (plain, book) = (
-        piped("examples/reactions.csv").json(),
-        piped("tests/golden/reactions.xlsx").says("the first of 2 sheets").json(),
-    );
+    let plain = piped("examples/reactions.csv").json();
+    let book = piped("tests/golden/reactions.xlsx").says("the first of 2 sheets").json();
     assert_eq!(
         [essence(&book), essence(&piped("tests/golden/reactions.parquet").json())],
         [essence(&plain), essence(&plain)]
@@ -348,11 +346,13 @@ fn a_line_of_60_million_commas_is_refused_in_little_memory() {
 
 #[test]
 fn a_table_longer_than_a_block_of_rows_gets_the_textbook_fit() {
-    let (project, rows) = (Project::toy(""), 70_001);
+    let project = Project::toy("");
+    let rows = 70_001;
     let points = Vec::from_iter((0..rows).map(|row| (f64::from(row), f64::from(row / 1000 + row * 37 % 101))));
     project.write("t.csv", format!("x,y\n{}", String::from_iter(points.iter().map(|(x, y)| format!("{x},{y}\n")))));
     let sum = |term: &dyn Fn(f64, f64) -> f64| points.iter().map(|&(x, y)| term(x - 35_000.0, y)).sum::<f64>();
-    let (spread, mean) = (sum(&|x, _| x * x), sum(&|_, y| y) / f64::from(rows));
+    let spread = sum(&|x, _| x * x);
+    let mean = sum(&|_, y| y) / f64::from(rows);
     let slope = sum(&|x, y| x * y) / spread;
     let error = (sum(&|x, y| (y - mean - slope * x).powi(2)) / f64::from(rows - 2) / spread).sqrt();
     let term = &project.json("regress t.csv --formula y~x")["terms"][1];

@@ -16,11 +16,15 @@ fn with_source() -> (Project, MutexGuard<'static, ()>) {
     let project = Project::finished();
     let source = files(
         &repository(""),
-        &["src", "build", "build.rs", "benches/kernels.rs", "examples", "Cargo.toml", "Cargo.lock"],
+        &["src", "crates", "build", "build.rs", "benches/kernels.rs", "examples", "Cargo.toml", "Cargo.lock"],
     );
     source.iter().for_each(|(path, bytes)| project.write(path, bytes));
     // Another name keeps this build from replacing the binary under test, whose compiled dependencies it shares.
-    project.edit("Cargo.toml", "[package]", "[[bin]]\nname = \"calibo-edited\"\npath = \"src/main.rs\"\n\n[package]");
+    project.edit(
+        "Cargo.toml",
+        "[[bin]]\nname = \"calibo\"",
+        "[[bin]]\nname = \"calibo-edited\"\npath = \"src/main.rs\"",
+    );
     (project, alone)
 }
 
@@ -28,7 +32,11 @@ fn with_source() -> (Project, MutexGuard<'static, ()>) {
 fn rebuilt(project: &Project, arguments: &str) -> Output {
     let mut cargo = project.command(env!("CARGO"));
     cargo
-        .args(["run", "--config", "profile.dev.package.calibo.opt-level=0"])
+        .arg("run")
+        .args(
+            ["base", "core", "engine", "ops", "table"]
+                .map(|name| format!("--config=profile.dev.package.calibo-{name}.opt-level=0")),
+        )
         .args(["--offline", "--quiet", "--bin", "calibo-edited", "--"])
         .args(arguments.split(' '))
         .env("CARGO_TARGET_DIR", std::path::Path::new(BINARY).ancestors().nth(2).unwrap());
@@ -44,56 +52,72 @@ fn a_harmless_edit_is_carried_and_one_that_matters_is_refused() {
     let computed_by =
         || calibo("show synthetic_runs[problem=Leon,surrogate=gp,acquisition=ei]", 0)["carried"]["from"].clone();
 
-    std::fs::rename(project.path("src/surrogate/gp/likelihood.rs"), project.path("src/surrogate/gp/evidence.rs"))
-        .unwrap();
-    project.edit("src/surrogate/gp/mod.rs", "mod likelihood;", "mod evidence;");
-    for user in ["src/surrogate/gp/fit.rs", "src/surrogate/gp/posterior.rs"] {
+    std::fs::rename(
+        project.path("crates/core/src/surrogate/gp/likelihood.rs"),
+        project.path("crates/core/src/surrogate/gp/evidence.rs"),
+    )
+    .unwrap();
+    project.edit("crates/core/src/surrogate/gp/mod.rs", "mod likelihood;", "mod evidence;");
+    for user in ["crates/core/src/surrogate/gp/fit.rs", "crates/core/src/surrogate/gp/posterior.rs"] {
         project.write(user, project.read(user).replace("likelihood::", "evidence::"));
     }
-    rebuilt(&project, "audit").exits(1).says("the code changed: src/surrogate/gp/evidence.rs");
+    rebuilt(&project, "audit").exits(1).says("the code changed: crates/core/src/surrogate/gp/evidence.rs");
     let parts = project.parts();
     assert_eq!(calibo("carry --sample 3", 0)["stale"], 0);
     assert!(calibo("audit", 0)["tasks"]["carried"].as_u64() > Some(50));
     assert!(parts.keys().filter(|path| !path.contains("/report-")).all(|path| project.path(path).exists()));
     let first_code = computed_by();
 
-    project.write("src/surrogate/gp/kernel.rs", project.read("src/surrogate/gp/kernel.rs") + "\nconst _: () = ();\n");
+    project.write(
+        "crates/core/src/surrogate/gp/kernel.rs",
+        project.read("crates/core/src/surrogate/gp/kernel.rs") + "\nconst _: () = ();\n",
+    );
     calibo("carry --sample 1", 0);
     assert!(first_code.is_string() && computed_by() == first_code);
 
-    project.edit("src/surrogate/gp/kernel.rs", "outputscale, 0.5, values", "outputscale, 0.51, values");
+    project.edit("crates/core/src/surrogate/gp/kernel.rs", "outputscale, 0.5, values", "outputscale, 0.51, values");
     let refusal = rebuilt(&project, "carry --sample 2 --json").exits(1).json();
     let class =
         |name: &str| refusal["classes"].as_array().unwrap().iter().find(|class| class["class"] == name).cloned();
     assert!(class("bo(gp, ei)").unwrap()["difference"].as_str().unwrap().contains("its `first_sharpness` is"));
     // The sound GP has another kernel, and the forest doesn't use that file.
     assert!(class("bo(sound, gp, ei)").unwrap()["carried"] == true && class("bo(rf, ei)").is_none());
-    rebuilt(&project, "audit").exits(1).says("the code changed: src/surrogate/gp/kernel.rs");
+    rebuilt(&project, "audit").exits(1).says("the code changed: crates/core/src/surrogate/gp/kernel.rs");
 }
 
 #[test]
 #[ignore = "it compiles calibo three times; .ci/run runs it"]
-fn p1_p4_p7_an_edit_runs_exactly_the_tasks_that_use_it() {
+fn an_edit_runs_exactly_the_tasks_that_use_it() {
     let (project, _alone) = with_source();
     let calibo = |command: &str| rebuilt(&project, &format!("{command} --json")).exits(0).json();
 
     project.edit(
-        "src/surrogate/forest/grow.rs",
+        "crates/core/src/surrogate/forest/grow.rs",
         "struct Cut {",
         "// A comment.\n\n/// And documentation.\nstruct Cut {",
     );
     project.write(
-        "src/surrogate/added.rs",
-        project.read("src/surrogate/ensemble.rs").replace("DeepEnsemble", "Added").replace("\"de\"", "\"added\""),
+        "crates/core/src/surrogate/added.rs",
+        project
+            .read("crates/core/src/surrogate/ensemble.rs")
+            .replace("DeepEnsemble", "Added")
+            .replace("\"de\"", "\"added\""),
     );
-    project.edit("src/surrogate/mod.rs", "mod bnn;", "mod added;\nmod bnn;");
-    project.edit("src/surrogate/registry.rs", ".with(", ".with(|model: super::added::Added| Box::new(model)).with(");
+    project.edit("crates/core/src/surrogate/mod.rs", "mod bnn;", "mod added;\nmod bnn;");
+    project.edit(
+        "crates/core/src/surrogate/registry.rs",
+        ".with(",
+        ".with(|model: super::added::Added| Box::new(model)).with(",
+    );
     assert_eq!(stages_run(&calibo("repro")), "");
 
     // Two imports below the forest's entry, and with no effect on its output.
-    project.edit("src/surrogate/forest/tree.rs", "vec![0.0; count]", "vec![1.0; count]");
+    project.edit("crates/core/src/surrogate/forest/tree.rs", "vec![0.0; count]", "vec![1.0; count]");
     let status = calibo("status");
-    assert_eq!(status["groups"][0]["causes"], Value::from(["the code changed: src/surrogate/forest/tree.rs"]));
+    assert_eq!(
+        status["groups"][0]["causes"],
+        Value::from(["the code changed: crates/core/src/surrogate/forest/tree.rs"])
+    );
     let summary = calibo("repro");
     // Equal runs in several stages have one key.
     let run_stages = summary["stages"].as_object().unwrap().keys().filter(|name| name.ends_with("_runs"));
@@ -103,7 +127,7 @@ fn p1_p4_p7_an_edit_runs_exactly_the_tasks_that_use_it() {
     assert_eq!(summary["ran"], forest_keys.len());
     assert!(stages_run(&summary).split(' ').all(|stage| stage.contains("_runs:")));
 
-    project.edit("src/report/table.rs", "\"# {title}", "\"## {title}");
+    project.edit("crates/ops/src/render/table.rs", "\"# {title}", "\"## {title}");
     let graph = project.json("graph");
     let tables = graph["stages"].as_array().unwrap().iter().filter(|stage| stage["operation"] == "table");
     let followers = tables

@@ -3,6 +3,9 @@
 #[path = "../released/extension/neighbours.rs"]
 #[allow(deprecated)]
 mod neighbours;
+#[path = "../released/paths.rs"]
+#[allow(deprecated, unused)]
+mod paths;
 #[path = "../released/extension/winner.rs"]
 #[allow(deprecated)]
 mod winner;
@@ -32,7 +35,8 @@ fn its_extension_compiles() {
 
 #[test]
 fn its_cache_archive_pin_and_manifest_open_whole() {
-    let (project, receiver) = (released(), released().without_cache());
+    let project = released();
+    let receiver = released().without_cache();
     let before = project.files(&[""]);
     let audit = project.json("audit --allow-stale");
     let tasks = &audit["tasks"];

@@ -18,14 +18,16 @@ pub struct Server {
 impl Server {
     /// `respond` is given the request's number and path, and returns all that is sent before the connection closes.
     pub fn new(respond: impl Fn(usize, &str) -> Vec<u8> + Send + Sync + 'static) -> Self {
-        let (listener, requests, respond) =
-            (TcpListener::bind("127.0.0.1:0").unwrap(), Arc::new(AtomicUsize::new(0)), Arc::new(respond));
+        let listener = TcpListener::bind("127.0.0.1:0").unwrap();
+        let requests = Arc::new(AtomicUsize::new(0));
+        let respond = Arc::new(respond);
         let server = Self { address: format!("http://{}", listener.local_addr().unwrap()), requests: requests.clone() };
         thread::spawn(move || {
             for mut stream in listener.incoming().flatten() {
                 let head: Vec<String> =
                     BufReader::new(&stream).lines().map_while(Result::ok).take_while(|line| !line.is_empty()).collect();
-                let (number, respond) = (requests.fetch_add(1, Ordering::SeqCst), respond.clone());
+                let number = requests.fetch_add(1, Ordering::SeqCst);
+                let respond = respond.clone();
                 thread::spawn(move || stream.write_all(&respond(number, head[0].split(' ').nth(1).unwrap())));
             }
         });
@@ -38,7 +40,8 @@ impl Server {
 
     /// A stage `fetched` that downloads `bytes` from here.
     pub fn stage(&self, bytes: &[u8]) -> String {
-        let (md5, address) = (md5::compute(bytes), &self.address);
+        let md5 = md5::compute(bytes);
+        let address = &self.address;
         format!(
             "[stages.fetched]\nop = 'download'\nparams = {{ md5 = '{md5:x}', url = '{address}/file.gz', path = 'downloads/file' }}\n"
         )

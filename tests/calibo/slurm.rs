@@ -61,8 +61,8 @@ fn smoke_gives_the_bytes_of_a_local_run_even_if_a_job_is_cancelled() {
 #[test]
 #[ignore = "it needs Slurm; .ci/run runs it"]
 fn ctrl_c_cancels_our_jobs_and_no_others() {
-    let (project, other) =
-        (gated(""), output("sbatch", &["--parsable", "--hold", "--output=/dev/null", "--wrap=true"]));
+    let project = gated("");
+    let other = output("sbatch", &["--parsable", "--hold", "--output=/dev/null", "--wrap=true"]);
     let child = project.start("repro --executor slurm");
     await_starts(&project, 2);
     output("kill", &["-INT", &child.id().to_string()]);

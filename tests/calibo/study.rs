@@ -8,14 +8,15 @@ use crate::support::{Project, records, repository};
 #[test]
 fn a_second_run_does_nothing() {
     let project = Project::finished();
-    let (before, summary) = (project.files(&[""]), project.json("repro all"));
+    let before = project.files(&[""]);
+    let summary = project.json("repro all");
     assert_eq!([&summary["ran"], &summary["failed"], &summary["committed"]], [0, 0, 0]);
     assert!(summary["cached"].as_u64() > Some(200) && project.files(&[""]) == before);
     project.ok("status").says("are up to date");
 }
 
 #[test]
-fn p6_one_thread_and_eight_give_the_bytes_of_two() {
+fn one_thread_and_eight_give_the_bytes_of_two() {
     for threads in [1, 8] {
         let project = Project::study();
         project.ok(&format!("repro all -j {threads}"));
@@ -34,10 +35,8 @@ fn the_tables_have_the_papers_columns_and_rows() {
         ("main_table2", "main_table2", 2),
         ("main_table3", "main_table3", 2),
     ] {
-        let (text, printed) = (
-            project.read(&format!("results/smoke/{ours}.csv")),
-            std::fs::read_to_string(repository(&format!("data/published/{theirs}.csv"))).unwrap(),
-        );
+        let text = project.read(&format!("results/smoke/{ours}.csv"));
+        let printed = std::fs::read_to_string(repository(&format!("data/published/{theirs}.csv"))).unwrap();
         assert!(records(&printed)[0].keys().all(|column| records(&text)[0].contains_key(column)), "{ours}");
         let labels = |text: &str| {
             text.lines().map(|line| line.split(',').take(keys).collect::<Vec<_>>().join(",")).collect::<Vec<_>>()
@@ -119,7 +118,7 @@ fn a_new_formula_runs_the_regression_and_what_follows_with_or_without_a_cache() 
         let rest = project.ran("repro all");
         assert!(
             if has_cache {
-                rest == "agreement:1 agreements:1 beside:3 report:1 table7_beside:1 table7_figure:1"
+                rest == "agreement:1 agreements:1 beside:4 refits:1 report:1 slopes_beside:1 table7_beside:1 table7_figure:1 table7_refit:1"
             } else {
                 rest.contains("report:1") && !rest.contains("_runs")
             },

@@ -23,8 +23,8 @@ pub type Files = BTreeMap<String, Vec<u8>>;
 
 /// Every file at or below each of `paths`, by its path from `root`.
 pub fn files(root: &Path, paths: &[&str]) -> Files {
-    let (mut pending, mut found): (Vec<PathBuf>, _) =
-        (paths.iter().map(|path| root.join(path)).collect(), Files::new());
+    let mut pending: Vec<PathBuf> = paths.iter().map(|path| root.join(path)).collect();
+    let mut found = Files::new();
     while let Some(path) = pending.pop() {
         match fs::read_dir(&path) {
             Ok(entries) => pending.extend(entries.map(|entry| entry.unwrap().path())),

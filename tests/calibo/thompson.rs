@@ -1,7 +1,7 @@
 //! Thompson draws, by their distribution.
 
 use calibo::{
-    acquisition::{Outlook, acquisitions},
+    acquisition::{AcquisitionContext, acquisitions},
     numeric::{Points, Seed},
     problem::Observations,
     surrogate::{
@@ -17,9 +17,10 @@ const DRAWS: usize = 3000;
 
 /// A row per draw.
 fn draws(posterior: &dyn Posterior, conventions: Conventions, rule: Value, points: &Points) -> Array2<f64> {
-    let (rule, mut rng) = (acquisitions().select(&rule).unwrap().component, Seed::of(["draws"]).rng());
-    let outlook = Outlook::new(posterior, conventions, points, 0.0);
-    let scores = (0..DRAWS).flat_map(|_| rule.scores(&outlook, &mut rng).unwrap());
+    let rule = acquisitions().select(&rule).unwrap().component;
+    let mut rng = Seed::of(["draws"]).rng();
+    let context = AcquisitionContext::new(posterior, conventions, points, 0.0);
+    let scores = (0..DRAWS).flat_map(|_| rule.scores(&context, &mut rng).unwrap());
     Array2::from_shape_vec((DRAWS, points.count()), scores.map(|score| -score).collect()).unwrap()
 }
 
@@ -27,8 +28,8 @@ fn draws(posterior: &dyn Posterior, conventions: Conventions, rule: Value, point
 fn check_moments(draws: &Array2<f64>, mean: &[f64], covariance: impl Fn(usize, usize) -> Option<f64>) {
     let reach = 4.5 / (DRAWS as f64).sqrt();
     for (i, j) in (0..mean.len()).flat_map(|i| (0..mean.len()).map(move |j| (i, j))) {
-        let (deviations, products) =
-            (&draws.column(i) - mean[i], (&draws.column(i) - mean[i]) * (&draws.column(j) - mean[j]));
+        let deviations = &draws.column(i) - mean[i];
+        let products = (&draws.column(i) - mean[i]) * (&draws.column(j) - mean[j]);
         assert!(deviations.mean().unwrap().abs() < reach * deviations.std(0.0), "the mean at {i}");
         assert!(
             covariance(i, j).is_none_or(|exact| (products.mean().unwrap() - exact).abs() < reach * products.std(0.0)),
@@ -51,8 +52,8 @@ fn gp_draws_have_the_posteriors_mean_and_covariance() {
         let mut hyper = Hyperparameters::new(kernel, vec![scale, 2.0]);
         (hyper.outputscale, hyper.mean, hyper.noise_variance) = (1.5, -1.0, 0.1);
         let data = Observations::new(array![[0.0, 0.0]], vec![2.0]).unwrap().with_noise_variances(vec![0.2]).unwrap();
-        let (posterior, conventions) =
-            (GpPosterior::new(hyper, &data).unwrap(), Conventions::new(Spread::Plain, Draw::Joint));
+        let posterior = GpPosterior::new(hyper, &data).unwrap();
+        let conventions = Conventions::new(Spread::Plain, Draw::Joint);
         let mean: Vec<f64> = (0..4).map(|a| -1.0 + 3.0 * k(a, 0) / 1.8).collect();
         check_moments(&draws(&posterior, conventions, json!("ts"), &Points::new(x.clone())), &mean, |a, b| {
             Some(k(a, b) - k(a, 0) * k(0, b) / 1.8)
@@ -70,8 +71,8 @@ fn the_others_draw_one_member_or_independent_normals() {
     for (name, most_members) in [("de", 10), ("rf", 20), ("bnn-small", 100), ("bnn", 100)] {
         let surrogate = surrogates().select(&json!(name)).unwrap().component;
         let posterior = surrogate.fit(&data, FitSeeds::new(Seed::of([name]), 0)).unwrap();
-        let (prediction, sample) =
-            (posterior.predict(&points).unwrap(), |rule| draws(&*posterior, surrogate.conventions(), rule, &points));
+        let prediction = posterior.predict(&points).unwrap();
+        let sample = |rule| draws(&*posterior, surrogate.conventions(), rule, &points);
 
         let joint = sample(json!({ "name": "ts", "draw": "joint" }));
         let distinct: std::collections::BTreeSet<String> = joint.outer_iter().map(|draw| format!("{draw:?}")).collect();

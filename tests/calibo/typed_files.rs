@@ -135,7 +135,8 @@ fn a_merged_cell_holds_for_each_of_its_rows() {
 
 #[test]
 fn arrays_of_integers_and_packed_text_are_read_by_commands_and_stages() {
-    let (text, mut npy) = (b"x1,y\n1,2\n2,5\n3,5\n4,-8\n", Vec::new());
+    let text = b"x1,y\n1,2\n2,5\n3,5\n4,-8\n";
+    let mut npy = Vec::new();
     array![[1i16, 2], [2, 5], [3, 5], [4, -8]].write_npy(&mut npy).unwrap();
     let mut gzip = GzEncoder::new(Vec::new(), Compression::default());
     gzip.write_all(text).unwrap();
@@ -156,19 +157,20 @@ fn arrays_of_integers_and_packed_text_are_read_by_commands_and_stages() {
 
 #[test]
 fn a_parquet_files_text_is_never_taken_for_numbers() {
-    let (mut frame, mut bytes) =
-        (df!("ring" => ["1,2", "2,6", "1,2"], "y" => [Some(1), Some(2), None]).unwrap(), Vec::new());
+    let mut frame = df!("ring" => ["1,2", "2,6", "1,2"], "y" => [Some(1), Some(2), None]).unwrap();
+    let mut bytes = Vec::new();
     ParquetWriter::new(&mut bytes).finish(&mut frame).unwrap();
     assert_eq!(first_pick(suggest(bytes, "")), json!({ "ring": "1,2" }));
 }
 
 #[test]
 fn a_flipped_bit_gives_a_table_or_an_error_that_names_the_file() {
-    let (sound, mut rng) =
-        (std::fs::read(repository("tests/golden/reactions.parquet")).unwrap(), ChaCha8Rng::seed_from_u64(0));
+    let sound = std::fs::read(repository("tests/golden/reactions.parquet")).unwrap();
+    let mut rng = ChaCha8Rng::seed_from_u64(0);
     let mut refused = 0;
     for _ in 0..150 {
-        let (mut bytes, bit) = (sound.clone(), rng.random_range(0..8 * sound.len()));
+        let mut bytes = sound.clone();
+        let bit = rng.random_range(0..8 * sound.len());
         bytes[bit / 8] ^= 1 << (bit % 8);
         let output = run(bytes, "regress", "--formula temperature~1");
         let is_refused = output.status == Some(2) && output.stdout.contains("t.data");

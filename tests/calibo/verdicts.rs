@@ -24,8 +24,8 @@ fn verdicts(claim: &str, units: usize, lean: fn(usize) -> f64, make: Maker) -> B
             _ => ["tuning,ei,1", "tuning,ucb,1"],
         };
         for (side, is_treated) in sides.into_iter().zip([true, false]) {
-            let ((study, rest), [regret, error]) =
-                (side.split_once(',').unwrap(), make(surrogate, is_treated, unit, lean(unit)));
+            let (study, rest) = side.split_once(',').unwrap();
+            let [regret, error] = make(surrogate, is_treated, unit, lean(unit));
             let size = if is_treated { 100.0f64 } else { 1.0 };
             let [sd, mse] = [0.5, 1.0].map(|slope| size.powf(-slope) * if is_treated { regret } else { 1.0 });
             rows += &format!(
@@ -44,7 +44,9 @@ fn verdicts(claim: &str, units: usize, lean: fn(usize) -> f64, make: Maker) -> B
         })
         .collect();
     project.write("synthetic.csv", rows.replace(':', ",1"));
-    project.write("tuning.csv", tuning);
+    // Claim 1 has the ensemble lead on the tuning problems, where the GP leads on the synthetic ones.
+    let swapped = || tuning.replace(",gp,", ",other,").replace(",de,", ",gp,").replace(",other,", ",de,");
+    project.write("tuning.csv", if claim == "1" { swapped() } else { tuning.clone() });
     let inputs = "--set stages.claim.inputs.runs={file='${sources[problems]}.csv'}";
     project.write(
         "stages/made_up.toml",
@@ -63,7 +65,8 @@ fn verdicts(claim: &str, units: usize, lean: fn(usize) -> f64, make: Maker) -> B
         "repro verdicts --tag made {inputs} --set stages.claim.matrix={{claim='{claim}',case={subjects}}}"
     ));
     let verdicts = records(&project.read("results/made/verdicts.csv"));
-    verdicts.iter().filter(|row| claim != "1" || row["subject"] == "gp").map(|row| row["verdict"].clone()).collect()
+    assert_eq!(verdicts.len(), if ["1", "2", "3", "4"].contains(&claim) { 2 } else { 1 });
+    verdicts.iter().map(|row| row["verdict"].clone()).collect()
 }
 
 #[test]

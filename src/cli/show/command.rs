@@ -1,26 +1,24 @@
-//! Finding what is meant.
+//! Works out which result the argument of `show` names, and prints it.
 
 use std::path::Path;
 
+use calibo_base::{Error, Result};
+use calibo_engine::{
+    forecast::Forecast,
+    ledger::{Ledger, Origin, TaskOutput},
+    lineage,
+    manifest::{Evidence, Manifest},
+    plan::{Plan, TaskId},
+    spec::Spec,
+    store::{Access, TaskRecord},
+};
 use clap::Args;
 use serde_json::json;
 
 use super::{contents, lineage::describe};
-use crate::{
-    cli::{
-        output::{Reply, aligned, counted},
-        project::Project,
-    },
-    engine::{
-        forecast::Forecast,
-        ledger::{Known, Ledger, Origin},
-        lineage,
-        manifest::{Evidence, Manifest},
-        plan::{Plan, TaskId},
-        spec::Spec,
-        store::{Access, TaskRecord},
-    },
-    error::{Error, Result},
+use crate::cli::{
+    output::{Reply, aligned, counted},
+    project::Project,
 };
 
 #[derive(Args)]
@@ -35,32 +33,33 @@ pub struct Show {
     full: bool,
 }
 
-enum Meant<'a> {
+enum Subject<'a> {
     Stage { name: &'a str, conditions: &'a str },
     File(String),
     Digest,
 }
 
 impl Show {
-    fn meant(&self, spec: &Spec) -> Meant<'_> {
+    fn meant(&self, spec: &Spec) -> Subject<'_> {
         let target = self.target.as_str();
         let path =
             Path::new(target).strip_prefix(std::env::current_dir().unwrap_or_default()).unwrap_or(Path::new(target));
         let path = path.strip_prefix(".").unwrap_or(path);
         match target.strip_suffix(']').and_then(|task| task.split_once('[')) {
-            _ if spec.stages.contains_key(target) => Meant::Stage { name: target, conditions: "" },
-            Some((name, conditions)) => Meant::Stage { name, conditions },
-            None if target.contains('/') => Meant::File(path.to_string_lossy().into_owned()),
-            None if target.len() >= 6 && target.bytes().all(|digit| digit.is_ascii_hexdigit()) => Meant::Digest,
-            None => Meant::Stage { name: target, conditions: "" },
+            _ if spec.stages.contains_key(target) => Subject::Stage { name: target, conditions: "" },
+            Some((name, conditions)) => Subject::Stage { name, conditions },
+            None if target.contains('/') => Subject::File(path.to_string_lossy().into_owned()),
+            None if target.len() >= 6 && target.bytes().all(|digit| digit.is_ascii_hexdigit()) => Subject::Digest,
+            None => Subject::Stage { name: target, conditions: "" },
         }
     }
 
     pub fn reply(&self, project: &Project) -> Result<Reply> {
-        let (mut spec, store) = (project.spec()?, project.store(Access::Peek)?);
+        let mut spec = project.spec()?;
+        let store = project.store(Access::Peek)?;
         let meant = self.meant(&spec);
         // A published file names its own result set.
-        if let Meant::File(path) = &meant
+        if let Subject::File(path) = &meant
             && let Some(("results" | "reports", rest)) = path.split_once('/')
             && let Some((set, _)) = rest.split_once('/')
             && let Some(manifest) = Some(Manifest::read(&spec.root, set)?).filter(|manifest| !manifest.is_empty())
@@ -69,21 +68,21 @@ impl Show {
         }
         let plan = Plan::new(
             &spec,
-            &project.parts.operations,
-            &if let Meant::Stage { name, .. } = meant { vec![name.to_owned()] } else { spec.stage_names() },
+            &project.registries.operations,
+            &if let Subject::Stage { name, .. } = meant { vec![name.to_owned()] } else { spec.stage_names() },
         )?;
         let written = |id: TaskId| plan.tasks[id].publish.iter().map(|(_, path)| path).chain(&plan.tasks[id].pin);
         let mut ids = match &meant {
-            Meant::Stage { conditions, .. } => lineage::matching(&plan, conditions)?,
-            Meant::File(path) => {
+            Subject::Stage { conditions, .. } => lineage::matching(&plan, conditions)?,
+            Subject::File(path) => {
                 let unknown = || Error::unknown("published file", path, (0..plan.tasks.len()).flat_map(written));
                 vec![(0..plan.tasks.len()).find(|&id| written(id).any(|other| other == path)).ok_or_else(unknown)?]
             }
-            Meant::Digest => plan.goals.clone(),
+            Subject::Digest => plan.goals.clone(),
         };
         let ledger = Ledger::new(&plan, &store, &ids, &[])?.trusting_manifests()?;
         let outputs = Forecast::new(&ledger, &|_| false).outputs;
-        if let Meant::Digest = meant {
+        if let Subject::Digest = meant {
             ids.retain(|&id| {
                 outputs[id].as_ref().is_some_and(|known| lineage::has_digest(known, &self.target.to_lowercase()))
             });
@@ -102,7 +101,7 @@ impl Show {
         Ok(reply)
     }
 
-    fn task(&self, ledger: &Ledger, id: TaskId, current: Option<&Known>) -> Result<Reply> {
+    fn task(&self, ledger: &Ledger, id: TaskId, current: Option<&TaskOutput>) -> Result<Reply> {
         let name = ledger.plan.name(id);
         let listed = || {
             let entry = ledger.committed.named(ledger.plan, id)?.entry();
@@ -134,7 +133,7 @@ impl Show {
         Ok(reply)
     }
 
-    fn list(&self, plan: &Plan, ids: &[TaskId], outputs: &[Option<Known>]) -> Result<Reply> {
+    fn list(&self, plan: &Plan, ids: &[TaskId], outputs: &[Option<TaskOutput>]) -> Result<Reply> {
         let row = |&id: &TaskId| {
             vec![
                 plan.name(id),
@@ -180,7 +179,7 @@ impl Show {
     }
 }
 
-fn state(known: Option<&Known>) -> &'static str {
+fn state(known: Option<&TaskOutput>) -> &'static str {
     match known.map(|known| known.origin) {
         _ if known.is_some_and(|known| known.carried.is_some()) => "carried",
         Some(Origin::Stored) => "cached",

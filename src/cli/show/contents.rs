@@ -1,27 +1,25 @@
 //! An artifact's files, with the tables among them spelt out.
 
+use calibo_base::{Result, table::Table};
+use calibo_engine::{
+    ledger::{Ledger, TaskOutput},
+    store::TaskRecord,
+};
+use calibo_ops::table_files;
 use serde_json::{Value, json};
 
-use crate::{
-    cli::output::{Reply, aligned, counted, number, size},
-    engine::{
-        ledger::{Known, Ledger},
-        store::TaskRecord,
-    },
-    error::Result,
-    ops::formats::tables,
-    table::Table,
-};
+use crate::cli::output::{Reply, aligned, counted, number, size};
 
-pub fn describe(ledger: &Ledger, task: &str, known: &Known, most_rows: usize) -> Result<Reply> {
+pub fn describe(ledger: &Ledger, task: &str, known: &TaskOutput, most_rows: usize) -> Result<Reply> {
     let key = known.whole_key();
     let spelt = key.map_or("unknown".to_owned(), |key| key.to_string());
-    let (mut text, mut files) = (format!("{task}\n  key    {spelt}\n  output {}\n\n", known.digest), Vec::new());
+    let mut text = format!("{task}\n  key    {spelt}\n  output {}\n\n", known.digest);
+    let mut files = Vec::new();
     for (name, digest) in &known.contents.0 {
         let bytes = ledger.read(*digest)?;
         text += &format!("{name}: {}, {}\n", size(bytes.len() as u64), digest.short());
         let mut file = json!({ "name": name, "digest": digest, "bytes": bytes.len() });
-        if let Some(Ok(table)) = tables::decode(name, || Ok(bytes.clone()), name) {
+        if let Some(Ok(table)) = table_files::decode(name, || Ok(bytes.clone()), name) {
             let rows = cells(&table, most_rows);
             let short = |cell: &String| {
                 cell.parse().ok().filter(|_| cell.len() > 8 && cell.contains('.')).map_or_else(|| cell.clone(), number)

@@ -1,8 +1,10 @@
 //! The chain of stages behind a result, as text.
 
-use crate::{cli::output::counted, engine::lineage::Step};
+use calibo_engine::lineage::Step;
 
-const MOST_PARAMETERS: usize = 6;
+use crate::cli::output::counted;
+
+const MAX_PARAMETERS: usize = 6;
 const LONGEST_VALUE: usize = 70;
 
 pub fn describe(steps: &[Step], full: bool) -> String {
@@ -25,7 +27,7 @@ pub fn describe(steps: &[Step], full: bool) -> String {
                 &format!("  reads {file}{}\n", digest.map_or(String::new(), |digest| format!(", {}", digest.short())));
         }
         let shown =
-            if full || step.parameters.len() <= MOST_PARAMETERS + 1 { step.parameters.len() } else { MOST_PARAMETERS };
+            if full || step.parameters.len() <= MAX_PARAMETERS + 1 { step.parameters.len() } else { MAX_PARAMETERS };
         for (name, value) in step.parameters.iter().take(shown) {
             let cut = value.char_indices().nth(LONGEST_VALUE).filter(|_| !full);
             text += &format!(
@@ -36,7 +38,8 @@ pub fn describe(steps: &[Step], full: bool) -> String {
         if shown < step.parameters.len() {
             text += &format!("  … and {} more parameters\n", step.parameters.len() - shown);
         }
-        let (files, crates): (Vec<&String>, Vec<&String>) = step.code.keys().partition(|name| name.starts_with("src/"));
+        let (files, crates): (Vec<&String>, Vec<&String>) =
+            step.code.keys().partition(|name| name.starts_with("crates/"));
         text += &format!("  code: {} source files, {} crates and features\n", files.len(), crates.len());
         step.code.iter().filter(|_| full).for_each(|(name, digest)| text += &format!("    {} {name}\n", &digest[..12]));
     }

@@ -1,0 +1,17 @@
+//! Numbers for people to read.
+
+/// Formats `value` to `digits` significant digits, with an exponent only if it is very large or very small.
+pub fn significant(value: f64, digits: usize) -> String {
+    let beyond_first = digits.saturating_sub(1);
+    match value.abs() {
+        0.0 => "0".into(),
+        size @ 1e-4..1e7 => format!("{value:.*}", (beyond_first as f64 - libm::log10(size).floor()).max(0.0) as usize),
+        _ => format!("{value:.beyond_first$e}"),
+    }
+}
+
+/// Formats `value` to `decimals` places. A value that rounds to zero gets no minus sign.
+pub fn fixed(value: f64, decimals: usize) -> String {
+    let text = format!("{value:.decimals$}");
+    if text.parse() == Ok(0.0) { text.replace('-', "") } else { text }
+}

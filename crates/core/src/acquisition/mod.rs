@@ -1,0 +1,16 @@
+//! Rules for choosing the next point to observe.
+
+mod ei;
+pub mod planning;
+mod random;
+mod registry;
+mod rule;
+mod thompson;
+mod ucb;
+
+pub use ei::ExpectedImprovement;
+pub use random::RandomSearch;
+pub use registry::acquisitions;
+pub use rule::{Acquisition, AcquisitionContext};
+pub use thompson::Thompson;
+pub use ucb::UpperConfidenceBound;

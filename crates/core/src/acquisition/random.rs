@@ -1,0 +1,24 @@
+//! Random search.
+
+use calibo_base::{Result, component::Component};
+use serde::{Deserialize, Serialize};
+
+use super::{Acquisition, AcquisitionContext};
+use crate::numeric::Rng;
+
+/// Every candidate ties, so any may be picked.
+#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+#[non_exhaustive]
+pub struct RandomSearch {}
+
+impl Component for RandomSearch {
+    const NAME: &'static str = "random";
+    const MODULE: &'static str = module_path!();
+}
+
+impl Acquisition for RandomSearch {
+    fn scores(&self, context: &AcquisitionContext, _: &mut Rng) -> Result<Vec<f64>> {
+        Ok(vec![0.0; context.candidates.count()])
+    }
+}

@@ -1,0 +1,14 @@
+//! The list of acquisitions.
+
+use calibo_base::component::Registry;
+
+use super::{Acquisition, ExpectedImprovement, RandomSearch, Thompson, UpperConfidenceBound};
+
+/// The built-in acquisitions.
+pub fn acquisitions() -> Registry<dyn Acquisition> {
+    Registry::<dyn Acquisition>::of("acquisition")
+        .with(|rule: ExpectedImprovement| Box::new(rule))
+        .with(|rule: UpperConfidenceBound| Box::new(rule))
+        .with(|rule: Thompson| Box::new(rule))
+        .with(|rule: RandomSearch| Box::new(rule))
+}

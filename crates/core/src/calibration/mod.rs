@@ -1,0 +1,11 @@
+//! How well predicted uncertainty matches observed errors.
+
+mod curve;
+mod perfect;
+mod sampling;
+mod score;
+
+pub use curve::Curve;
+pub use perfect::Allowance;
+pub use sampling::{CurveSpread, GaussianModel};
+pub use score::{Levels, Score};

@@ -1,0 +1,219 @@
+//! Turns the columns of a user's table into a surrogate's inputs.
+
+use std::{collections::BTreeSet, fmt};
+
+use calibo_base::{
+    Error, Result,
+    table::{
+        Table,
+        column_type::{ColumnType, infer_type, lookalikes},
+    },
+};
+use ndarray::Array2;
+
+use super::{Dimension, Scale, logged_matrix};
+use crate::numeric::summary::{max, min};
+
+const MAX_LEVELS: usize = 50;
+/// In a table of at most this many rows, labels that all differ may be real levels rather than row identifiers.
+const FEW_ROWS: usize = 12;
+const MAX_INPUTS: usize = 200;
+
+/// The column types that the user has stated. Names are spelt as in the table.
+#[derive(Default, Clone)]
+pub struct Hints {
+    pub categorical: Vec<String>,
+    pub log: Vec<String>,
+    pub linear: Vec<String>,
+}
+
+impl Hints {
+    /// Adds the hint that makes the column `name` match `dimension`.
+    pub fn follow(&mut self, name: &str, dimension: &Dimension) {
+        let list = match dimension {
+            Dimension::Range { is_log: true, .. } => &mut self.log,
+            Dimension::Range { .. } => &mut self.linear,
+            Dimension::Levels(levels) if levels.iter().any(|level| level.parse::<f64>().is_err()) => {
+                &mut self.categorical
+            }
+            Dimension::Levels(_) => return,
+        };
+        list.push(name.to_owned());
+    }
+}
+
+#[derive(Debug, Clone, PartialEq)]
+pub enum Kind {
+    /// Numbers on a linear scale, with the lowest and the highest value.
+    Linear([f64; 2]),
+    Log([f64; 2]),
+    /// The labels, and whether they mix numbers with words.
+    Categorical(Vec<String>, bool),
+    Constant(String),
+    /// A column that is left out, and the reason why.
+    Unused(&'static str),
+}
+
+impl fmt::Display for Kind {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self {
+            Self::Linear([low, high]) => write!(f, "numbers from {low} to {high}"),
+            Self::Log([low, high]) => write!(f, "numbers from {low} to {high}, on a log scale"),
+            Self::Categorical(labels, false) => write!(f, "categorical: {}", labels.join(", ")),
+            Self::Categorical(labels, true) => {
+                write!(f, "categorical, since words recur among its numbers: {}", labels.join(", "))
+            }
+            Self::Constant(value) => write!(f, "constant at {value}, so nothing can be learnt from it"),
+            Self::Unused(reason) => write!(f, "left out, since {reason}"),
+        }
+    }
+}
+
+fn is_identifier(name: &str) -> bool {
+    ["id", "index", "row", "run", "no", "no.", "#", "trial", "experiment", "sample", "name"]
+        .contains(&name.to_lowercase().as_str())
+}
+
+impl Kind {
+    fn infer(table: &Table, name: &String, hints: &Hints) -> Result<Self> {
+        let present = table.only(std::slice::from_ref(name))?.select(&table.complete_rows(std::slice::from_ref(name))?);
+        let is_hinted = [&hints.categorical, &hints.log, &hints.linear].iter().any(|names| names.contains(name));
+        if present.rows() == 0 || (!is_hinted && 2 * present.rows() < table.rows()) {
+            return Ok(Self::Unused("most of it is empty"));
+        }
+        let column_type = match hints.categorical.contains(name) {
+            true => ColumnType::Labels,
+            false if is_hinted => ColumnType::Numbers,
+            false => infer_type(table, name)?,
+        };
+        if column_type == ColumnType::Numbers {
+            return Ok(Self::of_numbers(present.numbers(name)?, name, hints, is_hinted));
+        }
+        let labels = Vec::from_iter(BTreeSet::from_iter(present.texts(name)?));
+        match labels.len() {
+            1 => Ok(Self::Constant(labels.concat())),
+            count if !is_hinted && count == table.rows() && (count > FEW_ROWS || is_identifier(name)) => {
+                Ok(Self::Unused("each row has a label of its own; to use it, write plain numbers or say --categorical"))
+            }
+            ..=MAX_LEVELS => Ok(Self::Categorical(labels, column_type == ColumnType::Mixed)),
+            count => {
+                let error = Error::input(format!(
+                    "column `{name}` has {count} different labels, such as `{}`; the limit is {MAX_LEVELS}",
+                    labels[0]
+                ));
+                Err(table.blame(error.hint(format!("write them as plain numbers, or say --ignore \"{name}\"")), None))
+            }
+        }
+    }
+
+    fn of_numbers(mut values: Vec<f64>, name: &String, hints: &Hints, is_hinted: bool) -> Self {
+        let ends @ [low, high] = [min(values.iter().copied()), max(values.iter().copied())];
+        if is_identifier(name) && !is_hinted && values.len() > 2 && values.is_sorted_by(|a, b| a < b) {
+            return Self::Unused("it only numbers the rows");
+        }
+        values.sort_by(f64::total_cmp);
+        values.dedup();
+        // Prefer the scale that puts the median of the distinct values nearer the middle of the range.
+        let middle = values[values.len() / 2];
+        let [plain, logged] = [(middle - low) / (high - low), libm::log(middle / low) / libm::log(high / low)]
+            .map(|share| (share - 0.5).abs());
+        let spans_decades = low > 0.0 && high >= 100.0 * low && logged < plain;
+        match low == high {
+            true => Self::Constant(low.to_string()),
+            false if hints.log.contains(name) || (spans_decades && !is_hinted) => Self::Log(ends),
+            false => Self::Linear(ends),
+        }
+    }
+
+    pub fn lookalikes(&self) -> Option<[&str; 2]> {
+        if let Self::Categorical(labels, _) = self { lookalikes(labels) } else { None }
+    }
+
+    /// How many of the surrogate's inputs it takes.
+    fn width(&self) -> usize {
+        match self {
+            Self::Linear(_) | Self::Log(_) => 1,
+            Self::Categorical(labels, _) => {
+                if labels.len() == 2 {
+                    1
+                } else {
+                    labels.len()
+                }
+            }
+            Self::Constant(_) | Self::Unused(_) => 0,
+        }
+    }
+}
+
+/// Each column's name, and how it is encoded.
+#[derive(Debug, Clone)]
+pub struct Encoding(pub Vec<(String, Kind)>);
+
+impl Encoding {
+    pub fn infer(table: &Table, names: &[String], hints: &Hints) -> Result<Self> {
+        names.iter().map(|name| Ok((name.clone(), Kind::infer(table, name, hints)?))).collect::<Result<_>>().map(Self)
+    }
+
+    /// The columns that become inputs.
+    pub fn used(&self) -> Vec<String> {
+        self.0.iter().filter(|(_, kind)| kind.width() > 0).map(|(name, _)| name.clone()).collect()
+    }
+
+    /// The index of the first input that encodes the column `name`, if the column is used.
+    pub fn position(&self, name: &str) -> Option<usize> {
+        let index = self.0.iter().position(|(other, kind)| other == name && kind.width() > 0)?;
+        Some(self.0[..index].iter().map(|(_, kind)| kind.width()).sum())
+    }
+
+    /// The inputs of each row, with the numbers standardised over this table.
+    pub fn matrix(&self, table: &Table) -> Result<Array2<f64>> {
+        self.encode(table, &mut Vec::new())
+    }
+
+    /// Standardises each column of numbers by its entry in `scales`, which is filled in from `table` if it is empty.
+    ///
+    /// Each label gets an input of its own, which is 2 or 0, so that two labels differ about as much as the two ends of
+    /// a range. A column with only two labels takes one input.
+    pub(super) fn encode(&self, table: &Table, scales: &mut Vec<Scale>) -> Result<Array2<f64>> {
+        let width: usize = self.0.iter().map(|(_, kind)| kind.width()).sum();
+        let refuse = |cause: String, cure: &str| Err(table.blame(Error::input(cause).hint(cure), None));
+        if width == 0 || table.rows() == 0 {
+            return refuse(
+                "no input that varies, or no complete row, is left".into(),
+                "see above what was left out, and why",
+            );
+        } else if width > MAX_INPUTS {
+            return refuse(
+                format!("{width} inputs are more than the limit of {MAX_INPUTS}"),
+                "--ignore some; each label counts as an input",
+            );
+        }
+        let mut x = Array2::zeros((table.rows(), width));
+        let mut next = 0;
+        let mut numeric_columns = 0;
+        for (name, kind) in self.0.iter().filter(|(_, kind)| kind.width() > 0) {
+            if let Kind::Categorical(labels, _) = kind {
+                for (row, cell) in table.texts(name)?.iter().enumerate() {
+                    let level = labels
+                        .binary_search(cell)
+                        .map_err(|_| Error::unknown(&format!("`{name}` level"), cell, labels))?;
+                    if level < kind.width() {
+                        x[[row, next + level]] = 2.0;
+                    }
+                }
+            } else {
+                let name = std::slice::from_ref(name);
+                let values =
+                    logged_matrix(table, name, if let Kind::Log(_) = kind { name } else { &[] })?.column(0).to_vec();
+                if scales.len() == numeric_columns {
+                    scales.push(Scale::of(&values));
+                }
+                let scale = scales[numeric_columns];
+                numeric_columns += 1;
+                x.column_mut(next).iter_mut().zip(values).for_each(|(x, value)| *x = scale.apply(value));
+            }
+            next += kind.width();
+        }
+        Ok(x)
+    }
+}

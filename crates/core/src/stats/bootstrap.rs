@@ -1,0 +1,49 @@
+//! A statistic of runs, with its 95% percentile interval.
+
+use calibo_base::{Result, table::Table};
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+
+use super::{resample::Resampler, statistic::Statistic};
+use crate::numeric::{Seed, summary::quantiles};
+
+const DRAWS: usize = 2000;
+
+/// How the runs are resampled.
+#[derive(Debug, Clone, Serialize, Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+pub struct Bootstrap {
+    /// Runs that agree in these columns are drawn together.
+    pub over: Vec<String>,
+    /// Runs are resampled separately within each combination of these columns.
+    #[serde(default)]
+    pub within: Vec<String>,
+    /// Each combination of these columns has the same weight in a mean, however many runs it has.
+    #[serde(default)]
+    pub balance: Vec<String>,
+    /// No interval is given if a stratum has fewer groups of runs than this.
+    pub least: usize,
+}
+
+pub struct Estimate {
+    pub value: f64,
+    pub interval: Option<[f64; 2]>,
+    /// The number of units to draw from in the smallest stratum.
+    pub units: usize,
+}
+
+impl Bootstrap {
+    pub fn estimate(&self, runs: &Table, statistic: &Statistic) -> Result<Estimate> {
+        let runs = statistic.paired(runs, &[&self.over[..], &self.within, &self.balance].concat())?;
+        let estimator = statistic.estimator(&runs, &self.balance)?;
+        let resampler = Resampler::new(&runs, &self.over, &self.within)?;
+        let units = resampler.fewest_units();
+        let mut rng = Seed::of(["bootstrap"]).rng();
+        let draws = if units >= self.least.max(2) { DRAWS } else { 0 };
+        let values: Vec<f64> =
+            (0..draws).map(|_| estimator(&resampler.draw(false, &mut rng))).filter(|value| !value.is_nan()).collect();
+        // There is no interval if the statistic is undefined in more than 5% of the samples.
+        let interval = (100 * values.len() >= 95 * DRAWS).then(|| quantiles(values, [0.025, 0.975]));
+        Ok(Estimate { value: estimator(&vec![1.0; runs.rows()]), interval, units })
+    }
+}

@@ -1,0 +1,197 @@
+//! The design matrix of a formula, with dummy contrasts.
+
+use std::{
+    collections::{BTreeMap, BTreeSet},
+    rc::Rc,
+};
+
+use calibo_base::{
+    Error, Result,
+    table::{
+        Table,
+        column_type::{ColumnType, infer_type, lookalikes},
+    },
+};
+
+use super::{Formula, formula::logarithms};
+use crate::numeric::summary::max;
+
+/// These limits bound the time that a fit can take.
+const MAX_CELLS: usize = 100_000_000;
+const MAX_COEFFICIENTS: usize = 2000;
+
+/// A named column of the design matrix. Its values are computed when asked for, so a factor takes the memory of one
+/// column, however many levels it has.
+#[derive(Clone)]
+pub(super) struct Regressor {
+    pub name: String,
+    /// The regressor is the product of these parts.
+    parts: Vec<Part>,
+    /// The product is divided by this.
+    unit: f64,
+}
+
+#[derive(Clone)]
+enum Part {
+    Numbers(Rc<[f64]>),
+    /// Whether a row has this level.
+    Level(Rc<[u32]>, u32),
+}
+
+impl Regressor {
+    pub fn of_numbers(name: &str, values: Vec<f64>) -> Self {
+        Self { name: name.to_owned(), parts: vec![Part::Numbers(values.into())], unit: 1.0 }
+    }
+
+    fn ones(name: &str) -> Self {
+        Self { name: name.to_owned(), parts: Vec::new(), unit: 1.0 }
+    }
+
+    fn times(&self, label: &str, part: &Part) -> Self {
+        let name = if self.name.is_empty() { label.to_owned() } else { format!("{}:{label}", self.name) };
+        Self { name, parts: [&self.parts[..], std::slice::from_ref(part)].concat(), unit: self.unit }
+    }
+
+    pub fn at(&self, row: usize) -> f64 {
+        let value = |part: &Part| match part {
+            Part::Numbers(values) => values[row],
+            Part::Level(cells, level) => f64::from(cells[row] == *level),
+        };
+        self.parts.iter().map(value).product::<f64>() / self.unit
+    }
+
+    /// Scales the column to length 1, so that no numerical check depends on units. Returns its old length.
+    pub fn normalise(&mut self, rows: usize) -> f64 {
+        let values = || (0..rows).map(|row| self.at(row));
+        let largest = max(values().map(f64::abs));
+        if largest != 0.0 {
+            self.unit = largest * values().map(|value| (value / largest) * (value / largest)).sum::<f64>().sqrt();
+        }
+        self.unit
+    }
+}
+
+pub(super) struct Design {
+    pub regressors: Vec<Regressor>,
+    /// The baseline of each factor in the formula.
+    pub baselines: BTreeMap<String, String>,
+    pub warnings: Vec<String>,
+}
+
+enum Variable {
+    Numeric(Rc<[f64]>),
+    /// The baseline is the first level. Each cell holds an index into `levels`.
+    Factor {
+        levels: Vec<String>,
+        cells: Rc<[u32]>,
+    },
+}
+
+impl Variable {
+    /// A column is a factor if it has a baseline, or holds labels.
+    fn read(table: &Table, name: &str, baseline: Option<&String>, warnings: &mut Vec<String>) -> Result<Self> {
+        let column_type = if baseline.is_some() { ColumnType::Labels } else { infer_type(table, name)? };
+        if column_type == ColumnType::Numbers {
+            return Ok(Self::Numeric(table.numbers(name)?.into()));
+        }
+        let column = table.column(name)?;
+        let texts = || (0..table.rows()).map(|row| column.text(row));
+        if let Some(row) = texts().position(|text| text.is_empty()) {
+            return Err(table.blame(
+                Error::input(format!("column `{name}` is empty")).hint("fill the cell, or remove the row"),
+                Some(row),
+            ));
+        }
+        let mut distinct = BTreeSet::new();
+        distinct.extend(texts());
+        let mut levels = Vec::from_iter(distinct);
+        if let [only] = levels.as_slice() {
+            let error = Error::input(format!("`{name}` has only one level, `{only}`, so there is nothing to contrast"));
+            return Err(table.blame(error.hint(format!("remove `{name}` from the formula")), None));
+        }
+        if column_type == ColumnType::Mixed {
+            warnings
+                .push(format!("`{name}`: categorical, since words recur among its numbers: {}.", levels.join(", ")));
+        }
+        if let Some([first, second]) = lookalikes(&levels) {
+            warnings.push(format!(
+                "Warning: `{first}` and `{second}` count as different labels. If they are one, spell them alike."
+            ));
+        }
+        if let Some(baseline) = baseline {
+            let unknown = || table.blame(Error::unknown(&format!("`{name}` level"), baseline, &levels), None);
+            let position = levels.iter().position(|level| level == baseline).ok_or_else(unknown)?;
+            levels[..=position].rotate_right(1);
+        }
+        let places: BTreeMap<&String, u32> = levels.iter().zip(0..).collect();
+        Ok(Self::Factor { cells: texts().map(|text| places[&text]).collect(), levels })
+    }
+
+    /// Multiplies each of `products` by each of this variable's columns.
+    fn multiply(&self, name: &str, products: &[Regressor], skipped_levels: usize) -> Vec<Regressor> {
+        let times = |label: String, part: Part| products.iter().map(move |product| product.times(&label, &part));
+        match self {
+            Self::Numeric(values) => times(name.to_owned(), Part::Numbers(values.clone())).collect(),
+            Self::Factor { levels, cells } => (levels.iter().zip(0..).skip(skipped_levels))
+                .flat_map(|(level, place)| times(format!("{name}[{level}]"), Part::Level(cells.clone(), place)))
+                .collect(),
+        }
+    }
+}
+
+impl Design {
+    pub fn new(table: &Table, formula: &Formula, baselines: &BTreeMap<String, String>) -> Result<Self> {
+        let baselines = baselines
+            .iter()
+            .map(|(name, level)| Ok((table.spelling(name)?, level)))
+            .collect::<Result<BTreeMap<_, _>>>()?;
+        let names: BTreeSet<&String> = formula.terms.iter().flatten().collect();
+        let mut warnings = Vec::new();
+        let read = |name: &String| {
+            let variable = match logarithms(table, name)? {
+                Some(values) => Variable::Numeric(values.into()),
+                None => Variable::read(table, name, baselines.get(table.spelling(name)?).copied(), &mut warnings)?,
+            };
+            Ok((name.clone(), variable))
+        };
+        let variables: BTreeMap<String, Variable> = names.into_iter().map(read).collect::<Result<_>>()?;
+
+        // Terms of factors alone come first, as in statsmodels.
+        let mut terms = formula.terms.clone();
+        terms.sort_by_key(|term| (term.iter().any(|name| matches!(variables[name], Variable::Numeric(_))), term.len()));
+        let mut regressors = vec![Regressor::ones("intercept")];
+        for term in &terms {
+            let mut products = vec![Regressor::ones("")];
+            for name in term {
+                // A factor drops its baseline only if the term without it is in the model to stand for that level.
+                let rest: Vec<String> = term.iter().filter(|other| *other != name).cloned().collect();
+                let skipped = usize::from(formula.has(&rest));
+                let width =
+                    if let Variable::Factor { levels, .. } = &variables[name] { levels.len() - skipped } else { 1 };
+                check_size(regressors.len() + products.len() * width, table, term)?;
+                products = variables[name].multiply(name, &products, skipped);
+            }
+            regressors.extend(products);
+        }
+        check_size(regressors.len(), table, &["intercept".to_owned()])?;
+        let baseline = |(name, variable): (String, Variable)| match variable {
+            Variable::Factor { levels, .. } => levels.into_iter().next().map(|level| (name, level)),
+            Variable::Numeric(_) => None,
+        };
+        Ok(Self { regressors, baselines: variables.into_iter().filter_map(baseline).collect(), warnings })
+    }
+}
+
+fn check_size(coefficients: usize, table: &Table, term: &[String]) -> Result<()> {
+    let rows = table.rows();
+    let term = term.join(":");
+    let cause = if coefficients >= rows {
+        format!("only {rows} rows to estimate them and their errors from")
+    } else if coefficients > MAX_COEFFICIENTS || coefficients * rows > MAX_CELLS {
+        format!("the limit is {MAX_COEFFICIENTS}, or {MAX_CELLS} coefficients times rows")
+    } else {
+        return Ok(());
+    };
+    let error = Error::input(format!("with `{term}` the model has {coefficients} coefficients, and {cause}"));
+    Err(table.blame(error.hint("use fewer terms, or factors with fewer levels"), None))
+}

@@ -1,0 +1,145 @@
+//! Model formulas in Wilkinson's notation: `y ~ x * group + other`.
+
+use std::{fmt, str::FromStr};
+
+use calibo_base::{Error, Result, table::Table};
+
+const MAX_TERMS: usize = 1000;
+const LONGEST_NAME: usize = 1000;
+
+/// A response and its terms. `a:b` is an interaction, `a * b` is `a + b + a:b`, and there is always an intercept.
+/// `log(a)` is the natural logarithm. A name may have spaces; one that holds an operator stands in backticks.
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub struct Formula {
+    pub(super) response: String,
+    /// The columns that each term multiplies.
+    pub(super) terms: Vec<Vec<String>>,
+}
+
+impl FromStr for Formula {
+    type Err = Error;
+
+    fn from_str(text: &str) -> Result<Self> {
+        let refuse = |cause: String| {
+            Error::input(format!("cannot read the formula: {cause}"))
+                .hint("write column names joined by +, * and :, as in `y ~ x * group + z`")
+        };
+        let column = |part: &str| match part.trim() {
+            "" => Err(refuse("a column name is missing beside an operator".into())),
+            name if name.len() > LONGEST_NAME => Err(refuse(format!("a name is longer than {LONGEST_NAME} bytes"))),
+            name => Ok(name.replace('`', "")),
+        };
+        let too_many = || refuse(format!("it has more than {MAX_TERMS} terms"));
+        let [response, right] = split(text, '~')[..] else { return Err(refuse("it must have one `~`".into())) };
+        let mut formula = Self { response: column(response)?, terms: Vec::new() };
+        if right.matches(['+', '*', ':']).count() > MAX_TERMS {
+            return Err(too_many());
+        }
+        for product in split(right, '+').into_iter().filter(|product| product.trim() != "1") {
+            let mut crossed: Vec<Vec<String>> = vec![Vec::new()];
+            for factor in split(product, '*') {
+                let names = split(factor, ':').into_iter().map(column).collect::<Result<Vec<_>>>()?;
+                crossed.extend(crossed.clone().into_iter().map(|term| [term, names.clone()].concat()));
+                if crossed.len() + formula.terms.len() > MAX_TERMS {
+                    return Err(too_many());
+                }
+            }
+            for names in &crossed[1..] {
+                let term: Vec<String> =
+                    (0..names.len()).filter(|&i| !names[..i].contains(&names[i])).map(|i| names[i].clone()).collect();
+                if term.contains(&formula.response) {
+                    return Err(refuse(format!("`{}` stands on both sides", formula.response)));
+                }
+                if !formula.has(&term) {
+                    formula.terms.push(term);
+                }
+            }
+        }
+        Ok(formula)
+    }
+}
+
+/// Splits `text` at each `operator` that is outside backticks.
+fn split(text: &str, operator: char) -> Vec<&str> {
+    let mut is_quoted = false;
+    let is_cut = |c: char| {
+        is_quoted ^= c == '`';
+        c == operator && !is_quoted
+    };
+    text.split(is_cut).collect()
+}
+
+/// The column `a`, if `name` is `log(a)` and the table has no column of that very name.
+fn logged<'a>(table: &Table, name: &'a str) -> Option<&'a str> {
+    name.strip_prefix("log(")?.strip_suffix(')').filter(|_| table.column(name).is_err())
+}
+
+/// The values of `name`, if it has the form `log(a)`.
+pub(super) fn logarithms(table: &Table, name: &str) -> Result<Option<Vec<f64>>> {
+    let Some(column) = logged(table, name) else { return Ok(None) };
+    let values = table.numbers(column)?;
+    if let Some(row) = values.iter().position(|&value| value <= 0.0) {
+        let error = Error::input(format!("`{column}` is not above zero, so it has no logarithm"));
+        return Err(table.blame(error.hint("remove the row, or the log()"), Some(row)));
+    }
+    Ok(Some(values.into_iter().map(libm::log).collect()))
+}
+
+impl Formula {
+    /// The table's columns that it reads.
+    #[doc(hidden)]
+    pub fn columns(&self, table: &Table) -> Vec<String> {
+        let names = [&self.response].into_iter().chain(self.terms.iter().flatten());
+        names.map(|name| logged(table, name).unwrap_or(name).to_owned()).collect()
+    }
+
+    /// Whether the model has this term, in any order. The empty term is the intercept.
+    pub(super) fn has(&self, term: &[String]) -> bool {
+        term.is_empty()
+            || self.terms.iter().any(|other| other.len() == term.len() && term.iter().all(|name| other.contains(name)))
+    }
+}
+
+impl fmt::Display for Formula {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let terms: Vec<String> = self.terms.iter().map(|term| term.join(":")).collect();
+        write!(f, "{} ~ {}", self.response, if terms.is_empty() { "1".to_owned() } else { terms.join(" + ") })
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use proptest::{collection::vec, prelude::*, sample::select, test_runner::RngSeed};
+
+    use super::{Formula, MAX_TERMS};
+
+    const NAMES: [&str; 12] = ["a", "b", "c", "d", "e f", "é", "1", "log(a)", "`a+b`", "`", "y", ""];
+    const OPERATORS: [&str; 8] = ["+", " + ", "*", "*", ":", ":", "", "~"];
+
+    proptest! {
+        #![proptest_config(ProptestConfig { cases: 2000, rng_seed: RngSeed::Fixed(5), failure_persistence: None, ..ProptestConfig::default() })]
+
+        /// `.ci/extended` runs this with many more seeds.
+        #[test]
+        fn a_mangled_formula_gives_distinct_terms_or_an_error_with_a_cure(
+            parts in vec((select(&NAMES[..9]), select(&OPERATORS[..7])), 0..16),
+            slips in vec((0..32usize, prop_oneof![
+                select([&NAMES[..], &OPERATORS].concat()).prop_map(String::from),
+                any::<char>().prop_map(String::from),
+            ]), 0..4),
+        ) {
+            let mut pieces = vec!["y", "~"];
+            pieces.extend(parts.into_iter().flat_map(<[&str; 2]>::from).chain(["z"]));
+            slips.iter().for_each(|(at, slip)| pieces.insert(at % (pieces.len() + 1), slip));
+            match pieces.concat().parse::<Formula>() {
+                Ok(Formula { response, mut terms }) => {
+                    prop_assert!(terms.len() <= MAX_TERMS && !terms.concat().contains(&response));
+                    terms.iter_mut().for_each(|term| term.sort());
+                    terms.sort();
+                    prop_assert!(terms.windows(2).all(|pair| pair[0] != pair[1]));
+                }
+                Err(error) => prop_assert!(error.advice().is_some()),
+            }
+        }
+    }
+}

@@ -1,0 +1,126 @@
+//! What a surrogate is.
+
+use calibo_base::Result;
+use serde::{Deserialize, Serialize};
+
+use crate::{
+    numeric::{Points, Rng, Seed},
+    problem::Observations,
+};
+
+/// A way to fit a probabilistic model to observations.
+pub trait Surrogate: Send + Sync {
+    /// Fits from scratch.
+    fn fit(&self, data: &Observations, seeds: FitSeeds) -> Result<Box<dyn Posterior>>;
+
+    /// How acquisitions read this model, unless their own settings say otherwise.
+    fn conventions(&self) -> Conventions {
+        Conventions::new(Spread::Plain, Draw::Joint)
+    }
+}
+
+/// A fitted model.
+pub trait Posterior {
+    /// A Gaussian prediction for each point.
+    fn predict(&self, points: &Points) -> Result<Prediction>;
+
+    /// One function drawn from the model, at every point; `None` if the model has no such draws.
+    fn draw(&self, _points: &Points, _rng: &mut Rng) -> Result<Option<Vec<f64>>> {
+        Ok(None)
+    }
+}
+
+/// The randomness of one fit.
+#[derive(Debug, Clone, Copy)]
+#[non_exhaustive]
+pub struct FitSeeds {
+    /// The same at every step of a run.
+    pub run: Seed,
+    /// New at every step.
+    pub step: Seed,
+}
+
+impl FitSeeds {
+    /// The seeds for one step of a run.
+    pub fn new(run: Seed, step: usize) -> Self {
+        Self { run: run.child("model"), step: run.child("fit").child(step) }
+    }
+
+    /// The seeds for one of several fits within a step.
+    pub(super) fn part(self, part: usize) -> Self {
+        Self { step: self.step.child(part), ..self }
+    }
+}
+
+/// Gaussian predictions, one per point.
+#[derive(Debug, Clone, PartialEq)]
+#[non_exhaustive]
+pub struct Prediction {
+    /// μ.
+    pub mean: Vec<f64>,
+    /// σ of an observation. Calibration is scored on it.
+    pub sd: Vec<f64>,
+    /// σ of the function without noise, if the model tells the two apart. Acquisitions prefer it.
+    pub latent_sd: Option<Vec<f64>>,
+}
+
+impl Prediction {
+    /// Adds 10⁻⁸ to every σ, as the published protocol does, so that the density exists even where σ is zero.
+    pub fn new(mean: Vec<f64>, mut sd: Vec<f64>) -> Self {
+        sd.iter_mut().for_each(|sd| *sd += SD_FLOOR);
+        Self { mean, sd, latent_sd: None }
+    }
+
+    /// Adds the σ of the function without noise.
+    pub fn with_latent_sd(mut self, mut sd: Vec<f64>) -> Self {
+        sd.iter_mut().for_each(|sd| *sd += SD_FLOOR);
+        self.latent_sd = Some(sd);
+        self
+    }
+
+    /// Every σ, with noise and without.
+    pub(crate) fn sds(&mut self) -> impl Iterator<Item = &mut f64> {
+        self.sd.iter_mut().chain(self.latent_sd.iter_mut().flatten())
+    }
+}
+
+const SD_FLOOR: f64 = 1e-8;
+
+/// The SD that an acquisition sees.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "kebab-case")]
+#[non_exhaustive]
+pub enum Spread {
+    /// σ itself.
+    Plain,
+    /// √σ, which the paper's runs use for every surrogate but the GP.
+    Sqrt,
+}
+
+/// What Thompson sampling draws.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "kebab-case")]
+#[non_exhaustive]
+pub enum Draw {
+    /// One function: a path of the GP, one member, one tree or one set of weights.
+    Joint,
+    /// A separate normal draw at each point.
+    Independent,
+}
+
+/// How the published protocol's acquisitions read a model.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct Conventions {
+    /// Whether acquisitions use σ or √σ.
+    pub sd: Spread,
+    /// What Thompson sampling draws.
+    pub draw: Draw,
+}
+
+impl Conventions {
+    /// Conventions with the given spread and kind of draw.
+    pub fn new(sd: Spread, draw: Draw) -> Self {
+        Self { sd, draw }
+    }
+}

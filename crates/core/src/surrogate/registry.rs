@@ -1,0 +1,20 @@
+//! The list of surrogates.
+
+use calibo_base::component::Registry;
+
+use super::{
+    Bnn, BnnSmall, DeepEnsemble, Gp, RandomForest, Surrogate, recalibrated::Recalibrated, scaled::Scaled, sound::Sound,
+};
+
+/// The built-in surrogates, and `sound`, `scaled` and `recalibrated`, which wrap the one that their `surrogate` selects.
+pub fn surrogates() -> Registry<dyn Surrogate> {
+    Registry::<dyn Surrogate>::of("surrogate")
+        .with(|model: Gp| Box::new(model))
+        .with(|model: DeepEnsemble| Box::new(model))
+        .with(|model: RandomForest| Box::new(model))
+        .with(|model: BnnSmall| Box::new(model))
+        .with(|model: Bnn| Box::new(model))
+        .with_build(Sound::select)
+        .with_build(Scaled::select)
+        .with_build(Recalibrated::select)
+}

@@ -1,0 +1,102 @@
+//! An archive holds cached results in one file: a line that names the format, the digest of the list of records, and
+//! then the records, laid out as in a pack.
+
+use std::{
+    collections::HashSet,
+    fs::File,
+    io::{Read, Write},
+    path::Path,
+};
+
+use calibo_base::{Error, Result};
+
+use crate::{
+    digest::Digest,
+    forecast::Forecast,
+    ledger::{Ledger, Origin},
+    store::{
+        Store,
+        pack::{self, Kind},
+    },
+};
+
+const FORMAT: &[u8] = b"calibo archive 1\n";
+const HEADER: usize = FORMAT.len() + 32;
+
+/// Writes the results of all wanted tasks except the pinned ones, and returns how many it wrote.
+pub fn export(ledger: &Ledger, path: &Path) -> Result<usize> {
+    ledger.require_available()?;
+    check_replaceable(path)?;
+    let outputs = Forecast::new(ledger, &|_| false).outputs;
+    let mut records = Vec::new();
+    let mut keys = HashSet::new();
+    for &id in ledger.wanted.iter().filter(|id| !ledger.pins.contains_key(id)) {
+        let missing = || {
+            Error::input(format!("{} is not in the cache", ledger.plan.name(id)))
+                .hint("run `repro` on these targets first, with --force if it relies on committed results")
+        };
+        let key = outputs[id].as_ref().filter(|known| known.origin == Origin::Stored).ok_or_else(missing)?.key;
+        if keys.insert(key) {
+            records.extend(ledger.store.closure(key)?);
+        }
+    }
+    let mut seen = HashSet::new();
+    records.retain(|digest| seen.insert(*digest));
+
+    let failed = |cause| Error::writing(path, cause);
+    let folder = path.parent().filter(|folder| !folder.as_os_str().is_empty());
+    let mut file = tempfile::Builder::new()
+        .make_in(folder.unwrap_or(Path::new(".")), |path| File::create_new(path))
+        .map_err(failed)?;
+    file.write_all(&[FORMAT, &Digest::of(&records).0].concat()).map_err(failed)?;
+    ledger.store.copy_out(&records, |bytes| file.write_all(bytes).map_err(failed))?;
+    file.as_file().sync_all().and_then(|()| file.persist(path).map_err(|refusal| refusal.error)).map_err(failed)?;
+    Ok(keys.len())
+}
+
+/// Refuses to overwrite anything but an earlier archive, so that a mistyped path cannot destroy a file of the study.
+fn check_replaceable(path: &Path) -> Result<()> {
+    let mut start = Vec::new();
+    if path.is_file() {
+        let read = File::open(path).and_then(|file| file.take(FORMAT.len() as u64).read_to_end(&mut start));
+        read.map_err(|cause| Error::reading(path, cause))?;
+    }
+    if start.is_empty() || start == FORMAT {
+        return Ok(());
+    }
+    Err(Error::input(format!("{} exists and is not an archive, so it is left as it is", path.display()))
+        .hint("name another file with --out"))
+}
+
+/// An archive whose every byte has been checked.
+pub struct Archive<'a> {
+    path: &'a Path,
+    pub tasks: usize,
+}
+
+impl<'a> Archive<'a> {
+    pub fn open(path: &'a Path) -> Result<Self> {
+        let mut header = Vec::new();
+        let failed = |cause| Error::reading(path, cause);
+        File::open(path).and_then(|file| file.take(HEADER as u64).read_to_end(&mut header)).map_err(failed)?;
+        let Some(listed) = header.strip_prefix(FORMAT) else {
+            return Err(Error::input(format!("{} is not an archive that this calibo can read", path.display()))
+                .hint("make one with `calibo export`, or use a newer calibo"));
+        };
+        let mut records = Vec::new();
+        let mut tasks = 0;
+        let list = |record: pack::Record| {
+            tasks += usize::from(record.kind == Kind::Task);
+            records.push(record.digest);
+        };
+        if !pack::scan(path, HEADER as u64, list).map_err(failed)?.is_empty() || Digest::of(&records).0 != listed {
+            return Err(Error::input(format!("{} is damaged or cut short, so nothing was imported", path.display()))
+                .hint("copy or export it again"));
+        }
+        Ok(Self { path, tasks })
+    }
+
+    pub fn import(&self, store: &Store) -> Result<()> {
+        store.copy_in(self.path, HEADER as u64)
+    }
+}

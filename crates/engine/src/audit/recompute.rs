@@ -1,0 +1,131 @@
+//! Runs a sample of each operation's tasks again, and compares their outputs with the recorded ones.
+
+use std::{
+    collections::{BTreeMap, HashSet},
+    time::{Duration, Instant},
+};
+
+use calibo_base::Result;
+use rand::seq::SliceRandom;
+
+use super::{Findings, findings::Skipped, result_set::other_platform};
+use crate::{
+    digest::Digest,
+    ledger::Ledger,
+    plan::TaskId,
+    recheck::{Recheck, Recomputed},
+    scheduler::Control,
+    standing::{Review, Standing},
+};
+
+/// A task is not sampled if the number of tasks that must run before it exceeds both this and the sample's size.
+const MAX_ANCESTORS: usize = 16;
+
+pub struct Sampling<'a> {
+    pub count: usize,
+    pub seed: u64,
+    /// No task starts after this long.
+    pub budget: Duration,
+    /// Checks a task's new output against the committed files that were made from the old one.
+    pub inspect: &'a dyn Fn(&Recomputed) -> Result<()>,
+}
+
+/// Draws the sample, runs it and reports the differences. The findings call an operation a "kind".
+pub fn recompute(
+    ledger: &Ledger,
+    review: &Review,
+    recheck: &mut Recheck,
+    sampling: &Sampling,
+    control: &Control,
+    findings: &mut Findings,
+) {
+    if sampling.count == 0 {
+        return;
+    }
+    let plan = ledger.plan;
+    let derived: HashSet<TaskId> = recheck.results.keys().copied().collect();
+    let sample = draw(ledger, review, recheck, sampling);
+    let control = Control { deadline: Instant::now().checked_add(sampling.budget), ..*control };
+    recheck.run(&sample, |id| other_platform(ledger, review, id).is_some(), &control);
+
+    findings.checked.recomputed += sample.iter().filter(|id| recheck.results.contains_key(id)).count();
+    for (&id, result) in recheck.results.iter().filter(|(id, _)| !derived.contains(id)) {
+        if findings.attempt(plan.name(id), result.clone()).is_none() {
+            continue;
+        }
+        *findings.kinds.entry(plan.stage_of(id).operation.clone()).or_default() += 1;
+        match other_platform(ledger, review, id) {
+            _ if recheck.agrees(id) => {}
+            Some(platform) => findings.note(
+                plan.name(id),
+                format!(
+                    "it was recorded on {platform}, and gives other bytes here; a run is held to its first record only"
+                ),
+            ),
+            None => {
+                findings.problem(plan.name(id), "running it again gives other bytes than were recorded");
+                continue;
+            }
+        }
+        findings.attempt(plan.name(id), recheck.inspect(id, sampling.inspect).unwrap_or(Ok(())));
+    }
+    name_skipped(ledger, review, recheck, &sample, sampling, findings);
+}
+
+fn is_affordable(recheck: &Recheck, sampling: &Sampling, id: TaskId) -> bool {
+    recheck.cost(id) <= MAX_ANCESTORS.max(sampling.count)
+}
+
+/// Draws one task of each operation, the commonest operation first, and then fills the sample at random. Derivations
+/// have run already, so they are drawn only if the sample would otherwise be short.
+fn draw(ledger: &Ledger, review: &Review, recheck: &Recheck, sampling: &Sampling) -> Vec<TaskId> {
+    let mut keys = HashSet::new();
+    let is_new = |&id: &TaskId| review.outputs[id].as_ref().is_some_and(|known| keys.insert(known.key));
+    let mut candidates: Vec<TaskId> =
+        ledger.wanted.iter().copied().filter(|&id| review.holds(id)).filter(is_new).collect();
+    candidates.shuffle(&mut Digest::of(&sampling.seed).rng());
+    candidates.retain(|&id| is_affordable(recheck, sampling, id));
+    let (derived, rest): (Vec<TaskId>, Vec<TaskId>) =
+        candidates.iter().partition(|id| recheck.results.contains_key(id));
+
+    let mut kinds = BTreeMap::<&str, Vec<TaskId>>::new();
+    rest.iter().for_each(|&id| kinds.entry(&ledger.plan.stage_of(id).operation).or_default().push(id));
+    let mut kinds = Vec::from_iter(kinds.into_values());
+    kinds.sort_by_key(|tasks| std::cmp::Reverse(tasks.len()));
+    // Where an operation gathers many inputs, take the task that needs the fewest others to run first.
+    let first = |tasks: &Vec<TaskId>| tasks.iter().copied().min_by_key(|&id| recheck.cost(id).max(2));
+    let mut seen = HashSet::new();
+    let ordered = kinds.iter().filter_map(first).chain(rest).chain(derived);
+    ordered.filter(|&id| seen.insert(id)).take(sampling.count).collect()
+}
+
+fn name_skipped(
+    ledger: &Ledger,
+    review: &Review,
+    recheck: &Recheck,
+    sample: &[TaskId],
+    sampling: &Sampling,
+    findings: &mut Findings,
+) {
+    let plan = ledger.plan;
+    let mut kinds = BTreeMap::<&str, Vec<TaskId>>::new();
+    for id in plan.ancestry(&ledger.wanted, |_| false) {
+        kinds.entry(&plan.stage_of(id).operation).or_default().push(id);
+    }
+    for (kind, tasks) in kinds.into_iter().filter(|(_, tasks)| tasks.iter().all(|id| !recheck.results.contains_key(id)))
+    {
+        let holding = || tasks.iter().copied().filter(|&id| review.holds(id));
+        let reason = if tasks.iter().all(|&id| matches!(review.standings[id], Standing::Outside)) {
+            "their tasks lie behind pins, which only `repro STAGE --repin` computes"
+        } else if holding().next().is_none() {
+            "their tasks are stale"
+        } else if tasks.iter().any(|id| sample.contains(id)) {
+            "the time ran out, or a task before them differed; --for allows more time"
+        } else if holding().any(|id| is_affordable(recheck, sampling, id)) {
+            "the sample is too small"
+        } else {
+            "each of their tasks needs more others to run first than the sample has"
+        };
+        findings.skipped.push(Skipped { result_set: plan.spec.result_set.clone(), kind: kind.to_owned(), reason });
+    }
+}

@@ -1,0 +1,185 @@
+//! Keeps old results under new code, once a sample of each class of task has given the same bytes with that code.
+
+use std::{
+    collections::{BTreeMap, BTreeSet, HashSet},
+    sync::Arc,
+};
+
+use calibo_base::Result;
+use rand::RngExt;
+use serde::Serialize;
+
+use crate::{
+    digest::Digest,
+    forecast::{Forecast, Prospect},
+    ledger::Ledger,
+    manifest::{Carry, Evidence},
+    outline,
+    plan::{Plan, TaskId},
+    platform::platform,
+    recheck::{Recheck, Recomputed, is_report},
+    repro::{Mode, repro},
+    scheduler::Control,
+    standing::{self, Review, Standing},
+    store::Store,
+};
+
+/// A task is too costly to draw at random if more tasks than this must run before it, as when it gathers many.
+const MAX_ANCESTORS: usize = 3;
+
+/// What became of the tasks of one class that one version of the code computed.
+#[derive(Debug, Serialize)]
+pub struct Class {
+    pub class: String,
+    pub from: Digest,
+    pub to: Digest,
+    /// The number of tasks. Those that share a key count once.
+    pub tasks: usize,
+    pub checked: usize,
+    pub differed: usize,
+    pub carried: bool,
+    /// The share of a carried class that could differ unseen, at 95% confidence.
+    pub bound: Option<f64>,
+    /// The first task that differed, and how.
+    pub difference: Option<String>,
+}
+
+/// Says how a task's new output differs from its recorded one.
+pub type Describe<'a> = &'a dyn Fn(&Recomputed) -> String;
+
+/// The tasks of a class that are stale only because their code has changed.
+#[derive(Default)]
+struct Population {
+    /// One task for each distinct key.
+    tasks: Vec<TaskId>,
+    groups: BTreeSet<String>,
+    sample: Vec<TaskId>,
+}
+
+/// Carries every class it can among the plan's goals and their ancestors, and records that in the manifest.
+pub fn carry(plan: &Plan, store: &Store, sample: usize, describe: Describe, control: &Control) -> Result<Vec<Class>> {
+    let ledger = standing::ledger(plan, store)?;
+    let review = Review::new(&ledger);
+    let mut populations = populations(&ledger, &review);
+    let mut recheck = Recheck::new(&ledger, &review.outputs);
+    for population in populations.values_mut() {
+        population.sample = draw(&ledger, &review, &recheck, &population.tasks, sample);
+    }
+    let drawn: Vec<TaskId> = populations.values().flat_map(|population| population.sample.clone()).collect();
+    recheck.run(&drawn, |_| false, control);
+    store.sync()?;
+    if control.is_over()() {
+        return Ok(Vec::new());
+    }
+
+    // Any task that differed counts against its class, even if it ran only to supply another task's input.
+    let mut differing = BTreeMap::<String, Vec<TaskId>>::new();
+    for &id in recheck.results.keys().filter(|&&id| !recheck.agrees(id)) {
+        differing.entry(plan.tasks[id].code.class()).or_default().push(id);
+    }
+    let (mut classes, mut evidence, mut carried_tasks) = (Vec::new(), Vec::new(), Vec::new());
+    for ((class, from), Population { tasks, groups, sample }) in populations {
+        let differs = differing.get(&class).map_or(&[][..], Vec::as_slice);
+        let differed = tasks.iter().filter(|id| differs.contains(id)).count();
+        let checked = sample.iter().filter(|&&id| recheck.agrees(id)).count() + differed;
+        let to = plan.tasks[tasks[0]].code.digest;
+        let found = (differs.is_empty() && checked > 0)
+            .then(|| Arc::new(Evidence { class: class.clone(), from, to, checked, tasks: tasks.len(), groups }));
+        classes.push(Class {
+            class,
+            from,
+            to,
+            tasks: tasks.len(),
+            checked,
+            differed,
+            carried: found.is_some(),
+            bound: found.as_deref().map(Evidence::bound),
+            difference: differs.first().map(|&id| difference(&ledger, &recheck, id, describe)),
+        });
+        carried_tasks.extend(found.as_ref().map(|_| tasks[0]));
+        evidence.extend(found);
+    }
+    if !evidence.is_empty() {
+        let mut manifest = ledger.manifest.clone();
+        manifest.carries.push(Arc::new(Carry::new(platform(), evidence, outline::code(plan, carried_tasks))));
+        manifest.write(&plan.spec.root, &plan.spec.result_set)?;
+    }
+    Ok(classes)
+}
+
+/// Groups the tasks that could be carried by their class and by the code that computed them.
+fn populations(ledger: &Ledger, review: &Review) -> BTreeMap<(String, Digest), Population> {
+    let mut populations = BTreeMap::<_, Population>::new();
+    let mut keys = HashSet::new();
+    for &id in ledger.wanted.iter().filter(|&&id| review.can_carry(id) && !is_report(ledger, id)) {
+        if let Standing::OtherCode { from, listed } = &review.standings[id] {
+            let population = populations.entry((ledger.plan.tasks[id].code.class(), *from)).or_default();
+            population.groups.insert(listed.group.id.clone());
+            population.tasks.extend(keys.insert(listed.entry().key).then_some(id));
+        }
+    }
+    populations
+}
+
+/// Draws a class's sample. The code's digest is the seed, so no one can draw again until a sample passes.
+fn draw(ledger: &Ledger, review: &Review, recheck: &Recheck, tasks: &[TaskId], size: usize) -> Vec<TaskId> {
+    let first = &ledger.plan.tasks[tasks[0]];
+    let mut rng = Digest::of(&(first.code.class(), first.code.digest)).rng();
+    let costs = tasks.iter().map(|&id| (recheck.cost(id), id));
+    let (cheap, mut costly): (Vec<_>, Vec<_>) = costs.partition(|(cost, _)| *cost <= MAX_ANCESTORS);
+
+    // Cut the tasks into `strata` equal runs, and draw one from each. Derivations are quick, so all are checked.
+    let strata = if first.operation.is_derivation() { cheap.len() } else { size.min(cheap.len()) };
+    let stretch = |stratum: usize| stratum * cheap.len() / strata..(stratum + 1) * cheap.len() / strata;
+    let mut sample: BTreeSet<TaskId> = (0..strata).map(|stratum| cheap[rng.random_range(stretch(stratum))].1).collect();
+    // Every stage gets at least one task, because a small stage may have settings that no other has.
+    for stage in cheap.chunk_by(|a, b| ledger.plan.tasks[a.1].stage == ledger.plan.tasks[b.1].stage) {
+        if !stage.iter().any(|(_, id)| sample.contains(id)) {
+            sample.insert(stage[rng.random_range(0..stage.len())].1);
+        }
+    }
+    costly.sort_unstable();
+    let mut spent = 0;
+    for (cost, id) in costly {
+        spent += cost;
+        if spent <= size || sample.is_empty() {
+            sample.insert(id);
+        }
+    }
+    // If the cache already holds a differing result for some task, that task joins the sample.
+    let is_refuted = |&id: &TaskId| {
+        let stored = ledger.recipe(id, &review.outputs).and_then(|recipe| ledger.stored(recipe.key()));
+        stored.zip(review.outputs[id].as_ref()).is_some_and(|(stored, recorded)| stored.digest != recorded.digest)
+    };
+    sample.into_iter().chain(tasks.iter().copied().find(is_refuted)).collect()
+}
+
+fn difference(ledger: &Ledger, recheck: &Recheck, id: TaskId, describe: Describe) -> String {
+    let how = match &recheck.results[&id] {
+        Err(error) => format!("it now fails: {error}"),
+        Ok(_) => recheck.inspect(id, describe).unwrap_or_default(),
+    };
+    let recorded_on = ledger.committed.named(ledger.plan, id).map(|listed| &listed.provenance().platform);
+    let elsewhere =
+        recorded_on.filter(|other| **other != platform()).map(|other| format!(" (it was computed on {other})"));
+    format!("{}: {how}{}", ledger.plan.name(id), elsewhere.unwrap_or_default())
+}
+
+/// Rebuilds each report, since it says what was carried, unless that would need more than derivations to run.
+pub fn refresh_reports(plan: &Plan, store: &Store, control: &Control) -> Result<()> {
+    let whole = standing::ledger(plan, store)?;
+    let is_listed = |id: TaskId| whole.committed.named(plan, id).is_some();
+    for &report in whole.wanted.iter().filter(|&&id| is_report(&whole, id) && is_listed(id)) {
+        let ledger = Ledger::new(plan, store, &[report], &[])?.trusting(None)?;
+        let prospects = Forecast::new(&ledger, &|_| false).prospects;
+        let is_quick = |&id: &TaskId| match prospects[id] {
+            Prospect::Stays => true,
+            Prospect::Needed | Prospect::MayBeNeeded => plan.tasks[id].operation.is_derivation(),
+            Prospect::Runs | Prospect::MayRun => id == report,
+        };
+        if ledger.unavailable.is_empty() && ledger.wanted.iter().all(is_quick) {
+            repro(&ledger, Mode::default(), control, None)?.failures.into_iter().next().map_or(Ok(()), Err)?;
+        }
+    }
+    Ok(())
+}

@@ -1,0 +1,83 @@
+//! What a run would do with each task.
+
+use std::collections::HashSet;
+
+use crate::{
+    digest::Digest,
+    ledger::{Ledger, Outputs, TaskOutput},
+    plan::TaskId,
+    recipe::Recipe,
+};
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Prospect {
+    /// Its output is known, or it isn't wanted.
+    Stays,
+    /// Only its digest is known, from a manifest, and a task that may run would need its bytes.
+    MayBeNeeded,
+    /// It runs only if the output of an earlier task changes.
+    MayRun,
+    /// Only its digest is known, from a manifest, and it must run because its bytes are needed.
+    Needed,
+    Runs,
+}
+
+pub struct Forecast {
+    pub outputs: Outputs,
+    pub prospects: Vec<Prospect>,
+    /// For each task, whether an earlier one that may run has the same key. Tasks that share a key run once.
+    repeats: Vec<bool>,
+}
+
+impl Forecast {
+    /// Makes the forecast. Where `force` is true for a task, its existing result is ignored, unless it is a pin.
+    pub fn new(ledger: &Ledger, force: &dyn Fn(TaskId) -> bool) -> Self {
+        let tasks = &ledger.plan.tasks;
+        let mut outputs: Outputs = vec![None; tasks.len()];
+        let mut prospects = vec![Prospect::Stays; tasks.len()];
+        let mut keys: Vec<Option<Digest>> = vec![None; tasks.len()];
+        for &id in &ledger.wanted {
+            if let Some((known, _)) = ledger.pins.get(&id) {
+                outputs[id] = Some(known.clone());
+                continue;
+            }
+            let recipe = ledger.recipe(id, &outputs);
+            keys[id] = recipe.as_ref().map(Recipe::key);
+            outputs[id] = recipe.filter(|_| !force(id)).and_then(|recipe| ledger.find(id, &recipe));
+            let lacks_a_file = |known: &TaskOutput| {
+                !known.is_whole
+                    && (tasks[id].pin.is_some()
+                        || ledger.plan.stage_of(id).is_in_parts
+                        || tasks[id].publish.iter().any(|(name, _)| known.contents.file(name).is_none()))
+            };
+            prospects[id] = match &outputs[id] {
+                Some(known) if lacks_a_file(known) => Prospect::Needed,
+                Some(_) => Prospect::Stays,
+                None if keys[id].is_some() || ledger.unavailable.contains_key(&id) || force(id) => Prospect::Runs,
+                None => Prospect::MayRun,
+            };
+        }
+        for &id in ledger.wanted.iter().rev() {
+            let demand = match prospects[id] {
+                Prospect::Stays => continue,
+                Prospect::MayBeNeeded | Prospect::MayRun => Prospect::MayBeNeeded,
+                Prospect::Needed | Prospect::Runs => Prospect::Needed,
+            };
+            for input in
+                tasks[id].upstream().filter(|&input| outputs[input].as_ref().is_some_and(|known| !known.is_whole))
+            {
+                prospects[input] = prospects[input].max(demand);
+            }
+        }
+        let mut seen = HashSet::new();
+        let repeats = keys
+            .iter()
+            .zip(&prospects)
+            .map(|(key, &prospect)| prospect != Prospect::Stays && key.is_some_and(|key| !seen.insert(key)));
+        Self { repeats: repeats.collect(), outputs, prospects }
+    }
+
+    pub fn may_run(&self, id: TaskId) -> bool {
+        self.prospects[id] != Prospect::Stays && !self.repeats[id]
+    }
+}

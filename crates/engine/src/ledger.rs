@@ -1,0 +1,295 @@
+//! What is known without running anything: input files, pins, the cache and committed results.
+
+use std::{
+    collections::{BTreeMap, BTreeSet, HashMap},
+    path::Path,
+    sync::{Arc, PoisonError, RwLock},
+};
+
+use calibo_base::{Error, Result};
+use serde_json::json;
+
+use crate::{
+    coordinates::Coordinates,
+    digest::Digest,
+    files::{self, MAX_BYTES},
+    manifest::{
+        Carried, Listed, Lookup, Manifest,
+        part::{Entry, ShortKey},
+    },
+    pin,
+    plan::{Plan, Source, TaskId},
+    recipe::{Contents, Recipe},
+    store::Store,
+};
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Origin {
+    Stored,
+    Pinned,
+    /// A manifest vouches for it.
+    Committed,
+}
+
+/// A task's output.
+#[derive(Debug, Clone)]
+pub struct TaskOutput {
+    pub key: Digest,
+    pub digest: Digest,
+    /// The available files. For a committed result, these are only the ones that are published or kept in a part.
+    pub contents: Arc<Contents>,
+    pub is_whole: bool,
+    pub origin: Origin,
+    pub carried: Option<Arc<Carried>>,
+}
+
+impl TaskOutput {
+    pub fn new(key: Digest, contents: Arc<Contents>, origin: Origin) -> Self {
+        Self { key, digest: contents.digest(), contents, is_whole: true, origin, carried: None }
+    }
+
+    /// The key that it was computed under, or `None` if it came from `Ledger::outdated` and has no known key.
+    pub fn whole_key(&self) -> Option<Digest> {
+        Some(self.computed_key()).filter(|&key| key != self.digest)
+    }
+
+    /// Its key under the code that computed it.
+    pub fn computed_key(&self) -> Digest {
+        self.carried.as_ref().map_or(self.key, |carried| carried.key)
+    }
+}
+
+/// Every task's output so far, by id.
+pub type Outputs = Vec<Option<TaskOutput>>;
+
+pub struct Ledger<'a> {
+    pub plan: &'a Plan<'a>,
+    pub store: &'a Store,
+    /// The goals and what they need, in order.
+    pub wanted: Vec<TaskId>,
+    pub manifest: Manifest,
+    /// The committed results that are trusted. It is empty until `trusting` or `trusting_manifests` is called.
+    pub committed: Lookup,
+    /// For each pin in use, its output and the code that has changed since it was made.
+    pub pins: BTreeMap<TaskId, (TaskOutput, Vec<String>)>,
+    /// The tasks that a pin's parts already hold, while that pin is being rebuilt. They are in `pins` too.
+    pub resumed: BTreeMap<TaskId, Listed>,
+    /// The tasks that have no key here, because a file or a tool is missing.
+    pub unavailable: BTreeMap<TaskId, Error>,
+    /// Each input file as it was when the run began. Tasks see these bytes, whatever happens to the file.
+    pub files: HashMap<String, Arc<Contents>>,
+    bytes: RwLock<HashMap<Digest, Arc<[u8]>>>,
+    /// The published files that match their manifest, by the key of their task.
+    published: HashMap<ShortKey, BTreeMap<String, Digest>>,
+}
+
+impl<'a> Ledger<'a> {
+    /// Reads the manifest, pins and input files. A pin stands in for its task, unless the task is in `repin`.
+    pub fn new(plan: &'a Plan, store: &'a Store, goals: &[TaskId], repin: &[TaskId]) -> Result<Self> {
+        let is_pinned = |id: TaskId| plan.tasks[id].pin.is_some() && !repin.contains(&id);
+        let mut ledger = Self {
+            plan,
+            store,
+            wanted: plan.ancestry(goals, is_pinned),
+            manifest: Manifest::read(&plan.spec.root, &plan.spec.result_set)?,
+            committed: Lookup::default(),
+            pins: BTreeMap::new(),
+            resumed: BTreeMap::new(),
+            unavailable: BTreeMap::new(),
+            files: HashMap::new(),
+            bytes: RwLock::default(),
+            published: HashMap::new(),
+        };
+        for id in ledger.wanted.clone() {
+            if is_pinned(id) {
+                let pin::Pinned { record, bytes, changed_code } = pin::load(plan, id)?;
+                let known = TaskOutput::new(record.graph, ledger.hold([(record.name, bytes)]), Origin::Pinned);
+                ledger.pins.insert(id, (known, changed_code));
+            } else if let Some(error) = ledger.read_files(id).err().or_else(|| plan.tasks[id].missing.clone()) {
+                ledger.unavailable.insert(id, error);
+            }
+        }
+        Ok(ledger)
+    }
+
+    fn read_files(&mut self, id: TaskId) -> Result<()> {
+        for (file, place) in self.plan.tasks[id].files() {
+            if self.files.contains_key(file) {
+                continue;
+            }
+            let missing = || {
+                Error::input(format!("there is no file {file}")).hint("paths start from the folder of pipeline.toml")
+            };
+            let bytes =
+                files::read(&self.plan.spec.root.join(file), MAX_BYTES).and_then(|bytes| bytes.ok_or_else(missing));
+            // The extension says how to read the file, so it is in the key. The rest of the path is not.
+            let name =
+                format!("file.{}", Path::new(file).extension().unwrap_or_default().to_string_lossy().to_lowercase());
+            let contents = self.hold([(name, bytes.map_err(|error| error.at(place))?)]);
+            self.files.insert(file.clone(), contents);
+        }
+        Ok(())
+    }
+
+    /// Fails if a wanted task lacks a file or a tool.
+    pub fn require_available(&self) -> Result<()> {
+        self.unavailable.values().next().cloned().map_or(Ok(()), Err)
+    }
+
+    /// Keeps named files in memory, where `read` finds them.
+    fn hold(&self, files: impl IntoIterator<Item = (String, Vec<u8>)>) -> Arc<Contents> {
+        let mut held = self.bytes.write().unwrap_or_else(PoisonError::into_inner);
+        let hold = |(name, bytes): (String, Vec<u8>)| {
+            let digest = Digest::of_bytes(&bytes);
+            held.entry(digest).or_insert_with(|| bytes.into());
+            (name, digest)
+        };
+        Arc::new(Contents(files.into_iter().map(hold).collect()))
+    }
+
+    /// Lets the parts beside the pins in `repin` stand in for the tasks that they hold.
+    pub fn resuming(mut self, repin: &[TaskId]) -> Result<Self> {
+        for (id, key, listed) in pin::finished_tasks(&self, repin)? {
+            let known = TaskOutput::new(key, self.hold(listed.entry().files.clone()), Origin::Pinned);
+            self.pins.insert(id, (known, Vec::new()));
+            self.resumed.insert(id, listed);
+        }
+        self.wanted = self.plan.ancestry(&self.plan.goals, |id| self.pins.contains_key(&id));
+        Ok(self)
+    }
+
+    /// Trusts the manifests of this result set and of its profile for results that the cache lacks.
+    pub fn trusting_manifests(self) -> Result<Self> {
+        let spec = self.plan.spec;
+        let base = (spec.result_set != spec.profile).then(|| Manifest::read(&spec.root, &spec.profile)).transpose()?;
+        self.trusting(base.as_ref())
+    }
+
+    /// Trusts this result set's manifest first, and `other` second.
+    pub fn trusting(mut self, other: Option<&Manifest>) -> Result<Self> {
+        let manifests = || [&self.manifest].into_iter().chain(other);
+        let mut published = HashMap::<ShortKey, BTreeMap<String, Digest>>::new();
+        for (path, file) in manifests().flat_map(|manifest| &manifest.files) {
+            if self.store.outcome(file.key).is_none()
+                && let Some(bytes) = files::read(&self.plan.spec.root.join(path), MAX_BYTES)?
+                && self.hold([(file.name.clone(), bytes)]).0[0].1 == file.digest
+            {
+                published.entry(file.key.into()).or_default().entry(file.name.clone()).or_insert(file.digest);
+            }
+        }
+        (self.committed, self.published) = (Lookup::new(manifests()), published);
+        Ok(self)
+    }
+
+    /// The contents of a source of the task `id`, if they are known.
+    pub fn contents(&self, id: TaskId, source: &Source, outputs: &[Option<TaskOutput>]) -> Option<Arc<Contents>> {
+        match source {
+            Source::Task(input) => {
+                outputs[*input].as_ref().filter(|known| known.is_whole).map(|known| known.contents.clone())
+            }
+            Source::File(file) => self.files.get(&file.0).cloned(),
+            Source::Graph(text) => {
+                let carried = self.carried_behind(id, outputs).map(|json| ("carried.json".to_owned(), json));
+                Some(self.hold(carried.into_iter().chain([("graph.json".to_owned(), text.to_vec())])))
+            }
+        }
+    }
+
+    /// The JSON summary of the carried results that the report `id` depends on, or `None` if there are none.
+    fn carried_behind(&self, id: TaskId, outputs: &[Option<TaskOutput>]) -> Option<Vec<u8>> {
+        let behind = self.plan.ancestry(&[id], |id| self.pins.contains_key(&id));
+        let carried =
+            behind.iter().filter(|&&other| other != id).filter_map(|&id| outputs[id].as_ref()?.carried.as_ref());
+        let (keys, classes): (BTreeSet<_>, BTreeSet<_>) = carried.map(|task| (task.key, &task.evidence)).unzip();
+        let checked: usize = classes.iter().map(|evidence| evidence.checked).sum();
+        let summary = json!({ "tasks": keys.len(), "classes": classes.len(), "checked": checked });
+        (!keys.is_empty()).then(|| summary.to_string().into_bytes())
+    }
+
+    pub fn read(&self, digest: Digest) -> Result<Arc<[u8]>> {
+        let held = self.bytes.read().unwrap_or_else(PoisonError::into_inner).get(&digest).cloned();
+        held.map_or_else(|| self.store.read(digest).map(Arc::from), Ok)
+    }
+
+    /// The task's recipe, or `None` if the task is unavailable or the output of one of its inputs is still unknown.
+    pub fn recipe(&self, id: TaskId, outputs: &[Option<TaskOutput>]) -> Option<Recipe> {
+        let task = &self.plan.tasks[id];
+        let none = Coordinates::default();
+        if self.unavailable.contains_key(&id) {
+            return None;
+        }
+        let mut inputs = Vec::with_capacity(task.inputs.len());
+        for connection in &task.inputs {
+            let entry = |source: &Source| match source {
+                Source::Task(input) => Some((outputs[*input].as_ref()?.digest, &self.plan.tasks[*input].coordinates)),
+                _ => Some((self.contents(id, source, outputs)?.digest(), &none)),
+            };
+            let entries = connection.sources.iter().map(entry).collect::<Option<Vec<_>>>()?;
+            inputs.push((
+                connection.port.to_string(),
+                if connection.gathers { Digest::of(&entries) } else { entries[0].0 },
+            ));
+        }
+        Some(Recipe {
+            operation: self.plan.stage_of(id).operation.clone(),
+            params: task.params.clone(),
+            inputs,
+            code: task.code.digest,
+        })
+    }
+
+    /// The digest of each file and pin that `tasks` read, by its path.
+    pub fn data_read_by(&self, tasks: impl IntoIterator<Item = TaskId>) -> BTreeMap<String, Digest> {
+        let data = |source: &Source| match source {
+            Source::File(file) => Some((file.0.clone(), self.files.get(&file.0)?.0[0].1)),
+            Source::Task(id) => Some((self.plan.tasks[*id].pin.clone()?, self.pins.get(id)?.0.contents.0[0].1)),
+            Source::Graph(_) => None,
+        };
+        tasks.into_iter().flat_map(|id| self.plan.tasks[id].sources()).filter_map(data).collect()
+    }
+
+    /// The result of `recipe`, from the cache or from committed results.
+    pub fn find(&self, id: TaskId, recipe: &Recipe) -> Option<TaskOutput> {
+        // A carried result stays carried if the cache agrees. Otherwise running a sample would change the manifest.
+        match (self.stored(recipe.key()), self.find_committed(id, recipe)) {
+            (Some(stored), Some(committed)) if stored.digest == committed.digest => {
+                Some(TaskOutput { carried: committed.carried, ..stored })
+            }
+            (stored, committed) => stored.or(committed),
+        }
+    }
+
+    /// The result of `recipe` that a manifest lists as current or carried.
+    pub fn find_committed(&self, id: TaskId, recipe: &Recipe) -> Option<TaskOutput> {
+        let key = recipe.key();
+        if let Some(listed) = self.committed.with_key(key).min_by_key(|listed| listed.entry().files.is_empty()) {
+            return Some(self.listed(key, listed.entry()));
+        }
+        let carried = self.committed.carried(recipe, &self.plan.tasks[id].code)?;
+        Some(TaskOutput {
+            carried: Some(Arc::new(carried.clone())),
+            ..self.listed(carried.key, carried.listed.entry())
+        })
+    }
+
+    pub fn stored(&self, key: Digest) -> Option<TaskOutput> {
+        self.store.outcome(key).map(|outcome| TaskOutput::new(key, outcome.contents.clone(), Origin::Stored))
+    }
+
+    /// A listed result whose recipe is no longer known. Its output's digest stands in for its full key.
+    pub fn outdated(&self, entry: &Entry) -> TaskOutput {
+        self.listed(entry.output, entry)
+    }
+
+    /// The result that `entry` lists under `key`, with as many of its files as are available.
+    pub fn listed(&self, key: Digest, entry: &Entry) -> TaskOutput {
+        self.stored(key).filter(|stored| stored.digest == entry.output).unwrap_or_else(|| {
+            let contents = match self.published.get(&entry.key) {
+                Some(files) if entry.files.is_empty() => Arc::new(Contents(files.clone().into_iter().collect())),
+                _ => self.hold(entry.files.clone()),
+            };
+            let at_hand = TaskOutput::new(key, contents, Origin::Committed);
+            TaskOutput { digest: entry.output, is_whole: at_hand.digest == entry.output, ..at_hand }
+        })
+    }
+}

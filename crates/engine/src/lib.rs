@@ -1,0 +1,37 @@
+//! A content-addressed build system, which knows nothing of Bayesian optimisation.
+//!
+//! `spec` reads a study's TOML, and `plan` expands its stages into tasks. The `ledger` knows which results exist, in the
+//! `store`, in a `pin` or in a `manifest`. The `scheduler` runs the other tasks, each of which is an `operation`. The
+//! remaining modules are the commands built on those, such as `repro`, `audit` and `carry`.
+
+pub mod archive;
+pub mod audit;
+pub mod carry;
+mod causes;
+pub mod code;
+pub mod coordinates;
+pub mod digest;
+pub mod explain;
+pub mod files;
+pub mod forecast;
+pub mod gc;
+pub mod ledger;
+pub mod lineage;
+pub mod manifest;
+pub mod operation;
+mod order;
+pub mod outline;
+pub mod pin;
+pub mod plan;
+mod platform;
+mod publish;
+pub mod recheck;
+pub mod recipe;
+pub mod repro;
+pub mod scheduler;
+pub mod scratch;
+pub mod slurm;
+pub mod spec;
+pub mod standing;
+pub mod store;
+pub mod work;

@@ -1,0 +1,129 @@
+//! Finding a task among those that manifests list.
+
+use std::{
+    collections::{HashMap, HashSet},
+    sync::{Arc, Mutex, OnceLock, PoisonError},
+};
+
+use super::{
+    Carry, Evidence, Manifest,
+    part::{Entry, Group, Provenance, ShortKey},
+    version1,
+};
+use crate::{
+    code::Code,
+    digest::Digest,
+    plan::{Plan, TaskId},
+    recipe::Recipe,
+};
+
+/// A task in a manifest.
+#[derive(Debug, Clone)]
+pub struct Listed {
+    pub group: Arc<Group>,
+    index: usize,
+}
+
+impl Listed {
+    pub fn all(group: &Arc<Group>) -> impl Iterator<Item = Self> {
+        (0..group.entries.len()).map(|index| Self { group: group.clone(), index })
+    }
+
+    pub fn entry(&self) -> &Entry {
+        &self.group.entries[self.index]
+    }
+
+    pub fn provenance(&self) -> &Provenance {
+        &self.group.provenance
+    }
+}
+
+/// The evidence that lets a result of earlier code count as a result of the current code.
+#[derive(Debug, Clone)]
+pub struct Carried {
+    /// Its key under the code that computed it.
+    pub key: Digest,
+    pub listed: Listed,
+    pub carry: Arc<Carry>,
+    pub evidence: Arc<Evidence>,
+}
+
+type CarriedClass = (Arc<Carry>, Arc<Evidence>);
+
+#[derive(Default)]
+pub struct Lookup {
+    groups: Vec<Arc<Group>>,
+    /// Every listed task, sorted by key. Equal tasks in several stages have the same key.
+    by_key: Vec<(ShortKey, Listed)>,
+    /// Every listed task, by the digest of its stage's name and its own. The map is built on first use.
+    by_name: OnceLock<HashMap<Digest, Listed>>,
+    /// The carried classes, by the digest of the code that they were carried to.
+    carries: HashMap<Digest, Vec<CarriedClass>>,
+    carries_by_group: HashMap<String, Vec<Arc<Carry>>>,
+    /// The remembered answers of `version1::possible_code`, for each group and digest of the current code.
+    possible_code: Mutex<HashMap<(String, Digest), [Digest; 2]>>,
+}
+
+impl Lookup {
+    /// Indexes `manifests`. If several of them list a task, the first one counts.
+    pub fn new<'a>(manifests: impl IntoIterator<Item = &'a Manifest>) -> Self {
+        let mut lookup = Self::default();
+        for manifest in manifests {
+            lookup.groups.extend(manifest.groups().cloned());
+            for carry in &manifest.carries {
+                for evidence in &carry.classes {
+                    lookup.carries.entry(evidence.to).or_default().push((carry.clone(), evidence.clone()));
+                }
+                for group in carry.classes.iter().flat_map(|evidence| &evidence.groups).collect::<HashSet<_>>() {
+                    lookup.carries_by_group.entry(group.clone()).or_default().push(carry.clone());
+                }
+            }
+        }
+        lookup.by_key = lookup.groups.iter().flat_map(Listed::all).map(|listed| (listed.entry().key, listed)).collect();
+        lookup.by_key.sort_by_key(|(key, _)| *key);
+        lookup
+    }
+
+    pub fn with_key(&self, key: Digest) -> impl Iterator<Item = &Listed> {
+        let key = ShortKey::from(key);
+        let from_first = &self.by_key[self.by_key.partition_point(|(other, _)| *other < key)..];
+        from_first.iter().take_while(move |(other, _)| *other == key).map(|(_, listed)| listed)
+    }
+
+    /// The listed task with the same stage and coordinates as `id`, even if its key has changed.
+    pub fn named(&self, plan: &Plan, id: TaskId) -> Option<&Listed> {
+        let named = |listed: Listed| (Digest::of(&(&listed.provenance().stage, &listed.entry().name)), listed);
+        let by_name = self.by_name.get_or_init(|| self.groups.iter().rev().flat_map(Listed::all).map(named).collect());
+        by_name.get(&Digest::of(&(&plan.stage_of(id).name, plan.tasks[id].coordinates.to_string())))
+    }
+
+    /// Finds a result of `recipe` that earlier code computed and that was carried to the current code, `today`.
+    pub fn carried(&self, recipe: &Recipe, today: &Code) -> Option<Carried> {
+        // Two components of one module have the same code, but the evidence for one says nothing of the other.
+        let carries = self.carries.get(&today.digest)?;
+        let class = today.class();
+        carries.iter().filter(|(_, evidence)| evidence.class == class).find_map(|(carry, evidence)| {
+            let key = recipe.key_under(evidence.from);
+            let listed = self.with_key(key).find(|listed| evidence.groups.contains(&listed.group.id))?;
+            Some(Carried { key, listed: listed.clone(), carry: carry.clone(), evidence: evidence.clone() })
+        })
+    }
+
+    /// The digest of the code that computed `listed`, if it differs from `recipe` in nothing but code.
+    pub fn earlier_code(&self, listed: &Listed, recipe: &Recipe, today: &Code) -> Option<Digest> {
+        let possible = listed.provenance().code.map_or_else(
+            || {
+                let mut known = self.possible_code.lock().unwrap_or_else(PoisonError::into_inner);
+                let find = || version1::possible_code(&listed.provenance().listing, today);
+                *known.entry((listed.group.id.clone(), today.digest)).or_insert_with(find)
+            },
+            |code| [code; 2],
+        );
+        possible.into_iter().find(|&code| listed.entry().key == recipe.key_under(code).into())
+    }
+
+    /// Each carry that has covered `group`.
+    pub fn carries_of<'a>(&'a self, group: &'a Group) -> impl Iterator<Item = &'a Carry> {
+        self.carries_by_group.get(&group.id).into_iter().flatten().map(|carry| &**carry)
+    }
+}

@@ -1,0 +1,96 @@
+//! All that an operation sees of the engine. This file is in every task's fingerprint.
+
+use std::{collections::BTreeMap, sync::Arc};
+
+use calibo_base::{Error, Result};
+
+use crate::coordinates::Coordinates;
+
+/// A pure function of its settings and inputs.
+pub trait Operation: Send + Sync {
+    /// The inputs that it takes.
+    fn ports(&self) -> &'static [Port];
+
+    /// Makes the task's files.
+    fn run(&self, inputs: &Inputs) -> Result<Artifact>;
+
+    /// Whether it only restates its inputs. Such a task is so quick that every audit reruns it, and no cluster gets it.
+    fn is_derivation(&self) -> bool {
+        false
+    }
+}
+
+/// An input of an operation.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum Port {
+    /// Exactly one artifact, under this name.
+    One(&'static str),
+    /// Any number of artifacts, each with its coordinates.
+    Many(&'static str),
+    /// Any other inputs that the stage names. Each is treated as `Many`.
+    Any,
+    /// The file `graph.json`, which the engine supplies. It lists the stages that the task's other inputs come from.
+    Graph(&'static str),
+}
+
+/// What a task makes: named files.
+#[derive(Debug, Default)]
+pub struct Artifact {
+    pub(crate) files: BTreeMap<String, Vec<u8>>,
+    pub(crate) log: String,
+}
+
+impl Artifact {
+    /// Adds a file.
+    pub fn with(mut self, name: &str, bytes: impl Into<Vec<u8>>) -> Self {
+        self.files.insert(name.to_owned(), bytes.into());
+        self
+    }
+
+    /// Adds text for `show` to print. It is in no digest, so it may hold times and paths.
+    pub fn with_log(self, log: String) -> Self {
+        Self { log, ..self }
+    }
+}
+
+/// An artifact whose files are read only on request, so that a task with many inputs need not hold them all.
+pub trait Input {
+    /// The name of its task or file. Use it only in messages, because it is not in the key.
+    fn label(&self) -> String;
+
+    /// The coordinates of its task. They are empty on a `Port::One`, where they are not in the key.
+    fn coordinates(&self) -> &Coordinates;
+
+    /// The names of its files. An input file of the project is called `file.EXTENSION`, such as `file.csv`.
+    fn names(&self) -> Vec<&str>;
+
+    /// Reads one of its files.
+    fn read(&self, name: &str) -> Result<Arc<[u8]>>;
+}
+
+/// A task's inputs, by port.
+pub struct Inputs<'a> {
+    pub(crate) ports: Vec<(&'a str, Vec<Box<dyn Input + 'a>>)>,
+    /// Takes a few words on how far a long task has come, to show beside the progress.
+    #[doc(hidden)]
+    pub report: &'a dyn Fn(String),
+}
+
+impl Inputs<'_> {
+    /// The artifact on a port that takes one.
+    pub fn one(&self, port: &str) -> Result<&dyn Input> {
+        self.many(port).next().ok_or_else(|| Error::failure(format!("the operation has no input `{port}`")))
+    }
+
+    /// The artifacts on a port, in the order that the stage lists its sources and then in order of coordinates.
+    pub fn many(&self, port: &str) -> impl Iterator<Item = &dyn Input> {
+        let found = self.ports.iter().find(|(other, _)| *other == port);
+        found.into_iter().flat_map(|(_, inputs)| inputs).map(|input| &**input as &dyn Input)
+    }
+
+    /// The ports' names.
+    pub fn ports(&self) -> impl Iterator<Item = &str> {
+        self.ports.iter().map(|(port, _)| *port)
+    }
+}

@@ -1,0 +1,158 @@
+//! A pinned file and its record.
+
+use std::{
+    collections::{BTreeMap, BTreeSet, HashMap},
+    path::PathBuf,
+};
+
+use calibo_base::{Error, Result};
+use serde::{Deserialize, Serialize};
+
+use crate::{
+    code::{self, Listing},
+    digest::Digest,
+    files::{self, MAX_BYTES},
+    ledger::{Ledger, TaskOutput},
+    outline,
+    plan::{Connection, Plan, Source, TaskId},
+    platform::platform,
+    recipe::changes,
+};
+
+const FORMAT: u32 = 1;
+
+#[derive(Debug, Serialize, Deserialize)]
+pub struct Pin {
+    format: u32,
+    /// The name of the artifact's only file.
+    pub name: String,
+    pub digest: Digest,
+    /// The digest of the operations, parameters and edges of all the tasks behind the pin.
+    pub graph: Digest,
+    pub tasks: usize,
+    pub cost_seconds: f64,
+    pub platform: String,
+    pub parameters: BTreeMap<String, String>,
+    /// The files that those tasks read.
+    pub inputs: BTreeMap<String, Digest>,
+    pub code: Listing,
+}
+
+/// A pin that fits the study as declared.
+pub struct Pinned {
+    pub record: Pin,
+    pub bytes: Vec<u8>,
+    /// The code that has changed since the pin was made. Such changes do not force a rebuild.
+    pub changed_code: Vec<String>,
+}
+
+fn paths(plan: &Plan, id: TaskId) -> [PathBuf; 2] {
+    let file = plan.tasks[id].pin.as_deref().unwrap_or_default();
+    [file.to_owned(), format!("{file}.pin.json")].map(|file| plan.spec.root.join(file))
+}
+
+/// For each task of `ancestry`, a digest of the operations, parameters and edges that lead to it. An input file counts
+/// by the digest that `file` returns for its path.
+pub(super) fn graph_digests(
+    plan: &Plan,
+    ancestry: &[TaskId],
+    file: impl Fn(&str) -> Option<Digest>,
+) -> HashMap<TaskId, Digest> {
+    let mut digests = HashMap::new();
+    for &id in ancestry {
+        let source = |connection: &Connection, source: &Source| match source {
+            Source::Task(input) => {
+                Some((digests[input], connection.gathers.then_some(&plan.tasks[*input].coordinates)))
+            }
+            Source::File(read) => file(&read.0).map(|digest| (digest, None)),
+            Source::Graph(_) => None,
+        };
+        let inputs = plan.tasks[id].inputs.iter().map(|connection| {
+            (&connection.port, connection.sources.iter().map(|each| source(connection, each)).collect::<Vec<_>>())
+        });
+        let digest = Digest::of(&(&plan.stage_of(id).operation, &plan.tasks[id].params, inputs.collect::<Vec<_>>()));
+        digests.insert(id, digest);
+    }
+    digests
+}
+
+/// The graph digest of the last task. It leaves the input files out, since a pin can be used without them.
+fn graph_digest(plan: &Plan, ancestry: &[TaskId]) -> Digest {
+    graph_digests(plan, ancestry, |_| None)[&ancestry[ancestry.len() - 1]]
+}
+
+pub fn load(plan: &Plan, id: TaskId) -> Result<Pinned> {
+    let stage = plan.stage_of(id);
+    let [path, record_path] = paths(plan, id);
+    let file = plan.tasks[id].pin.as_deref().unwrap_or_default();
+    let repin = format!("`calibo repro {} --repin`", stage.name);
+    let refuse = |cause: String| Error::input(cause).at(&stage.place);
+    let (Some(bytes), Some(record)) =
+        (files::read(&path, MAX_BYTES)?, files::read_record::<Pin>(&record_path, FORMAT)?)
+    else {
+        return Err(refuse(format!("the pinned {file}, or its record, is missing"))
+            .hint(format!("restore it from version control, or make it with {repin}")));
+    };
+    let cost =
+        format!("{repin}, which last took {:.1} core-minutes for {} tasks", record.cost_seconds / 60.0, record.tasks);
+    if Digest::of_bytes(&bytes) != record.digest {
+        return Err(refuse(format!("{file} has been edited since it was pinned"))
+            .hint(format!("restore it from version control, or rebuild it with {cost}")));
+    }
+    let ancestry = plan.ancestry(&[id], |_| false);
+    let mut differences = Vec::new();
+    if graph_digest(plan, &ancestry) != record.graph {
+        differences = changes(&record.parameters, &outline::parameters(plan, ancestry.iter().copied()));
+        differences.push(format!("it would now take {} tasks", ancestry.len()));
+    }
+    let inputs: BTreeSet<&String> =
+        ancestry.iter().flat_map(|&id| plan.tasks[id].files()).map(|(path, _)| path).collect();
+    for input in inputs {
+        let bytes = files::read(&plan.spec.root.join(input), MAX_BYTES)?;
+        if bytes.is_some_and(|bytes| !record.inputs.values().any(|digest| *digest == Digest::of_bytes(&bytes))) {
+            differences.push(format!("{input} has changed"));
+        }
+    }
+    if !differences.is_empty() {
+        let cause = format!("{file} was pinned with other settings: {}", differences.join("; "));
+        return Err(refuse(cause).hint(format!("undo the change, or rebuild it with {cost}")));
+    }
+    Ok(Pinned { changed_code: code::differences(&record.code, &outline::code(plan, ancestry)), record, bytes })
+}
+
+/// Writes the output of the task `id` to its pin, if it has one.
+pub fn save(ledger: &Ledger, id: TaskId, outputs: &[Option<TaskOutput>]) -> Result<()> {
+    let (plan, Some(known)) = (ledger.plan, &outputs[id]) else { return Ok(()) };
+    let [(name, digest)] = &known.contents.0[..] else {
+        let cause = format!("a pinned task must make one file, but {} makes {}", plan.name(id), known.contents.0.len());
+        return Err(Error::input(cause).at(&plan.stage_of(id).place));
+    };
+    let ancestry = plan.ancestry(&[id], |_| false);
+    let [path, record_path] = paths(plan, id);
+    let resumed = |id: &TaskId| Some(ledger.resumed.get(id)?.provenance());
+    let seconds = |id: &TaskId| {
+        resumed(id).map_or_else(|| Some(ledger.store.outcome(outputs[*id].as_ref()?.key)?.seconds), |part| part.seconds)
+    };
+    // If a part was computed by earlier code, the record lists that code in place of the current code.
+    let today = outline::code(plan, ancestry.iter().copied());
+    let of_parts = ancestry.iter().filter_map(resumed).flat_map(|part| &part.listing);
+    let earlier: Listing = of_parts
+        .filter(|(unit, digest)| today.get(*unit) != Some(digest))
+        .map(|(unit, digest)| (unit.clone(), digest.clone()))
+        .collect();
+    let files = ancestry.iter().flat_map(|&id| plan.tasks[id].files());
+    let record = Pin {
+        format: FORMAT,
+        name: name.clone(),
+        digest: *digest,
+        graph: graph_digest(plan, &ancestry),
+        tasks: ancestry.len(),
+        cost_seconds: ancestry.iter().filter_map(seconds).sum::<f64>().round(),
+        platform: platform(),
+        parameters: outline::parameters(plan, ancestry.iter().copied()),
+        inputs: files.filter_map(|(path, _)| Some((path.clone(), ledger.files.get(path)?.0[0].1))).collect(),
+        code: today.into_iter().chain(earlier).collect(),
+    };
+    files::replace(&path, &ledger.read(*digest)?)?;
+    files::write_record(&record_path, &record)
+}

@@ -1,0 +1,282 @@
+//! Expands a stage's declaration into its tasks.
+
+use std::{
+    collections::{BTreeSet, HashMap, HashSet},
+    sync::Arc,
+};
+
+use calibo_base::{Error, Result, component::CodeRoot};
+
+use super::{
+    Connection, Plan, Source, Task,
+    graph::PlannedStage,
+    wiring::{self, Matcher},
+};
+use crate::{
+    code::{Code, Operations},
+    coordinates::{Coordinates, Scalar},
+    digest::Digest,
+    files,
+    operation::Port,
+    outline,
+    spec::{Spec, Stage, matrix, node::Node, template},
+};
+
+const MAX_TASKS: usize = 1_000_000;
+const MAX_EDGES: usize = 20_000_000;
+const MAX_CHAINED_STAGES: usize = 200;
+
+impl<'a> Plan<'a> {
+    /// Plans `targets` and all that they depend on. It reads no file.
+    pub fn new(spec: &'a Spec, operations: &Operations, targets: &[String]) -> Result<Self> {
+        for op in spec.stages.values().map(|stage| &stage.op).chain(&spec.defaulted_operations) {
+            operations.registry.builder(op.text()?).map(drop).map_err(|error| error.at(&op.place))?;
+        }
+        let targets = if targets.is_empty() { &["all".to_owned()] } else { targets };
+        let plan = Self { spec, stages: Vec::new(), tasks: Vec::new(), targets: targets.to_vec(), goals: Vec::new() };
+        let mut planner = Planner {
+            plan,
+            operations,
+            open: Vec::new(),
+            matcher: Matcher::default(),
+            shared: Shared::default(),
+            edges: 0,
+        };
+        for name in spec.stages_of(targets)? {
+            let stage = planner.stage(&name, &spec.vars)?;
+            planner.plan.goals.extend(planner.plan.stages[stage].tasks.clone());
+        }
+        Ok(planner.plan)
+    }
+}
+
+struct Planner<'a, 'b> {
+    plan: Plan<'a>,
+    operations: &'b Operations,
+    /// The stages being expanded, each waiting for the next.
+    open: Vec<String>,
+    matcher: Matcher,
+    shared: Shared,
+    edges: usize,
+}
+
+/// What many tasks have in common, kept once.
+#[derive(Default)]
+struct Shared {
+    codes: HashMap<Vec<CodeRoot>, Arc<Code>>,
+    params: HashSet<Arc<str>>,
+    stages: HashMap<String, usize>,
+    /// Each path that is written, and the task that writes it.
+    written: HashMap<String, String>,
+    tasks: usize,
+}
+
+impl Planner<'_, '_> {
+    /// Expands the stage `name` if that is not yet done, and returns its index. Errors point at `mention`.
+    fn stage(&mut self, name: &str, mention: &Node) -> Result<usize> {
+        if let Some(&index) = self.shared.stages.get(name) {
+            return Ok(index);
+        }
+        let spec = self.plan.spec;
+        let stage = spec
+            .stages
+            .get(name)
+            .ok_or_else(|| Error::unknown("stage", name, spec.stages.keys()).at(&mention.place))?;
+        if let Some(start) = self.open.iter().position(|other| other == name) {
+            let cycle = [&self.open[start..], &self.open[start..=start]].concat().join(" needs ");
+            return Err(mention.refuse(format!("the stages form a cycle: {cycle}")).hint("remove one of these inputs"));
+        }
+        if self.open.len() >= MAX_CHAINED_STAGES {
+            return Err(mention.refuse(format!("more than {MAX_CHAINED_STAGES} stages form a chain")));
+        }
+        self.open.push(name.to_owned());
+        let mut all = matrix::expand(
+            &template::resolve(&stage.matrix, &spec.vars, &Coordinates::default())?,
+            MAX_TASKS.saturating_sub(self.shared.tasks),
+        )?;
+        if let Some(axis) = &stage.parts {
+            all = self.divide(stage, all, &template::resolve(axis, &spec.vars, &Coordinates::default())?)?;
+        }
+        self.shared.tasks += all.len();
+        let tasks =
+            all.into_iter().map(|coordinates| self.task(name, stage, coordinates)).collect::<Result<Vec<_>>>()?;
+        self.open.pop();
+
+        let (index, first) = (self.plan.stages.len(), self.plan.tasks.len());
+        self.plan.tasks.extend(tasks.into_iter().map(|task| Task { stage: index, ..task }));
+        let operation = stage.op.text()?.to_owned();
+        let place = stage.place.clone();
+        self.plan.stages.push(PlannedStage {
+            name: name.to_owned(),
+            operation,
+            place,
+            tasks: first..self.plan.tasks.len(),
+            is_in_parts: stage.parts.is_some(),
+        });
+        self.shared.stages.insert(name.to_owned(), index);
+        Ok(index)
+    }
+
+    /// Splits each task of `whole` into parts, one for each value that `axis` takes among the task's inputs.
+    fn divide(&mut self, stage: &Stage, whole: Vec<Coordinates>, axis: &Node) -> Result<Vec<Coordinates>> {
+        let name: Arc<str> = axis.text()?.into();
+        if whole.iter().all(|coordinates| coordinates.get(&name).is_some()) {
+            return Ok(whole);
+        }
+        let mut parts = BTreeSet::new();
+        for coordinates in whole {
+            let inputs = template::resolve(&stage.inputs, &self.plan.spec.vars, &coordinates)?;
+            let mut upstream = Vec::new();
+            for source in inputs.table()?.values().flat_map(Node::items) {
+                if let wiring::Kind::Stage(mention) = wiring::kind(source)? {
+                    let index = self.stage(mention.text()?, mention)?;
+                    upstream.extend(self.matcher.tasks(&self.plan, index, source, &coordinates)?);
+                }
+            }
+            let of_inputs = || upstream.iter().map(|&id| &self.plan.tasks[id].coordinates);
+            let values: BTreeSet<&Scalar> = of_inputs().filter_map(|input| input.get(&name)).collect();
+            if values.is_empty() {
+                let axes: BTreeSet<&str> = of_inputs().flat_map(Coordinates::axes).chain(coordinates.axes()).collect();
+                return Err(Error::unknown("axis", &name, axes).context("in `parts`").at(&axis.place));
+            }
+            parts.extend(values.into_iter().map(|value| coordinates.with(name.clone(), value.clone())));
+            if parts.len() > MAX_TASKS.saturating_sub(self.shared.tasks) {
+                return Err(axis.refuse(format!("with these parts, the plan has more than {MAX_TASKS} tasks")));
+            }
+        }
+        Ok(parts.into_iter().collect())
+    }
+
+    fn task(&mut self, name: &str, stage: &Stage, coordinates: Coordinates) -> Result<Task> {
+        let spec = self.plan.spec;
+        let resolve = |node: &Node| template::resolve(node, &spec.vars, &coordinates);
+        let params = resolve(&stage.params)?;
+        params.table()?;
+        let selected = self.operations.registry.builder(stage.op.text()?)?(&params.json())
+            .map_err(|error| params.locate(error))?;
+        let missing = selected.missing.map(|error| params.locate(error));
+        let inputs = self.inputs(&resolve(&stage.inputs)?, selected.component.ports(), name, &coordinates)?;
+
+        let mut publish = Vec::new();
+        for (file, path) in resolve(&stage.publish)?.table()? {
+            let path = self.claim(path, &["results", "reports"], coordinates.name_in(name))?;
+            publish.push((file.clone(), path.replacen('/', &format!("/{}/", spec.result_set), 1)));
+        }
+        let pin = stage
+            .pin
+            .as_ref()
+            .map(|pin| self.claim(&resolve(pin)?, &["data"], coordinates.name_in(name)))
+            .transpose()?;
+
+        let text = selected.settings.to_string();
+        let params = self.shared.params.get(text.as_str()).cloned().unwrap_or_else(|| text.into());
+        self.shared.params.insert(params.clone());
+        if !self.shared.codes.contains_key(&selected.code) {
+            self.shared
+                .codes
+                .insert(selected.code.clone(), Arc::new(Code::of(&selected.code, self.operations.fingerprints)?));
+        }
+        let modules: Vec<&str> = selected.code.iter().map(|root| root.module).collect();
+        let code = self.shared.codes[&selected.code].clone();
+        let class = Digest::of(&(name, modules));
+        Ok(Task {
+            stage: 0,
+            coordinates,
+            operation: selected.component,
+            params,
+            code,
+            class,
+            inputs,
+            publish,
+            pin,
+            missing,
+        })
+    }
+
+    fn inputs(
+        &mut self,
+        given: &Node,
+        ports: &[Port],
+        stage: &str,
+        coordinates: &Coordinates,
+    ) -> Result<Vec<Connection>> {
+        let mut named: Vec<(&str, bool)> = (ports.iter())
+            .filter_map(|port| match *port {
+                Port::One(name) => Some((name, false)),
+                Port::Many(name) => Some((name, true)),
+                Port::Any | Port::Graph(_) => None,
+            })
+            .collect();
+        let known: Vec<&str> = named.iter().map(|(name, _)| *name).collect();
+        let entries = if ports.contains(&Port::Any) { given.table()? } else { given.table_of(&known)? };
+        named.extend(entries.keys().filter(|name| !known.contains(&name.as_str())).map(|name| (name.as_str(), true)));
+        let mut inputs = Vec::with_capacity(named.len());
+        for (name, gathers) in named {
+            let missing = || {
+                given
+                    .refuse(format!("the stage `{stage}` lacks the input `{name}`"))
+                    .hint(format!("add inputs.{name} = {{ stage = \"…\" }}"))
+            };
+            let node = entries.get(name).ok_or_else(missing)?;
+            let mut sources = Vec::new();
+            for source in node.items() {
+                match wiring::kind(source)? {
+                    wiring::Kind::File(path) => {
+                        sources.push(Source::File(Arc::new((path.text()?.to_owned(), path.place.clone()))))
+                    }
+                    wiring::Kind::Stage(mention) => {
+                        let upstream = self.stage(mention.text()?, mention)?;
+                        sources.extend(
+                            self.matcher
+                                .tasks(&self.plan, upstream, source, coordinates)?
+                                .into_iter()
+                                .map(Source::Task),
+                        );
+                    }
+                }
+            }
+            if !gathers && sources.len() != 1 {
+                let cause =
+                    format!("`{name}` takes one task, but {} match for {}", sources.len(), coordinates.name_in(stage));
+                return Err(node
+                    .refuse(cause)
+                    .hint("add the other stage's axes to this matrix, or choose with `where`"));
+            }
+            self.edges += sources.len();
+            if self.edges > MAX_EDGES {
+                return Err(node
+                    .refuse(format!("the tasks have more than {MAX_EDGES} inputs between them"))
+                    .hint("gather them once, in a stage of its own"));
+            }
+            inputs.push(Connection { port: name.into(), gathers, sources });
+        }
+        for port in ports {
+            if let Port::Graph(name) = *port {
+                let sources = vec![Source::Graph(Arc::new(outline::graph(&self.plan, &inputs)))];
+                inputs.push(Connection { port: name.into(), gathers: false, sources });
+            }
+        }
+        Ok(inputs)
+    }
+
+    /// Checks that a path lies in one of `folders`, and that no other task writes it.
+    fn claim(&mut self, node: &Node, folders: &[&str], task: String) -> Result<String> {
+        let path = node.text()?;
+        let is_inside =
+            path.split_once('/').is_some_and(|(folder, _)| folders.contains(&folder)) && files::is_contained(path);
+        let is_manifest = path == "results/manifest.json"
+            || path == "results/manifest"
+            || (path.starts_with("results/manifest/") && (path.ends_with(".part") || path.contains("/carry-")));
+        if !is_inside || path.split('/').any(|part| ["", "."].contains(&part)) || is_manifest {
+            return Err(node
+                .refuse(format!("a task may not write `{path}`"))
+                .hint(format!("name a file inside {}/", folders.join("/ or "))));
+        }
+        match self.shared.written.insert(path.to_owned(), task.clone()) {
+            Some(other) => Err(node
+                .refuse(format!("both {other} and {task} write {path}"))
+                .hint("put the matrix's axes in the name, as ${axis}")),
+            None => Ok(path.to_owned()),
+        }
+    }
+}

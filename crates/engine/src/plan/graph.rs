@@ -1,0 +1,100 @@
+//! Tasks and their edges.
+
+use std::{ops::Range, sync::Arc};
+
+use calibo_base::{Error, Place};
+
+use crate::{code::Code, coordinates::Coordinates, digest::Digest, operation::Operation, spec::Spec};
+
+/// An index into `Plan::tasks`. A task's inputs always have smaller ids than the task.
+pub type TaskId = usize;
+
+pub struct Plan<'a> {
+    pub spec: &'a Spec,
+    /// The stages, each listed after those that it takes inputs from.
+    pub stages: Vec<PlannedStage>,
+    pub tasks: Vec<Task>,
+    /// The targets and stages that were asked for. `goals` holds their tasks.
+    pub targets: Vec<String>,
+    pub goals: Vec<TaskId>,
+}
+
+pub struct PlannedStage {
+    pub name: String,
+    pub operation: String,
+    pub place: Place,
+    pub tasks: Range<TaskId>,
+    /// Whether its outputs are committed in parts, so that a long computation can go on from them.
+    pub is_in_parts: bool,
+}
+
+pub struct Task {
+    /// An index into `Plan::stages`.
+    pub stage: usize,
+    pub coordinates: Coordinates,
+    pub operation: Box<dyn Operation>,
+    /// The operation's settings, as canonical JSON.
+    pub params: Arc<str>,
+    pub code: Arc<Code>,
+    /// The timing class. Tasks of one stage that run the same code share it, as they take about equally long.
+    pub class: Digest,
+    pub inputs: Vec<Connection>,
+    /// Each file of its artifact that is published, with its path in the project.
+    pub publish: Vec<(String, String)>,
+    pub pin: Option<String>,
+    /// The error to give if this machine lacks a file or a tool that the task's program needs.
+    pub missing: Option<Error>,
+}
+
+/// A port and the sources that feed it.
+pub struct Connection {
+    pub port: Box<str>,
+    /// Whether the port takes many inputs. If so, their coordinates are in the task's key.
+    pub gathers: bool,
+    pub sources: Vec<Source>,
+}
+
+#[derive(Debug, Clone)]
+pub enum Source {
+    Task(TaskId),
+    /// A path from the project's folder, and where the TOML names it.
+    File(Arc<(String, Place)>),
+    /// The text of `graph.json`.
+    Graph(Arc<Vec<u8>>),
+}
+
+impl Task {
+    pub fn sources(&self) -> impl Iterator<Item = &Source> {
+        self.inputs.iter().flat_map(|connection| &connection.sources)
+    }
+
+    pub fn upstream(&self) -> impl Iterator<Item = TaskId> {
+        self.sources().filter_map(|source| if let Source::Task(id) = source { Some(*id) } else { None })
+    }
+
+    pub fn files(&self) -> impl Iterator<Item = &(String, Place)> {
+        self.sources().filter_map(|source| if let Source::File(file) = source { Some(&**file) } else { None })
+    }
+}
+
+impl Plan<'_> {
+    pub fn stage_of(&self, id: TaskId) -> &PlannedStage {
+        &self.stages[self.tasks[id].stage]
+    }
+
+    pub fn name(&self, id: TaskId) -> String {
+        self.tasks[id].coordinates.name_in(&self.stage_of(id).name)
+    }
+
+    /// Lists `goals` and all that they depend on, in order. It skips the inputs of tasks for which `stop_at` is true.
+    pub fn ancestry(&self, goals: &[TaskId], stop_at: impl Fn(TaskId) -> bool) -> Vec<TaskId> {
+        let mut reached = vec![false; self.tasks.len()];
+        goals.iter().for_each(|&id| reached[id] = true);
+        for id in (0..self.tasks.len()).rev() {
+            if reached[id] && !stop_at(id) {
+                self.tasks[id].upstream().for_each(|input| reached[input] = true);
+            }
+        }
+        (0..self.tasks.len()).filter(|&id| reached[id]).collect()
+    }
+}

@@ -1,0 +1,7 @@
+//! The stages, expanded to a graph of tasks.
+
+mod expand;
+mod graph;
+mod wiring;
+
+pub use graph::{Connection, Plan, PlannedStage, Source, Task, TaskId};

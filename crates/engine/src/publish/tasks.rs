@@ -1,0 +1,146 @@
+//! Lists the finished tasks in the manifest's parts. A part whose entries are all still valid is left as it is.
+
+use std::{
+    collections::{BTreeMap, BTreeSet, HashMap, HashSet},
+    sync::Arc,
+};
+
+use calibo_base::Result;
+
+use crate::{
+    digest::Digest,
+    ledger::{Ledger, Origin, TaskOutput},
+    manifest::{
+        Lookup, Manifest,
+        part::{Entry, Group, Part, Provenance},
+    },
+    plan::{PlannedStage, TaskId},
+    platform::platform,
+};
+
+/// Lists the finished tasks in `manifest`, and returns whether any of them has a name that it lacked.
+pub fn list_tasks(ledger: &Ledger, outputs: &[Option<TaskOutput>], manifest: &mut Manifest) -> Result<bool> {
+    // A result that was carried in another result set brings its evidence with it.
+    for carried in outputs.iter().flatten().filter_map(|known| known.carried.as_ref()) {
+        if !manifest.carries.iter().any(|carry| Arc::ptr_eq(carry, &carried.carry)) {
+            manifest.carries.push(carried.carry.clone());
+        }
+    }
+    let evidence = manifest.carries.iter().flat_map(|carry| &carry.classes);
+    let lister = Lister { ledger, outputs, carried_groups: evidence.flat_map(|class| class.groups.clone()).collect() };
+    manifest.parts.retain(|part| ledger.plan.spec.stages.contains_key(part.stage()));
+    let mut has_new_tasks = false;
+    for stage in &ledger.plan.stages {
+        let earlier = manifest.parts.extract_if(.., |part| part.stage() == stage.name).collect();
+        let (parts, is_larger) = lister.parts(stage, earlier)?;
+        manifest.parts.extend(parts);
+        has_new_tasks |= is_larger;
+    }
+    Ok(has_new_tasks)
+}
+
+struct Lister<'a> {
+    ledger: &'a Ledger<'a>,
+    outputs: &'a [Option<TaskOutput>],
+    carried_groups: HashSet<String>,
+}
+
+impl Lister<'_> {
+    fn finished(&self, id: TaskId) -> Option<&TaskOutput> {
+        self.outputs[id].as_ref().filter(|known| known.origin != Origin::Pinned)
+    }
+
+    /// The stage's parts after this run, and whether they list a task that `earlier` didn't.
+    fn parts(&self, stage: &PlannedStage, earlier: Vec<Part>) -> Result<(Vec<Part>, bool)> {
+        let plan = self.ledger.plan;
+        let ids: HashMap<String, TaskId> =
+            stage.tasks.clone().map(|id| (plan.tasks[id].coordinates.to_string(), id)).collect();
+        // A task that this run didn't need keeps its entry, as long as it exists.
+        let holds = |group: &Group, entry: &Entry| {
+            ids.get(&entry.name).is_some_and(|&id| {
+                self.finished(id).is_none_or(|known| {
+                    (entry.key, entry.output) == (known.computed_key().into(), known.digest)
+                        && entry.files.len() == if stage.is_in_parts { known.contents.0.len() } else { 0 }
+                        && known.carried.as_ref().is_none_or(|carried| carried.evidence.groups.contains(&group.id))
+                })
+            })
+        };
+        let is_intact =
+            |part: &Part| part.groups.iter().all(|group| group.entries.iter().all(|entry| holds(group, entry)));
+        let (mut parts, broken): (Vec<Part>, Vec<Part>) = earlier.into_iter().partition(is_intact);
+        let listed_in = |parts: &[Part]| -> HashSet<TaskId> {
+            let entries = parts.iter().flat_map(|part| &part.groups).flat_map(|group| &group.entries);
+            entries.filter_map(|entry| ids.get(&entry.name).copied()).collect()
+        };
+        let (still_listed, once_listed) = (listed_in(&parts), listed_in(&broken));
+        let to_list: Vec<TaskId> =
+            stage.tasks.clone().filter(|&id| self.finished(id).is_some() && !still_listed.contains(&id)).collect();
+
+        let mut groups = self.groups(stage, &to_list)?;
+        for group in broken.iter().flat_map(|part| &part.groups) {
+            let is_left = |entry: &&Entry| ids.get(&entry.name).is_some_and(|&id| self.finished(id).is_none());
+            let entries: Vec<Entry> = group.entries.iter().filter(is_left).cloned().collect();
+            groups.extend((!entries.is_empty()).then(|| Group::new(self.inherited(stage, group), entries)));
+        }
+        parts.extend((!groups.is_empty()).then(|| Part::new(groups)));
+        Ok((parts, to_list.iter().any(|id| !once_listed.contains(id))))
+    }
+
+    /// Sorts finished tasks into groups. A carried task stays with the code that really computed it.
+    fn groups(&self, stage: &PlannedStage, tasks: &[TaskId]) -> Result<Vec<Arc<Group>>> {
+        let (ledger, plan) = (self.ledger, self.ledger.plan);
+        let mut current = BTreeMap::<(Digest, String), (Vec<TaskId>, Vec<Entry>)>::new();
+        let mut carried = BTreeMap::<&str, (&Group, Vec<Entry>)>::new();
+        for (id, known) in tasks.iter().filter_map(|&id| Some((id, self.finished(id)?))) {
+            let entry = Entry::new(ledger, id, known)?;
+            if let Some(group) = known.carried.as_ref().map(|carried| &*carried.listed.group) {
+                carried.entry(&group.id).or_insert((group, Vec::new())).1.push(entry);
+            } else {
+                let (ids, entries) = current.entry((plan.tasks[id].code.digest, self.platform(known))).or_default();
+                ids.push(id);
+                entries.push(entry);
+            }
+        }
+        let current = current.into_iter().map(|((_, platform), (ids, entries))| {
+            Group::new(Provenance::new(plan, &ids, platform, ledger.data_read_by(ids.iter().copied())), entries)
+        });
+        let carried = carried.into_values().map(|(group, entries)| Group::new(self.inherited(stage, group), entries));
+        Ok(current.chain(carried).collect())
+    }
+
+    /// The platform that computed the result. For an imported or a committed result, it may not be this one.
+    fn platform(&self, known: &TaskOutput) -> String {
+        let stored = self.ledger.store.outcome(known.key).map(|outcome| outcome.platform.to_string());
+        let listed = || Some(self.ledger.committed.with_key(known.key).next()?.provenance().platform.clone());
+        stored.or_else(listed).unwrap_or_else(platform)
+    }
+
+    /// The provenance to use when some tasks of `group` move to a new part.
+    fn inherited(&self, stage: &PlannedStage, group: &Group) -> Provenance {
+        let first_group = self.carried_groups.get(&group.id).cloned();
+        Provenance { stage: stage.name.clone(), first_group, ..group.provenance.clone() }
+    }
+}
+
+/// Withdraws the carry of each class in which a task has run again and given other bytes. Returns those classes.
+pub fn withdraw_refuted(
+    ledger: &Ledger,
+    outputs: &[Option<TaskOutput>],
+    ran: &[TaskId],
+    manifest: &mut Manifest,
+) -> Vec<String> {
+    if ledger.manifest.carries.is_empty() || ran.is_empty() {
+        return Vec::new();
+    }
+    let lookup = Lookup::new([&ledger.manifest]);
+    let refutes = |&id: &TaskId| {
+        let carried = lookup.carried(&ledger.recipe(id, outputs)?, &ledger.plan.tasks[id].code)?;
+        (outputs[id].as_ref()?.digest != carried.listed.entry().output)
+            .then(|| (carried.evidence.class.clone(), carried.evidence.to))
+    };
+    let refuted: BTreeSet<(String, Digest)> = ran.iter().filter_map(refutes).collect();
+    for carry in manifest.carries.iter_mut().filter(|_| !refuted.is_empty()) {
+        Arc::make_mut(carry).classes.retain(|evidence| !refuted.contains(&(evidence.class.clone(), evidence.to)));
+    }
+    refuted.into_iter().map(|(class, _)| class).collect()
+}

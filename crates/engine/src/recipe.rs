@@ -1,0 +1,80 @@
+//! A recipe holds all that decides a task's output. Its digest is the task's key, and its differences from an earlier
+//! recipe explain a re-run, so the key and the explanation cannot disagree.
+
+use std::{collections::BTreeMap, sync::Arc};
+
+use serde::{Deserialize, Serialize};
+use serde_json::Value;
+
+use crate::digest::Digest;
+
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+pub struct Recipe {
+    pub operation: String,
+    /// The operation's parameters, as canonical JSON.
+    pub params: Arc<str>,
+    /// For each port, the digest of its input. For a port with many inputs, it covers them all and their coordinates.
+    pub inputs: Vec<(String, Digest)>,
+    /// The digest of the code's listing.
+    pub code: Digest,
+}
+
+impl Recipe {
+    pub fn key(&self) -> Digest {
+        Digest::of(self)
+    }
+
+    /// The key that it would have with other code.
+    pub fn key_under(&self, code: Digest) -> Digest {
+        Digest::of(&(&self.operation, &self.params, &self.inputs, code))
+    }
+}
+
+/// An artifact by reference: each file's name and digest, in order of name.
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Contents(pub Vec<(String, Digest)>);
+
+impl Contents {
+    pub fn digest(&self) -> Digest {
+        Digest::of(self)
+    }
+
+    pub fn file(&self, name: &str) -> Option<Digest> {
+        self.0.iter().find(|(other, _)| other == name).map(|(_, digest)| *digest)
+    }
+
+    pub fn names(&self) -> impl Iterator<Item = &str> {
+        self.0.iter().map(|(name, _)| name.as_str())
+    }
+}
+
+/// Flattens JSON parameters to a map from dotted names to values. A list counts as one value.
+pub fn flatten(params: &str) -> BTreeMap<String, String> {
+    let mut pending = vec![(String::new(), serde_json::from_str(params).unwrap_or(Value::Null))];
+    let mut flat = BTreeMap::new();
+    while let Some((name, value)) = pending.pop() {
+        match value {
+            Value::Object(entries) => {
+                pending.extend(
+                    entries
+                        .into_iter()
+                        .map(|(key, value)| (if name.is_empty() { key } else { format!("{name}.{key}") }, value)),
+                );
+            }
+            Value::Null => {}
+            value => drop(flat.insert(name, value.to_string())),
+        }
+    }
+    flat
+}
+
+/// Returns the sentence "`name` was OLD, is NEW" for each entry that differs.
+pub fn changes(old: &BTreeMap<String, String>, new: &BTreeMap<String, String>) -> Vec<String> {
+    let names = new.keys().chain(old.keys().filter(|name| !new.contains_key(*name)));
+    let spell =
+        |side: &BTreeMap<String, String>, name: &String| side.get(name).cloned().unwrap_or_else(|| "unset".into());
+    names
+        .filter(|name| old.get(*name) != new.get(*name))
+        .map(|name| format!("`{name}` was {}, is {}", spell(old, name), spell(new, name)))
+        .collect()
+}

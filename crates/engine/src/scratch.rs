@@ -1,0 +1,67 @@
+//! Temporary folders that are swept away even if the process that made them is killed.
+
+use std::{
+    fs::{self, File},
+    io,
+    path::{Path, PathBuf},
+    sync::Once,
+};
+
+use calibo_base::{Error, Result};
+use tempfile::NamedTempFile;
+
+const PREFIX: &str = "calibo-scratch-";
+
+/// A folder, and beside it a file that stays locked for as long as the folder is in use.
+pub struct Scratch {
+    folder: PathBuf,
+    file: NamedTempFile,
+}
+
+impl Scratch {
+    pub fn new() -> Result<Self> {
+        sweep();
+        let create = || -> io::Result<Self> {
+            let file = tempfile::Builder::new().prefix(PREFIX).suffix(".log").rand_bytes(12).tempfile()?;
+            // Where files cannot be locked, `sweep` cannot take the lock either, and leaves the folder alone.
+            drop(file.as_file().lock());
+            let folder = file.path().with_extension("");
+            let mut builder = fs::DirBuilder::new();
+            #[cfg(unix)]
+            std::os::unix::fs::DirBuilderExt::mode(&mut builder, 0o700);
+            builder.create(&folder).map(|()| Self { folder, file })
+        };
+        create().map_err(|cause| Error::writing(&std::env::temp_dir(), cause))
+    }
+
+    pub fn folder(&self) -> &Path {
+        &self.folder
+    }
+
+    /// The locked file, which may serve as a log.
+    pub fn file(&self) -> &NamedTempFile {
+        &self.file
+    }
+}
+
+impl Drop for Scratch {
+    fn drop(&mut self) {
+        drop(fs::remove_dir_all(&self.folder));
+    }
+}
+
+/// Removes the folders that no living process holds. It looks once in each process.
+pub fn sweep() {
+    static SWEPT: Once = Once::new();
+    SWEPT.call_once(|| {
+        let entries = std::env::temp_dir().read_dir().into_iter().flatten().flatten();
+        let ours = entries.filter(|entry| entry.file_name().to_string_lossy().starts_with(PREFIX));
+        // A folder is made only once its file is locked, so a free lock means that its owner has gone.
+        for folder in ours.filter(|entry| entry.file_type().is_ok_and(|kind| kind.is_dir())).map(|entry| entry.path()) {
+            let file = folder.with_extension("log");
+            if file.is_file() && File::open(&file).is_ok_and(|file| file.try_lock().is_ok()) {
+                drop(fs::remove_dir_all(&folder).and_then(|()| fs::remove_file(&file)));
+            }
+        }
+    });
+}

@@ -1,0 +1,357 @@
+//! Submits the ready tasks to Slurm, and copies the jobs' results into the cache.
+
+use std::{
+    collections::{BTreeMap, HashMap, HashSet},
+    sync::atomic::Ordering,
+    thread,
+    time::{Duration, Instant, SystemTime},
+};
+
+use calibo_base::{Error, Result};
+
+use super::{
+    Settings, cluster,
+    packing::pack,
+    spool::{Batch, Receipt},
+};
+use crate::{
+    digest::Digest,
+    forecast::{Forecast, Prospect},
+    ledger::Ledger,
+    order::Order,
+    plan::TaskId,
+    scheduler::{Control, Execution, Progress},
+    work::Job,
+};
+
+const TICK: Duration = Duration::from_millis(50);
+/// How long the cluster may go without answering, or without accepting any job, before the run fails.
+const PATIENCE: Duration = Duration::from_secs(600);
+
+/// Brings the wanted tasks up to date. However it ends, none of its jobs is left in the queue.
+pub fn execute(ledger: &Ledger, force: bool, settings: &Settings, control: &Control) -> Result<Execution> {
+    let mut controller = Controller {
+        ledger,
+        settings,
+        forced: ledger.wanted.iter().copied().filter(|_| force).collect(),
+        largest_array: cluster::largest_array()?,
+        most_jobs: settings.most_jobs,
+        submitted: Vec::new(),
+        owners: HashMap::new(),
+        losses: HashMap::new(),
+        settled: HashMap::new(),
+        execution: Execution::default(),
+        answered: Instant::now(),
+        deadline: control
+            .deadline
+            .map(|deadline| SystemTime::now() + deadline.saturating_duration_since(Instant::now())),
+    };
+    let outcome = controller.adopt().and_then(|()| controller.drive(control));
+    outcome.and(controller.withdraw())?;
+    ledger.store.sync()?;
+    let Forecast { outputs, prospects, .. } = controller.survey().0;
+    let outputs =
+        outputs.into_iter().zip(prospects).map(|(known, prospect)| known.filter(|_| prospect == Prospect::Stays));
+    Ok(Execution { outputs: outputs.collect(), ..controller.execution })
+}
+
+/// A job that was submitted, and whose results are not yet in.
+struct SubmittedJob {
+    batch: Batch,
+    index: usize,
+    /// The key and the class of each task, and the time of the result that it is to replace.
+    tasks: Vec<(Digest, Digest, u64)>,
+    since: Instant,
+    gone_since: Option<Instant>,
+}
+
+struct Controller<'a> {
+    ledger: &'a Ledger<'a>,
+    settings: &'a Settings,
+    /// The tasks whose stored results don't count.
+    forced: HashSet<TaskId>,
+    largest_array: usize,
+    most_jobs: usize,
+    submitted: Vec<SubmittedJob>,
+    /// The first task that asked for each key.
+    owners: HashMap<Digest, TaskId>,
+    losses: HashMap<Digest, usize>,
+    /// For each key that this run has finished with, whether its task succeeded.
+    settled: HashMap<Digest, bool>,
+    execution: Execution,
+    answered: Instant,
+    /// After this time no job is submitted, and running jobs start no further task.
+    deadline: Option<SystemTime>,
+}
+
+impl SubmittedJob {
+    fn new(batch: &Batch, index: usize, orders: &[Order]) -> Self {
+        let tasks = orders.iter().map(|order| (order.recipe.key(), order.class, order.supersedes)).collect();
+        Self { batch: batch.clone(), index, tasks, since: Instant::now(), gone_since: None }
+    }
+}
+
+impl Controller<'_> {
+    /// Takes over from controllers that died: their finished work is kept, and their queued jobs are waited for.
+    fn adopt(&mut self) -> Result<()> {
+        let queue = cluster::queue()?;
+        for batch in Batch::all(self.ledger.store.folder()) {
+            for index in 0.. {
+                let Some(assignment) = batch.assignment(index)? else { break };
+                let submission = SubmittedJob::new(&batch, index, &assignment.orders);
+                if queue.contains(&(batch.name(), index)) {
+                    self.submitted.push(submission)
+                } else {
+                    self.take_in(&submission)?
+                }
+            }
+            self.tidy(&batch)?;
+        }
+        Ok(())
+    }
+
+    fn drive(&mut self, control: &Control) -> Result<()> {
+        let mut ready = Vec::new();
+        let mut left = 0;
+        let mut has_news = true;
+        let mut changed = Instant::now();
+        let is_interrupted = || control.interrupted.load(Ordering::Relaxed);
+        loop {
+            if has_news {
+                let forecast;
+                (forecast, ready) = self.survey_and_derive();
+                (left, changed) =
+                    (self.ledger.wanted.iter().filter(|&&id| forecast.may_run(id)).count(), Instant::now());
+            }
+            if is_interrupted() || (!control.keep_going && !self.execution.failures.is_empty()) || ready.is_empty() {
+                return Ok(());
+            }
+            if !self.is_late() {
+                self.submit(&ready)?;
+            } else if self.submitted.is_empty() {
+                return Ok(());
+            }
+            let done = self.execution.ran.len();
+            let activities = vec![format!("{} jobs on Slurm", self.submitted.len())];
+            (control.on_progress)(Progress { done, total: done + left, seconds_left: None, activities });
+            // Poll often just after a change, when another is likely. Then slow down, to spare the cluster.
+            let pause = (0.5 + changed.elapsed().as_secs_f64() / 2.0).min(self.settings.poll_seconds);
+            let start = Instant::now();
+            while start.elapsed().as_secs_f64() < pause && !is_interrupted() {
+                thread::sleep(TICK);
+            }
+            has_news = self.collect()?;
+        }
+    }
+
+    fn is_late(&self) -> bool {
+        self.deadline.is_some_and(|deadline| SystemTime::now() >= deadline)
+    }
+
+    /// The forecast, and one job for each key that is ready to run or is running.
+    fn survey(&mut self) -> (Forecast, Vec<Job>) {
+        let ledger = self.ledger;
+        loop {
+            let forecast = Forecast::new(ledger, &|id| self.forced.contains(&id));
+            let mut ready = Vec::new();
+            let forced = self.forced.len();
+            for &id in ledger.wanted.iter().filter(|&&id| forecast.prospects[id] >= Prospect::Needed) {
+                let job = ledger
+                    .recipe(id, &forecast.outputs)
+                    .and_then(|recipe| Job::new(ledger, id, recipe, &forecast.outputs));
+                let Some((key, job)) = job.map(|job| (job.recipe.key(), job)) else { continue };
+                match self.settled.get(&key) {
+                    Some(true) => drop(self.forced.remove(&id)),
+                    None if *self.owners.entry(key).or_insert(id) == id => ready.push(job),
+                    _ => {}
+                }
+            }
+            if forced == self.forced.len() {
+                return (forecast, ready);
+            }
+        }
+    }
+
+    /// Like `survey`, but first runs the ready derivations here, since they take less time than a submission.
+    fn survey_and_derive(&mut self) -> (Forecast, Vec<Job>) {
+        loop {
+            let (forecast, ready) = self.survey();
+            let (here, there): (Vec<Job>, Vec<Job>) =
+                ready.into_iter().partition(|job| self.ledger.plan.tasks[job.id].operation.is_derivation());
+            if here.is_empty() {
+                return (forecast, there);
+            }
+            here.into_iter().for_each(|job| self.settle(job.recipe.key(), job.run(self.ledger, &drop).map(drop)));
+        }
+    }
+
+    fn settle(&mut self, key: Digest, outcome: Result<()>) {
+        self.settled.insert(key, outcome.is_ok());
+        match (self.owners.get(&key), outcome) {
+            (Some(&id), Ok(())) => self.execution.ran.push(id),
+            (Some(&id), Err(error)) => self.execution.failures.push((id, error)),
+            (None, Ok(())) => {}
+            (None, Err(_)) => drop(self.settled.remove(&key)),
+        }
+    }
+
+    /// Returns the jobs to submit now, with their expected seconds. An untimed class sends one trial task first. The
+    /// rest follow once that task is timed, or once it has been out for longer than a job should take.
+    fn due<'j>(&self, ready: &'j [Job]) -> (Vec<&'j Job>, Vec<f64>) {
+        let submitted_tasks = || {
+            self.submitted
+                .iter()
+                .flat_map(|submission| submission.tasks.iter().map(move |task| (task, submission.since)))
+        };
+        let keys: HashSet<Digest> = submitted_tasks().map(|(task, _)| task.0).collect();
+        let mut first_submitted: HashMap<Digest, Instant> =
+            submitted_tasks().map(|(task, since)| (task.1, since)).rev().collect();
+        let whole_job = self.settings.job_seconds;
+        let expected = |job: &'j Job| {
+            let key = job.recipe.key();
+            let class = self.ledger.plan.tasks[job.id].class;
+            let seconds = match (self.ledger.store.typical_seconds(class), first_submitted.get(&class)) {
+                _ if keys.contains(&key) => return None,
+                // A task that keeps losing its job gets a job to itself, so that no other task is lost with it.
+                _ if self.losses.get(&key) > Some(&1) => whole_job,
+                (Some(seconds), _) => seconds,
+                (None, Some(since)) => Some(whole_job).filter(|&seconds| since.elapsed().as_secs_f64() > seconds)?,
+                (None, None) => {
+                    first_submitted.insert(class, Instant::now());
+                    whole_job / 100.0
+                }
+            };
+            Some((job, seconds))
+        };
+        ready.iter().filter_map(expected).unzip()
+    }
+
+    fn submit(&mut self, ready: &[Job]) -> Result<()> {
+        let ledger = self.ledger;
+        let room = self.most_jobs.saturating_sub(self.submitted.len());
+        if room == 0 {
+            return Ok(());
+        }
+        let (due, seconds) = self.due(ready);
+        let absolute = |path: &std::path::Path| std::path::absolute(path).map_err(|cause| Error::reading(path, cause));
+        let jobs: Vec<Vec<usize>> = pack(&seconds, self.settings).into_iter().take(room).collect();
+        for array in jobs.chunks(self.largest_array) {
+            let batch = Batch::create(ledger.store.folder(), cluster::SCRIPT)?;
+            let mut submitted = Vec::new();
+            for (index, tasks) in array.iter().enumerate() {
+                tasks.iter().try_for_each(|&task| ledger.store.put_code(&ledger.plan.tasks[due[task].id].code))?;
+                let orders: Vec<Order> = tasks.iter().map(|&task| due[task].order(ledger)).collect();
+                let mut locations = BTreeMap::new();
+                for &(_, digest) in
+                    orders.iter().flat_map(|order| order.inputs.iter().flatten()).flat_map(|files| &files.contents.0)
+                {
+                    if ledger.store.size(digest).is_none() {
+                        ledger.store.put_blob(digest, &ledger.read(digest)?)?;
+                    }
+                    if let Some((pack, offset)) = ledger.store.locate(digest) {
+                        locations.insert(digest, (absolute(&pack)?, offset));
+                    }
+                }
+                submitted.push(SubmittedJob::new(&batch, index, &orders));
+                batch.assign(index, orders, locations, self.deadline)?;
+            }
+            ledger.store.sync()?;
+            let is_taken =
+                cluster::submit(&batch, array.len(), &absolute(&ledger.plan.spec.root.join("."))?, self.settings);
+            if !matches!(is_taken, Ok(true)) {
+                batch.remove();
+            }
+            if !is_taken? {
+                self.most_jobs = (self.submitted.len() + array.len() / 2).max(1);
+                if self.submitted.is_empty() && self.answered.elapsed() > PATIENCE {
+                    return Err(Error::failure("the cluster takes no further job from this user")
+                        .hint("wait for your other jobs to end"));
+                }
+                return Ok(());
+            }
+            self.submitted.extend(submitted);
+        }
+        Ok(())
+    }
+
+    /// Collects the results of the jobs that have left the queue, and returns whether there were any.
+    fn collect(&mut self) -> Result<bool> {
+        let queue = match cluster::queue() {
+            _ if self.submitted.is_empty() => return Ok(false),
+            Err(_) if self.answered.elapsed() < PATIENCE => return Ok(false),
+            queue => queue?,
+        };
+        self.answered = Instant::now();
+        let mut ended = Vec::new();
+        for (position, submission) in self.submitted.iter_mut().enumerate() {
+            if !queue.contains(&(submission.batch.name(), submission.index)) {
+                let receipt = submission.batch.receipt(submission.index)?;
+                let waited = submission.gone_since.get_or_insert_with(Instant::now).elapsed();
+                if receipt.is_some() || waited.as_secs_f64() >= self.settings.latency_seconds {
+                    ended.push((position, receipt));
+                }
+            }
+        }
+        let has_news = !ended.is_empty();
+        for (position, receipt) in ended.into_iter().rev() {
+            let submission = self.submitted.remove(position);
+            self.take_in(&submission)?;
+            self.account(&submission, receipt);
+            self.tidy(&submission.batch)?;
+        }
+        Ok(has_news)
+    }
+
+    fn take_in(&self, submission: &SubmittedJob) -> Result<()> {
+        let pack = submission.batch.file(submission.index, "pack");
+        if pack.exists() { self.ledger.store.copy_in(&pack, 0) } else { Ok(()) }
+    }
+
+    fn is_stored(&self, &(key, _, supersedes): &(Digest, Digest, u64)) -> bool {
+        self.ledger.store.outcome(key).is_some_and(|outcome| outcome.finished > supersedes)
+    }
+
+    fn account(&mut self, submission: &SubmittedJob, receipt: Option<Receipt>) {
+        let mut failures = receipt.map(|receipt| receipt.failures).unwrap_or_default();
+        for task @ &(key, ..) in &submission.tasks {
+            if self.is_stored(task) {
+                self.settle(key, Ok(()));
+            } else if let Some((message, hint)) = failures.remove(&key) {
+                self.settle(key, Err(hint.into_iter().fold(Error::failure(message), Error::hint)));
+            } else if !self.is_late() {
+                let losses = *self.losses.entry(key).and_modify(|losses| *losses += 1).or_insert(1);
+                if losses > self.settings.retries {
+                    let cause = format!(
+                        "its job was lost {losses} times. The last one's log ends:\n{}",
+                        submission.batch.last_words(submission.index)
+                    );
+                    self.settle(
+                        key,
+                        Err(Error::failure(cause).hint("raise `time`, `memory` or `retries` under [slurm]")),
+                    );
+                }
+            }
+        }
+    }
+
+    fn tidy(&self, batch: &Batch) -> Result<()> {
+        if self.submitted.iter().all(|submission| submission.batch != *batch) {
+            self.ledger.store.sync().map(|()| batch.remove())?;
+        }
+        Ok(())
+    }
+
+    /// Cancels what is still queued or running, and keeps what it has finished.
+    fn withdraw(&mut self) -> Result<()> {
+        let submitted = std::mem::take(&mut self.submitted);
+        let batches = || submitted.chunk_by(|a, b| a.batch == b.batch);
+        batches().map(|submitted| cluster::cancel(&submitted[0].batch)).fold(Ok(()), Result::and)?;
+        for submission in &submitted {
+            self.take_in(submission)?;
+            let stored: Vec<Digest> =
+                submission.tasks.iter().filter(|task| self.is_stored(task)).map(|task| task.0).collect();
+            stored.into_iter().for_each(|key| self.settle(key, Ok(())));
+        }
+        batches().try_for_each(|submitted| self.tidy(&submitted[0].batch))
+    }
+}

@@ -1,0 +1,72 @@
+//! What runs inside a job.
+
+use std::{
+    fs::File,
+    io::{BufWriter, Write},
+    path::Path,
+    time::{Duration, Instant, SystemTime},
+};
+
+use calibo_base::{Error, Result};
+
+use super::spool::{Assignment, Batch};
+use crate::{
+    code::{Code, Operations},
+    digest::Digest,
+    operation::Operation,
+    recipe::{Recipe, changes, flatten},
+    store::read_located,
+};
+
+const SYNC_EVERY: Duration = Duration::from_secs(5);
+
+/// Carries out one job's orders, appending each result to the job's pack. The first failure is returned, for the log.
+pub fn work(folder: &Path, job: usize, operations: &Operations) -> Result<()> {
+    let batch = Batch { folder: folder.into() };
+    let missing = || {
+        Error::input(format!("there is no {}", batch.file(job, "orders").display()))
+            .hint("the cluster must share the cache's file system")
+    };
+    let Assignment { orders, locations, deadline, .. } = batch.assignment(job)?.ok_or_else(missing)?;
+    let path = batch.file(job, "pack");
+    let mut failures = Vec::new();
+    let mut synced = Instant::now();
+    let failed = |cause| Error::writing(&path, cause);
+    let mut pack = BufWriter::new(File::create(&path).map_err(failed)?);
+    let read = |digest: Digest| read_located(locations.get(&digest), digest).map(Into::into);
+    for order in orders.into_iter().take_while(|_| deadline.is_none_or(|deadline| SystemTime::now() < deadline)) {
+        let key = order.recipe.key();
+        match rebuild(&order.recipe, operations).and_then(|operation| order.carry_out(&*operation, &read, &drop)) {
+            Ok(finished) => finished.write(&mut pack).and_then(|()| pack.flush()).map_err(failed)?,
+            Err(error) => failures.push((key, error)),
+        }
+        if synced.elapsed() > SYNC_EVERY {
+            pack.get_ref().sync_data().map_err(failed)?;
+            synced = Instant::now();
+        }
+    }
+    pack.get_ref().sync_data().map_err(failed)?;
+    batch.sign(
+        job,
+        failures.iter().map(|(key, error)| (*key, (error.to_string(), error.advice().map(str::to_owned)))).collect(),
+    )?;
+    failures.into_iter().next().map_or(Ok(()), |(_, error)| Err(error))
+}
+
+/// Builds the recipe's operation. It fails if this host's code or settings differ from the controller's.
+fn rebuild(recipe: &Recipe, operations: &Operations) -> Result<Box<dyn Operation>> {
+    let refuse = |cause: String| {
+        Error::failure(format!("the worker is refused: {cause}"))
+            .hint("change nothing while a run is under way, or run it from a copy of the program")
+    };
+    let params = serde_json::from_str(&recipe.params).map_err(|cause| refuse(cause.to_string()))?;
+    let selected = operations.registry.builder(&recipe.operation)?(&params)?;
+    selected.missing.map_or(Ok(()), Err)?;
+    if Code::of(&selected.code, operations.fingerprints)?.digest != recipe.code {
+        return Err(refuse("it was built from other code than the controller".into()));
+    }
+    match changes(&flatten(&recipe.params), &flatten(&selected.settings.to_string())).first() {
+        Some(change) => Err(refuse(format!("between the controller and it, {change}"))),
+        None => Ok(selected.component),
+    }
+}

@@ -1,0 +1,233 @@
+//! Reading `pipeline.toml` and its includes, under a profile and overrides.
+
+use std::{
+    collections::BTreeMap,
+    path::{Path, PathBuf},
+    sync::Arc,
+};
+
+use calibo_base::{Error, Place, Result};
+
+use super::{
+    Stage, keys,
+    node::{Entries, Node, Value},
+    template,
+};
+use crate::{coordinates::Scalar, digest::Digest, files};
+
+pub const MAIN_FILE: &str = "pipeline.toml";
+const UNNAMED_PROFILE: &str = "default";
+const MAX_TOML_BYTES: u64 = 16 << 20;
+const MAX_INCLUDE_DEPTH: usize = 32;
+
+/// Which variant of a study is meant.
+#[derive(Debug, Clone, Default)]
+pub struct Selection {
+    pub profile: Option<String>,
+    /// The `--set` overrides, each written as `KEY=VALUE`.
+    pub overrides: Vec<String>,
+    pub tag: Option<String>,
+}
+
+#[derive(Debug)]
+pub struct Spec {
+    pub root: PathBuf,
+    pub profile: String,
+    pub profiles: Vec<String>,
+    pub overrides: Vec<String>,
+    /// The folder under `results/` and `reports/`.
+    pub result_set: String,
+    pub vars: Node,
+    pub stages: BTreeMap<String, Stage>,
+    /// The `[slurm]` table, before substitution.
+    pub slurm: Option<Node>,
+    /// Each operation that an entry of `defaults` lists.
+    pub defaulted_operations: Vec<Node>,
+    targets: Entries,
+}
+
+impl Spec {
+    pub fn load(root: &Path, selection: &Selection) -> Result<Self> {
+        let mut document = read(root, MAIN_FILE, &mut Vec::new(), &mut Vec::new())?;
+        let profiles: Vec<String> = document.entries("profiles")?.map(|(name, _)| name.clone()).collect();
+        let profile = apply_profile(&mut document, selection.profile.as_deref(), &profiles)?;
+        selection.overrides.iter().try_for_each(|assignment| apply_override(&mut document, assignment))?;
+        let result_set = match &selection.tag {
+            Some(tag) if profiles.contains(tag) || *tag == profile => {
+                return Err(Error::input(format!("the tag `{tag}` is a profile's name"))
+                    .hint("choose another, so that its results stay as they are"));
+            }
+            Some(tag) => tag.clone(),
+            None if selection.overrides.is_empty() => profile.clone(),
+            None => format!("{profile}-{}", &Digest::of(&selection.overrides).short()[..8]),
+        };
+        if !files::is_contained(&result_set) || result_set.contains('/') {
+            return Err(Error::input(format!("`{result_set}` cannot name a folder of results"))
+                .hint("use letters, digits and hyphens"));
+        }
+        let mut vars: Entries = document.entries("vars")?.map(|(name, node)| (name.clone(), node.clone())).collect();
+        for (name, value) in [("profile", profile.clone()), ("overrides", selection.overrides.join(", "))] {
+            if let Some(own) = vars
+                .insert(name.into(), document.holding(Value::Scalar(template::literal(&Scalar::Text(value.into())))))
+            {
+                return Err(own.refuse(format!("the variable `{name}` is built in")).hint("choose another name"));
+            }
+        }
+        let spec = Self {
+            root: root.into(),
+            overrides: selection.overrides.clone(),
+            vars: document.holding(Value::Table(Arc::new(vars))),
+            stages: document
+                .entries("stages")?
+                .map(|(name, node)| Ok((name.clone(), Stage::read(name, node, &document)?)))
+                .collect::<Result<_>>()?,
+            targets: document.entries("targets")?.map(|(name, node)| (name.clone(), node.clone())).collect(),
+            defaulted_operations: document
+                .entries("defaults")?
+                .flat_map(|(_, defaults)| defaults.get("op"))
+                .flat_map(Node::items)
+                .cloned()
+                .collect(),
+            slurm: document.get("slurm").cloned(),
+            profile,
+            profiles,
+            result_set,
+        };
+        if let Some((name, node)) = spec.targets.iter().find(|(name, _)| spec.stages.contains_key(*name)) {
+            return Err(node.refuse(format!("`{name}` is both a target and a stage")).hint("rename one of them"));
+        }
+        spec.stages_of(&spec.targets.keys().cloned().collect::<Vec<_>>())?;
+        Ok(spec)
+    }
+
+    pub fn stage_names(&self) -> Vec<String> {
+        self.stages.keys().cloned().collect()
+    }
+
+    /// Expands names of targets and stages to stages. `all` means every stage, unless the study defines it.
+    pub fn stages_of(&self, names: &[String]) -> Result<Vec<String>> {
+        let mut pending: Vec<(&str, Option<&Node>)> = names.iter().rev().map(|name| (name.as_str(), None)).collect();
+        let mut stages = Vec::new();
+        let mut seen = std::collections::HashSet::new();
+        while let Some((name, written)) = pending.pop() {
+            if !seen.insert(name) {
+                continue;
+            } else if self.stages.contains_key(name) {
+                stages.push(name.to_owned());
+            } else if let Some(members) = self.targets.get(name) {
+                for member in members.items().iter().rev() {
+                    pending.push((member.text()?, Some(member)));
+                }
+            } else if name == "all" {
+                pending.extend(self.stages.keys().rev().map(|name| (name.as_str(), None)));
+            } else {
+                let error = Error::unknown("target", name, self.targets.keys().chain(self.stages.keys()));
+                return Err(written.into_iter().fold(error, |error, node| error.at(&node.place)));
+            }
+        }
+        Ok(stages)
+    }
+}
+
+/// Reads a file and merges in all that it includes. `open` is the chain of includes that led here.
+fn read(root: &Path, file: &str, open: &mut Vec<PathBuf>, done: &mut Vec<PathBuf>) -> Result<Node> {
+    let path = root.join(file);
+    let missing = || {
+        Error::input(format!("there is no {}", path.display()))
+            .hint("run calibo in a study's folder, or name one with -C DIR")
+    };
+    let bytes = files::read(&path, MAX_TOML_BYTES)?.ok_or_else(missing)?;
+    let text = String::from_utf8(bytes)
+        .map_err(|_| Error::input(format!("{file} is not UTF-8 text")).hint("save it as UTF-8"))?;
+    let mut document = Node::parse(file, &text)?;
+    document.table_of(&keys::names::<keys::Document>())?;
+    open.push(path.canonicalize().map_err(|cause| Error::reading(&path, cause))?);
+    let patterns =
+        if let Value::Table(entries) = &mut document.value { Arc::make_mut(entries).remove("include") } else { None };
+    for pattern in patterns.iter().flat_map(Node::items) {
+        let matches = files::matching(root, pattern.text()?)
+            .map_err(|cause| pattern.refuse(format!("bad pattern: {}", cause.msg)))?;
+        if matches.is_empty() {
+            return Err(pattern
+                .refuse("no file matches this include")
+                .hint(format!("paths start from the folder of {MAIN_FILE}")));
+        }
+        for included in matches {
+            let identity =
+                included.canonicalize().map_err(|cause| Error::reading(&included, cause).at(&pattern.place))?;
+            let name = included.strip_prefix(root).unwrap_or(&included).to_string_lossy();
+            if open.contains(&identity) || open.len() > MAX_INCLUDE_DEPTH {
+                let cause =
+                    format!("including {name} makes a cycle, or a chain of more than {MAX_INCLUDE_DEPTH} files");
+                return Err(pattern.refuse(cause).hint("remove this include"));
+            }
+            if !done.contains(&identity) {
+                document.merge(&read(root, &name, open, done)?, |first, second| {
+                    Err(second
+                        .refuse(format!("this is already set at {}:{}", first.place.file, first.place.line()))
+                        .hint("keep one of the two"))
+                })?;
+            }
+        }
+    }
+    done.extend(open.pop());
+    Ok(document)
+}
+
+fn apply_profile(document: &mut Node, asked: Option<&str>, profiles: &[String]) -> Result<String> {
+    for (_, profile) in document.entries("profiles")? {
+        profile.table_of(&keys::names::<keys::Profile>())?;
+    }
+    let default = document.get("default_profile");
+    let asked = asked.filter(|name| *name != UNNAMED_PROFILE || profiles.iter().any(|other| other == name));
+    let Some(name) = asked.or(default.map(Node::text).transpose()?).map(str::to_owned) else {
+        return Ok(UNNAMED_PROFILE.into());
+    };
+    let Some(profile) = document.get("profiles").and_then(|profiles| profiles.get(&name)).cloned() else {
+        let error = Error::unknown("profile", &name, profiles);
+        return Err(default.filter(|_| asked.is_none()).into_iter().fold(error, |error, node| error.at(&node.place)));
+    };
+    document.merge(&profile, |_, second| Ok(second.clone()))?;
+    Ok(name)
+}
+
+/// Applies one `KEY=VALUE`. KEY is an existing variable or any key of a stage. VALUE is TOML, or else plain text.
+fn apply_override(document: &mut Node, assignment: &str) -> Result<()> {
+    let Some((key, value)) = assignment.split_once('=') else {
+        return Err(Error::input(format!("`--set {assignment}` has no value")).hint("write --set KEY=VALUE"));
+    };
+    let (key, value) = (key.trim(), value.trim());
+    let parsed = Node::parse("--set", &format!("value = {value}"));
+    let is_text = parsed.is_err() && !value.starts_with(['[', '{', '"', '\'']);
+    let mut replacement = if is_text {
+        document.holding(Value::Scalar(Scalar::Text(value.into())))
+    } else {
+        parsed?.table_of(&["value"])?["value"].clone()
+    };
+    replacement.place = Place { file: "--set".into(), text: assignment.into(), bytes: 0..assignment.len() };
+    let mut path: Vec<&str> = key.split('.').collect();
+    if !["vars", "stages"].contains(&path[0]) {
+        path.insert(0, "vars");
+    }
+    if path.len() < 2 || path.len() > 80 {
+        return Err(replacement.refuse("name a variable, or a key of a stage"));
+    }
+    let mut node = document;
+    for (depth, &step) in path.iter().enumerate() {
+        let Value::Table(entries) = &mut node.value else {
+            return Err(replacement
+                .refuse(format!("`{}` is not a table", path[..depth].join(".")))
+                .hint("set it whole, or set the variable that it refers to"));
+        };
+        let may_be_new = depth == 0 || (path[0] == "stages" && depth > 1);
+        if !may_be_new && !entries.contains_key(step) {
+            let what = if path[0] == "stages" { "stage" } else { "variable" };
+            return Err(Error::unknown(what, step, entries.keys()).at(&replacement.place));
+        }
+        node = Arc::make_mut(entries)
+            .entry(step.into())
+            .or_insert_with(|| replacement.holding(Value::Table(Arc::default())));
+    }
+    *node = replacement;
+    Ok(())
+}

@@ -1,0 +1,72 @@
+//! One `[stages.NAME]` table, before substitution.
+
+use std::sync::Arc;
+
+use calibo_base::{Place, Result};
+
+use super::{
+    keys,
+    node::{Entries, Node, Value},
+};
+use crate::coordinates::Scalar;
+
+#[derive(Debug, Clone)]
+pub struct Stage {
+    pub place: Place,
+    pub op: Node,
+    pub matrix: Node,
+    pub params: Node,
+    pub inputs: Node,
+    pub publish: Node,
+    pub pin: Option<Node>,
+    pub parts: Option<Node>,
+}
+
+impl Stage {
+    pub(super) fn read(name: &str, own: &Node, document: &Node) -> Result<Self> {
+        let node = &with_defaults(name, own, document)?;
+        let entries = node.table_of(&keys::names::<keys::Stage>())?;
+        let table = |key: &str| {
+            entries.get(key).cloned().unwrap_or_else(|| node.holding(Value::Table(Arc::new(Entries::new()))))
+        };
+        let missing =
+            || node.refuse(format!("the stage `{name}` has no `op`")).hint("name its operation, as in op = \"ols\"");
+        Ok(Self {
+            place: node.place.clone(),
+            op: entries.get("op").ok_or_else(missing)?.clone(),
+            matrix: table("matrix"),
+            params: table("params"),
+            inputs: table("inputs"),
+            publish: table("publish"),
+            pin: entries.get("pin").cloned(),
+            parts: entries.get("parts").cloned(),
+        })
+    }
+}
+
+/// The stage's own keys, merged over those of each entry of `defaults` that lists its operation.
+fn with_defaults(name: &str, own: &Node, document: &Node) -> Result<Node> {
+    let mut merged = own.holding(Value::Table(Arc::default()));
+    for (_, defaults) in document.entries("defaults")? {
+        let unnamed = || defaults.refuse("these defaults have no `op`").hint("list the operations that they are for");
+        let operations = defaults.table_of(&keys::names::<keys::Stage>())?.get("op").ok_or_else(unnamed)?;
+        let operations = operations.items().iter().map(Node::text).collect::<Result<Vec<_>>>()?;
+        if own.get("op").is_some_and(|op| op.text().is_ok_and(|op| operations.contains(&op))) {
+            merged.merge(&naming_stage(defaults, name), |_, later| Ok(later.clone()))?;
+        }
+    }
+    merged.merge(own, |_, own| Ok(own.clone()))?;
+    Ok(merged)
+}
+
+/// Replaces each `${stage}` by the stage's name.
+fn naming_stage(node: &Node, name: &str) -> Node {
+    node.holding(match &node.value {
+        Value::Scalar(Scalar::Text(text)) => Value::Scalar(Scalar::Text(text.replace("${stage}", name).into())),
+        Value::Scalar(_) => node.value.clone(),
+        Value::List(items) => Value::List(Arc::new(items.iter().map(|item| naming_stage(item, name)).collect())),
+        Value::Table(entries) => {
+            Value::Table(Arc::new(entries.iter().map(|(key, item)| (key.clone(), naming_stage(item, name))).collect()))
+        }
+    })
+}

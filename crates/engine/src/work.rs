@@ -1,0 +1,72 @@
+//! Running one task, and storing what it makes.
+
+use std::sync::Arc;
+
+use calibo_base::Result;
+
+use crate::{
+    ledger::{Ledger, Origin, TaskOutput},
+    operation::Input,
+    order::{InputFiles, Order, StoredInput},
+    plan::{Source, TaskId},
+    recipe::{Contents, Recipe},
+};
+
+/// A task that is ready to run.
+pub struct Job {
+    pub id: TaskId,
+    pub recipe: Recipe,
+    /// The contents of each of the task's sources.
+    inputs: Vec<Arc<Contents>>,
+}
+
+impl Job {
+    /// Prepares the task to run, or returns `None` if the bytes of an input are not available.
+    pub fn new(ledger: &Ledger, id: TaskId, recipe: Recipe, outputs: &[Option<TaskOutput>]) -> Option<Self> {
+        let contents = |source: &Source| ledger.contents(id, source, outputs);
+        Some(Self { id, recipe, inputs: ledger.plan.tasks[id].sources().map(contents).collect::<Option<_>>()? })
+    }
+
+    pub fn order(&self, ledger: &Ledger) -> Order {
+        let task = &ledger.plan.tasks[self.id];
+        let mut contents = self.inputs.iter();
+        let input_files = task.inputs.iter().map(|connection| {
+            let sources = connection.sources.iter().zip(&mut contents);
+            sources.map(|(source, contents)| files_of(ledger, source, contents, connection.gathers)).collect()
+        });
+        Order {
+            inputs: input_files.collect(),
+            recipe: self.recipe.clone(),
+            stage: ledger.plan.stage_of(self.id).name.clone(),
+            coordinates: task.coordinates.clone(),
+            class: task.class,
+            supersedes: ledger.store.outcome(self.recipe.key()).map_or(0, |earlier| earlier.finished),
+        }
+    }
+
+    pub fn run(self, ledger: &Ledger, report: &dyn Fn(String)) -> Result<TaskOutput> {
+        let task = &ledger.plan.tasks[self.id];
+        let finished = self.order(ledger).carry_out(&*task.operation, &|digest| ledger.read(digest), report)?;
+        ledger.store.put_code(&task.code)?;
+        ledger.store.put(&finished)?;
+        Ok(TaskOutput::new(self.recipe.key(), Arc::new(finished.record.contents), Origin::Stored))
+    }
+}
+
+fn files_of(ledger: &Ledger, source: &Source, contents: &Arc<Contents>, gathers: bool) -> InputFiles {
+    let (label, coordinates) = match source {
+        Source::Task(id) => (ledger.plan.name(*id), gathers.then(|| ledger.plan.tasks[*id].coordinates.clone())),
+        Source::File(file) => (file.0.clone(), None),
+        Source::Graph(_) => ("the graph".to_owned(), None),
+    };
+    InputFiles { label, coordinates: coordinates.unwrap_or_default(), contents: contents.clone() }
+}
+
+/// An artifact as an operation would see it.
+pub fn view<'a>(ledger: &'a Ledger<'a>, id: TaskId, contents: &Arc<Contents>) -> impl Input + use<'a> {
+    StoredInput {
+        port: "input",
+        files: files_of(ledger, &Source::Task(id), contents, true),
+        read: |digest| ledger.read(digest),
+    }
+}

@@ -1,0 +1,51 @@
+//! `news_grid`: one training of a text classifier, scored after each epoch.
+
+use calibo_base::{Result, component::Component};
+use calibo_core::training::neural::{Recipe, Texts};
+use calibo_engine::operation::{Artifact, Inputs, Operation, Port};
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+
+use super::{examples, grid_design::Axes};
+use crate::unless_default::is_default;
+
+#[derive(Serialize, Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+pub struct NewsGrid {
+    axes: Axes,
+    /// The number of the combination of hyperparameters to train, from 0.
+    index: usize,
+    #[serde(default)]
+    seed: u64,
+    /// Whether dropout stays on while validating.
+    #[serde(default, skip_serializing_if = "is_default")]
+    dropout_in_validation: bool,
+    /// Whether every epoch has the same batches in the same order.
+    #[serde(default, skip_serializing_if = "is_default")]
+    keep_order: bool,
+}
+
+impl Component for NewsGrid {
+    const NAME: &'static str = "news_grid";
+    const MODULE: &'static str = module_path!();
+
+    fn check(&self) -> Result<()> {
+        self.axes.check(self.index)
+    }
+}
+
+impl Operation for NewsGrid {
+    fn ports(&self) -> &'static [Port] {
+        &[Port::One("examples")]
+    }
+
+    fn run(&self, inputs: &Inputs) -> Result<Artifact> {
+        let texts: Texts = examples::decode(&inputs.one("examples")?.read("texts.data")?)?;
+        let recipe = Recipe {
+            dropout_twice: false,
+            dropout_in_validation: self.dropout_in_validation,
+            keep_order: self.keep_order,
+        };
+        self.axes.rows(self.index, self.seed, |setting, rng| texts.train(setting, recipe, rng))
+    }
+}

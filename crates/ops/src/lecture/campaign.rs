@@ -1,0 +1,144 @@
+//! `campaign`: one simulated search over actions, as a table with a row per measurement.
+
+use std::sync::Arc;
+
+use calibo_base::{
+    Result,
+    component::{Component, Registry, Selected},
+    settings::{canonical, positive, within},
+    table::Values,
+};
+use calibo_core::{
+    numeric::Seed,
+    search::{Method, Optimizer, Simulation, Step},
+    surrogate::Surrogate,
+};
+use calibo_engine::operation::{Artifact, Inputs, Operation, Port};
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+use serde_json::Value;
+
+use super::action_problem::{ActionProblem, PosedProblem};
+use crate::{methods::Methods, table_files};
+
+#[derive(Serialize, Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+pub struct SimulateCampaign {
+    problem: ActionProblem,
+    /// A rule or an acquisition, as a name or a table of `name` and settings.
+    rule: Value,
+    /// A surrogate to fit instead of the problem's GP. `rule` must then name an acquisition.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    surrogate: Option<Value>,
+    /// The run's seed. Runs with the same seed have the same starting actions and the same pilot rows.
+    seed: Value,
+    /// How many random actions come first.
+    start: usize,
+    /// Actions per round; by default 1.
+    batch: Option<usize>,
+    /// The largest number of measurements to make.
+    steps: usize,
+    /// No further round begins once this much has been spent.
+    budget: Option<f64>,
+    /// Whether an action may be taken again.
+    #[serde(default)]
+    repeats: bool,
+}
+
+impl Component for SimulateCampaign {
+    const NAME: &'static str = "campaign";
+    const MODULE: &'static str = module_path!();
+
+    fn check(&self) -> Result<()> {
+        self.problem.check().map_err(|error| error.under("problem"))?;
+        within("steps", self.steps, 1..=5000)?;
+        within("batch", self.batch.unwrap_or(1), 1..=5000)?;
+        positive("budget", self.budget.unwrap_or(1.0))
+    }
+}
+
+impl SimulateCampaign {
+    pub fn select(mut self, methods: &Methods) -> Result<Selected<dyn Operation>> {
+        let name = self.rule.get("name").unwrap_or(&self.rule).clone();
+        let is_rule = self.surrogate.is_none() && methods.rules.names().any(|rule| name == rule);
+        let (method, settings, mut code) = match methods.acquisitions.names().find(|&other| name == other && !is_rule) {
+            Some(name) => {
+                let chosen = methods.acquisitions.select(&self.rule).map_err(|error| error.under("rule"))?;
+                (Method::Acquisition(name, chosen.component.into()), chosen.settings, chosen.code)
+            }
+            None => {
+                let chosen = methods.rules.select(&self.rule).map_err(|error| error.under("rule"))?;
+                (Method::Rule(chosen.component.into()), chosen.settings, chosen.code)
+            }
+        };
+        self.rule = settings;
+        self.batch = self.batch.or(Some(1));
+        let mut missing = None;
+        if let Some(choice) = &mut self.surrogate {
+            let chosen = methods.surrogates.select(choice).map_err(|error| error.under("surrogate"))?;
+            *choice = chosen.settings;
+            code.extend(chosen.code);
+            missing = chosen.missing;
+        }
+        let settings = canonical(&self)?;
+        let run = Run { settings: self, method, surrogates: methods.surrogates.clone() };
+        Ok(Selected::<dyn Operation>::new(settings, Box::new(run)).reaching(code).lacking(missing))
+    }
+}
+
+struct Run {
+    settings: SimulateCampaign,
+    method: Method,
+    surrogates: Arc<Registry<dyn Surrogate>>,
+}
+
+impl Operation for Run {
+    fn ports(&self) -> &'static [Port] {
+        &[Port::One("table")]
+    }
+
+    fn run(&self, inputs: &Inputs) -> Result<Artifact> {
+        let SimulateCampaign { ref problem, start, batch, steps, budget, repeats, .. } = self.settings;
+        let seed = Seed::of([&self.settings.seed]);
+        let PosedProblem { rows, domain, truth, goal, prior, refit, grades } =
+            problem.pose(&table_files::read(inputs.one("table")?)?, seed)?;
+        let mut simulation = Simulation::new(goal, prior, steps);
+        simulation.refit = refit;
+        simulation.start = start;
+        simulation.batch = batch.unwrap_or(1);
+        simulation.budget = budget.unwrap_or(f64::INFINITY);
+        simulation.repeats = repeats;
+        let surrogate = self.settings.surrogate.as_ref().map(|choice| self.surrogates.select(choice)).transpose()?;
+        let configure = |optimizer: Optimizer| {
+            let surrogate = surrogate.into_iter().map(|chosen| chosen.component);
+            surrogate.fold(optimizer.with_method(self.method.clone()), Optimizer::with_surrogate)
+        };
+        let steps = simulation.run_with(&domain, &truth, configure, seed)?;
+        let each = |value: &dyn Fn(&Step) -> f64| Values::Numbers(steps.iter().map(value).collect());
+        let running = |value: &dyn Fn(&Step) -> f64| {
+            let add = |sum: &mut f64, step: &Step| {
+                *sum += value(step);
+                Some(*sum)
+            };
+            Values::Numbers(steps.iter().scan(0.0, add).collect())
+        };
+        let points: Vec<usize> = steps.iter().map(|step| domain.actions()[step.action].point).collect();
+        let mut table = (rows.only(&problem.inputs)?.select(&points))
+            .with("step", running(&|_| 1.0))?
+            .with("round", each(&|step| step.round as f64))?
+            .with("price", each(&|step| step.cost))?
+            .with("cost", running(&|step| step.cost))?
+            .with("epsilon", each(&|step| step.epsilon))?;
+        if goal.threshold().is_some() {
+            table = table.with("f1", each(&|step| step.f1.unwrap_or(f64::NAN)))?;
+        }
+        let mut distinct = grades.clone();
+        distinct.sort_by(f64::total_cmp);
+        distinct.dedup();
+        for (rank, &grade) in distinct.iter().enumerate().take(100) {
+            let spent = running(&|step| if grades[step.action] == grade { step.cost } else { 0.0 });
+            table = table.with(&format!("cost_{}", rank + 1), spent)?;
+        }
+        table_files::pass_on(&table, rows.notes())
+    }
+}

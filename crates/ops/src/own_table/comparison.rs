@@ -1,0 +1,151 @@
+//! The study that `compare` writes, which replays several methods on the measured rows of a table.
+
+use std::{fs, path::Path};
+
+use calibo_base::{Error, Result, table::Table};
+use calibo_core::{
+    problem::{Goal, encoding::Encoding},
+    surrogate::sound_settings,
+};
+use calibo_engine::{files, spec::MAIN_FILE};
+use calibo_table::npy;
+use ndarray::{Array1, Axis, concatenate};
+use serde_json::{Map, Value, json};
+
+use super::columns::{Question, State, complete, states};
+
+/// The first line of the TOML. A file without this line belongs to the user, and is never replaced.
+const MARK: &str = "# Written by `calibo compare`, which replaces it. Remove this line to make the study your own.\n";
+const MIN_ROWS: usize = 30;
+const MAX_POOL: usize = 5000;
+const MAX_LEVEL_SET_ROWS: usize = 2500;
+const MAX_STEPS: usize = 50;
+
+pub struct Comparison {
+    pub question: Question,
+    /// The name and the settings of each surrogate.
+    pub surrogates: Vec<(String, Value)>,
+    pub acquisitions: Vec<String>,
+    pub seeds: usize,
+    pub steps: Option<usize>,
+}
+
+/// An acquisition's settings. UCB's bound is two SDs from the mean with the sound settings, and one with the paper's.
+pub fn acquisition_settings(name: &str, is_sound: bool) -> Value {
+    if is_sound && name == "ucb" { json!({ "name": name, "beta": 4.0 }) } else { json!({ "name": name }) }
+}
+
+impl Comparison {
+    /// Writes a study of `table` to `folder`, with `name` in its title. Returns how each column was encoded.
+    pub fn write_study(&self, table: Table, name: &str, folder: &Path) -> Result<Encoding> {
+        let question = &self.question;
+        let objective = question.objective(&table)?;
+        let table = table.select(&self.measured_rows(&table, &objective)?);
+        let inputs = question.inputs(&table, std::slice::from_ref(&objective))?;
+        let encoding = question.encoding(&table, &inputs, &question.hints(&table)?)?;
+        let table = table.select(&complete(&table, &encoding.used(), question.note)?);
+        let y = table.numbers(&objective)?;
+        self.check(&y, &objective).map_err(|error| table.blame(error, None))?;
+        let x = encoding.matrix(&table)?;
+        let aim = match question.goal.threshold() {
+            Some(threshold) => format!("the rows with {objective} above {threshold}"),
+            None => format!("the {} {objective}", if question.goal == Goal::Minimize { "lowest" } else { "highest" }),
+        };
+        let toml = self.toml(&format!("Which method finds {aim} in {name}?"), &encoding, x.dim())?;
+        let main = folder.join(MAIN_FILE);
+        if fs::read(&main).is_ok_and(|text| !text.starts_with(MARK.as_bytes())) {
+            return Err(Error::input(format!("{} is a study that `compare` did not write", main.display()))
+                .hint("name another folder with --out"));
+        }
+        let array = npy::write(&concatenate![Axis(1), x, Array1::from(y).insert_axis(Axis(1))])?;
+        files::replace(&main, toml.as_bytes())?;
+        files::replace(&folder.join("data/table.npy"), &array).map(|()| encoding)
+    }
+
+    /// The measured rows. Failed, pending and candidate rows are skipped, so the same sheet can serve `suggest` too.
+    fn measured_rows(&self, table: &Table, objective: &str) -> Result<Vec<usize>> {
+        let states = states(table, objective)?;
+        let rows: Vec<usize> = (0..table.rows()).filter(|&row| matches!(states[row], State::Measured(_))).collect();
+        let others = table.rows() - rows.len();
+        if others > 0 {
+            (self.question.note)(&format!(
+                "{others} of {} rows have no `{objective}`, and are left out.",
+                table.rows()
+            ));
+        }
+        Ok(rows)
+    }
+
+    fn check(&self, y: &[f64], objective: &str) -> Result<()> {
+        let is_one_sided = |threshold: &f64| y.iter().all(|y| y > threshold) || y.iter().all(|y| y <= threshold);
+        if y.len() < MIN_ROWS {
+            Err(Error::input(format!("{} measured rows are too few to replay; it takes {MIN_ROWS}", y.len()))
+                .hint("`suggest` works with any number"))
+        } else if y.iter().all(|&value| value == y[0]) {
+            Err(Error::input(format!("`{objective}` is constant, so there is nothing to seek"))
+                .hint("name another --objective"))
+        } else if let Some(threshold) = self.question.goal.threshold().filter(is_one_sided) {
+            Err(Error::input(format!("every `{objective}` lies on one side of {threshold}"))
+                .hint("choose a --threshold within its range"))
+        } else {
+            Ok(())
+        }
+    }
+
+    fn toml(&self, title: &str, encoding: &Encoding, (rows, inputs): (usize, usize)) -> Result<String> {
+        let Question { goal, is_sound, .. } = self.question;
+        let (test, usual, stages) = match goal {
+            Goal::Threshold(_) => (0, &["truvar", "lse", "straddle", "var"][..], include_str!("level_set.toml")),
+            _ => ((rows / 3).min(MAX_POOL), &["ei", "ucb", "ts"][..], include_str!("optimum.toml")),
+        };
+        let pool = (rows - test).min(if test == 0 { MAX_LEVEL_SET_ROWS } else { MAX_POOL });
+        let start = (pool / 10).clamp(3, 10);
+        let steps = self.steps.unwrap_or((pool / 4).min(MAX_STEPS));
+        if start + steps > pool {
+            let cause = format!("a pool of {pool} rows is too small for {start} starting rows and {steps} picks");
+            return Err(Error::input(cause)
+                .hint(format!("no row is picked twice, so give at most --iterations {}", pool - start)));
+        }
+        let mut acquisitions: Vec<&str> =
+            self.acquisitions.iter().map(String::as_str).filter(|&name| name != "random").collect();
+        if acquisitions.is_empty() {
+            acquisitions = usual.to_vec();
+        }
+        let names: Vec<&String> = self.surrogates.iter().map(|(name, _)| name).collect();
+        let rules =
+            acquisitions.iter().chain(&["random"]).map(|&name| (name.to_owned(), acquisition_settings(name, is_sound)));
+        let scored = if test > 0 { format!(", and is scored on {test} other rows") } else { String::new() };
+        let extent = format!(
+            "Each of {} seeds draws {pool} of the {rows} rows, starts from {start} at random, picks {steps} more{scored}.",
+            self.seeds
+        );
+        let columns = encoding.0.iter().map(|(name, kind)| format!("{name}: {kind}."));
+        let notes: Vec<String> = [extent].into_iter().chain(columns).collect();
+        let literal = |text: &str| text.replace("${", "$${");
+        let vars = json!({
+            "title": literal(title),
+            "notes": notes.iter().map(|note| literal(note)).collect::<Vec<_>>(),
+            "extent": notes[0],
+            "seeds": self.seeds,
+            "pool": pool,
+            "test": test,
+            "start": start,
+            "steps": steps,
+            "measurements": start + steps,
+            "maximize": goal == Goal::Maximize,
+            "threshold": goal.threshold().unwrap_or_default(),
+            "is_sound": is_sound,
+            "unit": if is_sound { "the objective's units" } else { "SDs of the objective" },
+            "inputs": (1..=inputs).map(|input| format!("x{input}")).collect::<Vec<_>>(),
+            "gp": if is_sound { sound_settings("gp") } else { json!({}) },
+            "methods": [{ "surrogate": names, "acquisition": acquisitions }, { "surrogate": names.first(), "acquisition": "random" }],
+            "acquisitions": acquisitions,
+            "rule_names": ([&acquisitions[..], &["random"]].concat()),
+            "models": self.surrogates.iter().cloned().collect::<Map<_, _>>(),
+            "rules": rules.collect::<Map<_, _>>(),
+        });
+        let vars = toml::to_string(&json!({ "vars": vars }))
+            .map_err(|cause| Error::failure(format!("cannot write the study: {cause}")))?;
+        Ok(format!("{MARK}\n{vars}\n{stages}"))
+    }
+}

@@ -1,0 +1,7 @@
+//! A user's own program, as a stage or as a surrogate.
+
+pub(crate) mod command;
+pub(crate) mod external;
+pub(crate) mod process;
+pub(crate) mod process_group;
+pub(crate) mod program;

@@ -1,0 +1,124 @@
+//! The list of operations, and the components that a program may add.
+
+use std::sync::Arc;
+
+use calibo_base::component::{Component, Registry};
+use calibo_core::{
+    acquisition::{
+        Acquisition, acquisitions,
+        planning::{Rule, rules},
+    },
+    surrogate::{Surrogate, surrogates},
+};
+use calibo_engine::{
+    code::{Fingerprints, Operations},
+    operation::Operation,
+};
+
+use crate::{Methods, grids, lecture, programs, report, study, tables};
+
+/// The built-in components, and any that you add. Yours replaces a built-in component of the same name.
+pub struct Extensions {
+    surrogates: Registry<dyn Surrogate>,
+    acquisitions: Registry<dyn Acquisition>,
+    rules: Registry<dyn Rule>,
+    operations: Registry<dyn Operation>,
+}
+
+impl Default for Extensions {
+    fn default() -> Self {
+        let surrogates = surrogates().with_build(|model: programs::external::External, _| model.select());
+        Self { surrogates, acquisitions: acquisitions(), rules: rules(), operations: Registry::of("operation") }
+    }
+}
+
+impl Extensions {
+    /// Adds a surrogate.
+    pub fn surrogate<C: Component + Surrogate>(self) -> Self {
+        Self { surrogates: self.surrogates.with(|model: C| Box::new(model)), ..self }
+    }
+
+    /// Adds an acquisition, which works with any surrogate.
+    pub fn acquisition<C: Component + Acquisition>(self) -> Self {
+        Self { acquisitions: self.acquisitions.with(|rule: C| Box::new(rule)), ..self }
+    }
+
+    /// Adds a rule that chooses among actions.
+    pub fn rule<C: Component + Rule>(self) -> Self {
+        Self { rules: self.rules.with(|rule: C| Box::new(rule)), ..self }
+    }
+
+    /// Adds an operation.
+    pub fn operation<C: Component + Operation>(self) -> Self {
+        Self { operations: self.operations.with(|op: C| Box::new(op)), ..self }
+    }
+}
+
+/// All that a command can select.
+pub struct Registries {
+    pub methods: Methods,
+    pub operations: Operations,
+}
+
+impl Registries {
+    pub fn new(added: Extensions, fingerprints: &'static Fingerprints) -> Self {
+        let methods = Methods {
+            surrogates: Arc::new(added.surrogates),
+            acquisitions: Arc::new(added.acquisitions),
+            rules: Arc::new(added.rules),
+        };
+        let registry = operations(&methods).join(added.operations);
+        Self { methods, operations: Operations { registry, fingerprints } }
+    }
+}
+
+/// The built-in operations.
+fn operations(methods: &Methods) -> Registry<dyn Operation> {
+    let [for_runs, for_campaigns] = [methods.clone(), methods.clone()];
+    Registry::<dyn Operation>::of("operation")
+        .with_build(move |op: study::bo::Bo, _| op.select(&for_runs.surrogates, &for_runs.acquisitions))
+        .describing::<study::bo::Bo>()
+        .with_build(move |op: lecture::campaign::SimulateCampaign, _| op.select(&for_campaigns))
+        .describing::<lecture::campaign::SimulateCampaign>()
+        .with_build(|op: grids::authors_grid::AuthorsGrid, _| op.select())
+        .describing::<grids::authors_grid::AuthorsGrid>()
+        .with_build(|op: programs::command::RunCommand, _| op.select())
+        .describing::<programs::command::RunCommand>()
+        .described(|op: tables::beside::Beside| Box::new(op))
+        .described(|op: tables::concat::Concat| Box::new(op))
+        .described(|op: tables::correlate::Correlate| Box::new(op))
+        .described(|op: tables::curves::Curves| Box::new(op))
+        .described(|op: tables::estimate::Estimation| Box::new(op))
+        .described(|op: tables::ols::Ols| Box::new(op))
+        .described(|op: tables::pivot::Pivot| Box::new(op))
+        .described(|op: tables::rank::Rank| Box::new(op))
+        .described(|op: tables::read_table::ReadTable| Box::new(op))
+        .described(|op: tables::refit::Refit| Box::new(op))
+        .described(|op: tables::row::Row| Box::new(op))
+        .described(|op: tables::summarise::Summarise| Box::new(op))
+        .described(|op: study::curve_simulation::CurveSimulation| Box::new(op))
+        .described(|op: study::metrics::GatherMetrics| Box::new(op))
+        .described(|op: study::reliability::Reliability| Box::new(op))
+        .described(|op: study::scaling_simulation::ScalingSimulation| Box::new(op))
+        .described(|op: study::synthetic_split::SyntheticSplit| Box::new(op))
+        .described(|op: study::table_split::TableSplit| Box::new(op))
+        .described(|op: grids::grid_statistics::GridStatistics| Box::new(op))
+        .described(|op: grids::download::Download| Box::new(op))
+        .described(|op: grids::image_examples::ImageExamples| Box::new(op))
+        .described(|op: grids::image_grid::ImageGrid| Box::new(op))
+        .described(|op: grids::news_examples::NewsExamples| Box::new(op))
+        .described(|op: grids::news_grid::NewsGrid| Box::new(op))
+        .described(|op: grids::svm_grid::SvmGrid| Box::new(op))
+        .described(|op: grids::tree_grid::TreeGrid| Box::new(op))
+        .described(|op: lecture::drawn_field::DrawnField| Box::new(op))
+        .described(|op: lecture::guarantee::Guarantee| Box::new(op))
+        .described(|op: lecture::matrix_field::MatrixField| Box::new(op))
+        .described(|op: lecture::outcomes::Outcomes| Box::new(op))
+        .described(|op: report::curve_figure::CurveFigure| Box::new(op))
+        .described(|op: report::landscape_figure::LandscapeFigure| Box::new(op))
+        .described(|op: report::page::Page| Box::new(op))
+        .described(|op: report::path_figure::PathFigure| Box::new(op))
+        .described(|op: report::plot::PlotFigure| Box::new(op))
+        .described(|op: report::scaling_figure::ScalingFigure| Box::new(op))
+        .described(|op: report::table::RenderTable| Box::new(op))
+}

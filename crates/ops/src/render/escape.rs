@@ -1,0 +1,65 @@
+//! Escapes text, so that it is never read as markup.
+
+fn each(text: &str, spell: impl Fn(char) -> Option<String>) -> String {
+    text.chars()
+        .map(|c| if c.is_control() { ' ' } else { c })
+        .map(|c| spell(c).unwrap_or_else(|| c.to_string()))
+        .collect()
+}
+
+pub fn xml(text: &str) -> String {
+    each(text, |c| "&<>\"'".contains(c).then(|| format!("&#{};", u32::from(c))))
+}
+
+pub fn markdown(text: &str) -> String {
+    each(text, |c| "\\`*_[]<>|&~#$".contains(c).then(|| format!("\\{c}")))
+}
+
+/// Escapes text for LaTeX without using any package. Accented Latin letters pass through, as LaTeX reads UTF-8.
+pub fn latex(text: &str) -> String {
+    const MATHS: [(char, &str); 24] = [
+        ('<', "<"),
+        ('>', ">"),
+        ('|', "|"),
+        ('*', "*"),
+        ('~', "\\sim"),
+        ('\\', "\\backslash"),
+        ('−', "-"),
+        ('±', "\\pm"),
+        ('×', "\\times"),
+        ('²', "^2"),
+        ('√', "\\surd"),
+        ('≤', "\\le"),
+        ('≥', "\\ge"),
+        ('≈', "\\approx"),
+        ('α', "\\alpha"),
+        ('β', "\\beta"),
+        ('γ', "\\gamma"),
+        ('ε', "\\varepsilon"),
+        ('η', "\\eta"),
+        ('δ', "\\delta"),
+        ('λ', "\\lambda"),
+        ('μ', "\\mu"),
+        ('σ', "\\sigma"),
+        ('Φ', "\\Phi"),
+    ];
+    each(text, |c| match c {
+        '&' | '%' | '$' | '#' | '_' | '{' | '}' => Some(format!("\\{c}")),
+        '^' => Some("\\^{}".into()),
+        // After `\\`, a bracket would be read as a length.
+        '[' => Some("{[}".into()),
+        _ => MATHS.iter().find(|(other, _)| *other == c).map(|(_, maths)| format!("${maths}$")),
+    })
+}
+
+#[cfg(test)]
+mod tests {
+    use super::{latex, markdown, xml};
+
+    #[test]
+    fn markup_stays_text() {
+        assert_eq!(xml("<b>&"), "&#60;b&#62;&#38;");
+        assert_eq!(markdown("a|b\n<i>*"), "a\\|b \\<i\\>\\*");
+        assert_eq!(latex("50%_a&b \\input{x}"), "50\\%\\_a\\&b $\\backslash$input\\{x\\}");
+    }
+}

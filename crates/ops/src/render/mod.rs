@@ -1,0 +1,10 @@
+//! Draws charts and lays out tables and pages. The operations in `report` use it.
+
+pub(crate) mod chart;
+mod escape;
+pub mod page;
+pub mod plot;
+pub mod raster;
+pub mod section;
+pub mod sources;
+pub mod table;

@@ -1,0 +1,22 @@
+//! SVG to PNG, with an embedded font, so that every machine draws the same pixels.
+
+use calibo_base::{Error, Result};
+use resvg::{tiny_skia, usvg};
+
+/// A figure is 700 units wide, so this is 300 dots per inch across a page's 7 inches.
+const SCALE: f32 = 3.0;
+
+pub fn png(svg: &str) -> Result<Vec<u8>> {
+    let failed = |cause: &dyn std::fmt::Display| Error::failure(format!("cannot draw the figure: {cause}"));
+    let font = usvg::FontdbResolver::new(|| {
+        let mut fonts = usvg::fontdb::Database::new();
+        fonts.load_font_data(dejavu::sans::regular().to_vec());
+        fonts
+    });
+    let resolvers = usvg::Resolvers { font: &font, ..usvg::Resolvers::default() };
+    let tree = usvg::Tree::from_str(svg, &usvg::Options::default(), &resolvers).map_err(|cause| failed(&cause))?;
+    let [width, height] = [tree.size().width(), tree.size().height()].map(|side| (side * SCALE).ceil() as u32);
+    let mut pixels = tiny_skia::Pixmap::new(width, height).ok_or_else(|| failed(&"it has no area"))?;
+    resvg::render(&tree, tiny_skia::Transform::from_scale(SCALE, SCALE), &mut pixels.as_mut());
+    pixels.encode_png().map_err(|cause| failed(&cause))
+}

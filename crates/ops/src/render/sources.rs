@@ -1,0 +1,71 @@
+//! The stages and files that each section of a page comes from, read from the engine's `graph.json`.
+
+use std::collections::BTreeMap;
+
+use calibo_base::{Error, Result};
+use serde::{Deserialize, Serialize};
+
+const MAX_LINKED: usize = 6;
+
+#[derive(Deserialize)]
+pub struct Graph {
+    /// The stage of each task on each port.
+    pub ports: BTreeMap<String, Vec<String>>,
+    pub stages: BTreeMap<String, Stage>,
+}
+
+#[derive(Serialize, Deserialize)]
+pub struct Stage {
+    pub name: String,
+    pub operation: String,
+    pub tasks: usize,
+    pub pinned: bool,
+    pub inputs: Vec<String>,
+    pub files: Vec<String>,
+    pub published: Vec<String>,
+}
+
+impl Graph {
+    pub fn from_json(bytes: &[u8]) -> Result<Self> {
+        serde_json::from_slice(bytes).map_err(|cause| Error::failure(format!("cannot read the graph: {cause}")))
+    }
+
+    /// The stage's data files, or else those of the nearest earlier stages that have any.
+    pub fn data(&self, stage: &str) -> Vec<&String> {
+        let mut layer: Vec<&Stage> = self.stages.get(stage).into_iter().collect();
+        while !layer.is_empty() {
+            let files = layer.iter().flat_map(|stage| stage.published.iter().chain(&stage.files));
+            let data: Vec<&String> = files.filter(|path| !path.starts_with("reports/")).take(MAX_LINKED).collect();
+            if !data.is_empty() {
+                return data;
+            }
+            layer = layer.iter().flat_map(|stage| &stage.inputs).filter_map(|name| self.stages.get(name)).collect();
+        }
+        Vec::new()
+    }
+
+    /// The files that the stage publishes under `reports/`.
+    pub fn renderings(&self, stage: &str) -> Vec<&String> {
+        self.stages
+            .get(stage)
+            .into_iter()
+            .flat_map(|stage| &stage.published)
+            .filter(|path| path.starts_with("reports/"))
+            .collect()
+    }
+}
+
+/// The page's note on results that were carried from earlier code, made from the engine's `carried.json`.
+pub fn carried_note(bytes: &[u8]) -> Result<String> {
+    #[derive(Deserialize)]
+    struct Carried {
+        tasks: usize,
+        checked: usize,
+    }
+    let Carried { tasks, checked } =
+        serde_json::from_slice(bytes).map_err(|cause| Error::failure(format!("cannot read the graph: {cause}")))?;
+    Ok(format!(
+        "Earlier code computed {tasks} of the tasks behind this page. They were carried to today's code after a sample of \
+         {checked} gave the same bytes under it, which is evidence and not proof. calibo audit gives the details."
+    ))
+}

@@ -1,0 +1,10 @@
+//! Tables, figures and the page, as people read them.
+
+pub(crate) mod curve_figure;
+pub(crate) mod landscape_figure;
+pub(crate) mod page;
+pub(crate) mod path_figure;
+pub(crate) mod plot;
+pub(crate) mod presentation;
+pub(crate) mod scaling_figure;
+pub(crate) mod table;

@@ -1,0 +1,40 @@
+//! What tables, figures and the page have in common.
+
+use calibo_base::Result;
+use calibo_engine::operation::Artifact;
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+
+use crate::render::{raster, section::Section};
+
+#[derive(Serialize, Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+pub struct Heading {
+    title: String,
+    #[serde(default)]
+    caption: String,
+    /// Notes that are shown after those that come with the data. Empty ones are left out.
+    #[serde(default)]
+    notes: Vec<String>,
+    /// The profile. It and `overrides` are shown last, so that every table and figure says where it came from.
+    #[serde(default)]
+    profile: String,
+    #[serde(default)]
+    overrides: String,
+}
+
+impl Heading {
+    pub fn section(&self, mut notes: Vec<String>) -> Section {
+        notes.extend(self.notes.iter().filter(|note| !note.is_empty()).cloned());
+        let variant = [("Profile", &self.profile), ("Overrides", &self.overrides)];
+        notes.extend(
+            variant.into_iter().filter(|(_, value)| !value.is_empty()).map(|(what, value)| format!("{what}: {value}.")),
+        );
+        Section { title: self.title.clone(), caption: self.caption.clone(), notes, table: None, svg: None }
+    }
+}
+
+pub fn figure(section: Section, svg: String) -> Result<Artifact> {
+    let artifact = Artifact::default().with("figure.png", raster::png(&svg)?).with("figure.svg", svg.clone());
+    Ok(artifact.with("section.json", Section { svg: Some(svg), ..section }.to_json()?))
+}

@@ -1,0 +1,93 @@
+//! `bo`: one run of Algorithm 1 on a split.
+
+use std::sync::Arc;
+
+use calibo_base::{
+    Result,
+    component::{Component, Registry, Selected},
+    settings::canonical,
+};
+use calibo_core::{
+    acquisition::Acquisition,
+    calibration::Levels,
+    numeric::Seed,
+    search::{PoolSearch, Start},
+    surrogate::Surrogate,
+};
+use calibo_engine::operation::{Artifact, Inputs, Operation, Port};
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+use serde_json::Value;
+
+use super::{split, trace};
+use crate::span::Span;
+
+#[derive(Serialize, Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+pub struct Bo {
+    surrogate: Value,
+    acquisition: Value,
+    /// The run's seed. Runs with the same seed start from the same rows.
+    seed: Value,
+    start_rows: usize,
+    steps: usize,
+    record_start: bool,
+    levels: Span,
+}
+
+impl Component for Bo {
+    const NAME: &'static str = "bo";
+    const MODULE: &'static str = module_path!();
+
+    fn check(&self) -> Result<()> {
+        self.levels.check("levels")
+    }
+}
+
+impl Bo {
+    pub fn select(
+        mut self,
+        surrogates: &Arc<Registry<dyn Surrogate>>,
+        acquisitions: &Registry<dyn Acquisition>,
+    ) -> Result<Selected<dyn Operation>> {
+        let surrogate = surrogates.select(&self.surrogate).map_err(|error| error.under("surrogate"))?;
+        let acquisition = acquisitions.select(&self.acquisition).map_err(|error| error.under("acquisition"))?;
+        (self.surrogate, self.acquisition) = (surrogate.settings, acquisition.settings);
+        let mut search = PoolSearch::default();
+        search.start = Start::Random(self.start_rows);
+        search.steps = self.steps;
+        search.record_start = self.record_start;
+        search.levels = Levels::new(self.levels.values())?;
+        let run = Run {
+            search,
+            surrogates: surrogates.clone(),
+            surrogate: self.surrogate.clone(),
+            acquisition: acquisition.component,
+            seed: Seed::of([&self.seed]),
+        };
+        let selected = Selected::<dyn Operation>::new(canonical(&self)?, Box::new(run));
+        let missing = surrogate.missing.map(|error| error.under("surrogate"));
+        Ok(selected.reaching([surrogate.code, acquisition.code].concat()).lacking(missing))
+    }
+}
+
+struct Run {
+    search: PoolSearch,
+    surrogates: Arc<Registry<dyn Surrogate>>,
+    /// The surrogate's settings. Each run builds its own surrogate, so that any external process ends with the run.
+    surrogate: Value,
+    acquisition: Box<dyn Acquisition>,
+    seed: Seed,
+}
+
+impl Operation for Run {
+    fn ports(&self) -> &'static [Port] {
+        &[Port::One("split")]
+    }
+
+    fn run(&self, inputs: &Inputs) -> Result<Artifact> {
+        let split = split::read(inputs.one("split")?)?;
+        let surrogate = self.surrogates.select(&self.surrogate)?.component;
+        trace::write(&self.search.run(&split, &*surrogate, &*self.acquisition, self.seed)?, &split)
+    }
+}

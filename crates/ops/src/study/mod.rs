@@ -1,0 +1,12 @@
+//! The study of Foldager et al. (2023): splits, runs, their metrics, and simulated calibration curves.
+
+pub(crate) mod bo;
+pub(crate) mod curve_simulation;
+pub(crate) mod metrics;
+pub(crate) mod reliability;
+pub mod run_check;
+pub(crate) mod scaling_simulation;
+pub(crate) mod split;
+pub(crate) mod synthetic_split;
+pub(crate) mod table_split;
+pub(crate) mod trace;

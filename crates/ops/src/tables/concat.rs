@@ -1,0 +1,52 @@
+//! `concat`: tables, one under the other.
+
+use std::cmp::Ordering;
+
+use calibo_base::{Result, component::Component, table::Table};
+use calibo_engine::operation::{Artifact, Inputs, Operation, Port};
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+
+use crate::table_files::{self, Format};
+
+#[derive(Serialize, Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+pub struct Concat {
+    #[serde(default)]
+    format: Format,
+    /// Whether each table's axes become columns, unless it has them already.
+    #[serde(default)]
+    coordinates: bool,
+    /// Whether the rows are sorted by the columns, from the left, and so don't depend on how the tables divide them.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    sorted: bool,
+}
+
+impl Component for Concat {
+    const NAME: &'static str = "concat";
+    const MODULE: &'static str = module_path!();
+}
+
+impl Operation for Concat {
+    fn ports(&self) -> &'static [Port] {
+        &[Port::Many("tables")]
+    }
+
+    fn is_derivation(&self) -> bool {
+        true
+    }
+
+    fn run(&self, inputs: &Inputs) -> Result<Artifact> {
+        let (whole, notes) = table_files::gather(inputs, "tables", self.coordinates)?;
+        let whole = if self.sorted { sorted(&whole) } else { whole };
+        Ok(table_files::with_notes(table_files::write(&whole, self.format)?, &notes))
+    }
+}
+
+fn sorted(table: &Table) -> Table {
+    let mut rows = Vec::from_iter(0..table.rows());
+    rows.sort_by(|&a, &b| {
+        table.columns().fold(Ordering::Equal, |order, (_, values)| order.then_with(|| values.compare(a, b)))
+    });
+    table.select(&rows)
+}

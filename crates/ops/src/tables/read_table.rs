@@ -1,0 +1,56 @@
+//! `read_table`: a file whose reading needs options, as a table for other operations.
+
+use calibo_base::{Result, component::Component, settings::require};
+use calibo_engine::operation::{Artifact, Inputs, Operation, Port};
+use calibo_table::read::{self, Decimal, Header, Options, Uses};
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+
+use crate::table_files;
+
+#[derive(Serialize, Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+pub struct ReadTable {
+    decimal: Option<Decimal>,
+    delimiter: Option<char>,
+    /// The line with the column names.
+    header_line: Option<u64>,
+    sheet: Option<String>,
+    /// Columns that hold labels, whatever they look like.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    categorical: Vec<String>,
+}
+
+impl Component for ReadTable {
+    const NAME: &'static str = "read_table";
+    const MODULE: &'static str = module_path!();
+
+    fn check(&self) -> Result<()> {
+        require("delimiter", self.delimiter.is_none_or(|delimiter| delimiter.is_ascii()), "be an ASCII character")
+    }
+}
+
+impl Operation for ReadTable {
+    fn ports(&self) -> &'static [Port] {
+        &[Port::One("file")]
+    }
+
+    fn is_derivation(&self) -> bool {
+        true
+    }
+
+    fn run(&self, inputs: &Inputs) -> Result<Artifact> {
+        let input = inputs.one("file")?;
+        let options = Options {
+            decimal: self.decimal,
+            delimiter: self.delimiter.map(|delimiter| delimiter as u8),
+            header: self.header_line.map_or(Header::Guess, Header::Line),
+            sheet: self.sheet.clone(),
+            verbatim: false,
+            uses: Uses { labels: self.categorical.clone(), spelt: None },
+        };
+        let table =
+            read::table(&*input.read(input.names().first().copied().unwrap_or_default())?, &input.label(), &options)?;
+        table_files::pass_on(&table, &[table.notes(), read::missing(&table).as_slice()].concat())
+    }
+}

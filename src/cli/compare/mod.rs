@@ -1,6 +1,0 @@
-//! `calibo compare`
-
-mod command;
-mod study;
-
-pub use command::Compare;

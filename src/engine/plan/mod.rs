@@ -1,7 +1,0 @@
-//! The stages, expanded to a graph of tasks.
-
-mod expand;
-mod graph;
-mod wiring;
-
-pub use graph::{Plan, PlannedStage, Source, Task, TaskId, Wire};

@@ -1,0 +1,3 @@
+//! Tables in memory.
+
+pub use calibo_base::table::{Table, Values};
