@@ -20,7 +20,7 @@ fn forge(project: &Project, file: &str, bytes: &[u8]) {
 }
 
 #[test]
-fn sound_results_pass_and_nothing_changes() {
+fn valid_results_pass_and_nothing_changes() {
     for project in [Project::finished(), Project::finished().without_cache()] {
         let before = project.files(&[""]);
         let report = project.json("audit --recompute 5");
