@@ -13,7 +13,7 @@ use calibo::{
     },
 };
 use divan::{Bencher, black_box, counter::ItemsCount};
-use fearless_simd::{Level, Simd, SimdBase, SimdFloat, dispatch, f32x16};
+use fearless_simd::{Level, Simd, SimdBase, SimdFloat, dispatch};
 use ndarray::Array2;
 
 const NAMES: [&str; 5] = ["gp", "de", "rf", "bnn-small", "bnn"];
@@ -59,11 +59,12 @@ fn predict<const DIM: usize>(bencher: Bencher, name: &str) {
 }
 
 const ROUNDS: usize = 1_000_000;
-const CHAINS: usize = 6;
+/// Enough independent sums to hide the latency of a multiply-add, in as many registers as there are.
+const CHAINS: usize = 12;
 
 #[inline(always)]
 fn multiply_add<S: Simd>(simd: S) -> f32 {
-    let (factor, term) = (f32x16::splat(simd, black_box(0.999)), f32x16::splat(simd, black_box(0.001)));
+    let (factor, term) = (S::f32s::splat(simd, black_box(0.999)), S::f32s::splat(simd, black_box(0.001)));
     let mut chains = black_box([term; CHAINS]);
     for _ in 0..ROUNDS {
         for chain in &mut chains {
@@ -73,10 +74,14 @@ fn multiply_add<S: Simd>(simd: S) -> f32 {
     chains.iter().map(|chain| chain.reduce_sum()).sum()
 }
 
+fn lanes<S: Simd>(_: S) -> usize {
+    size_of::<S::f32s>() / size_of::<f32>()
+}
+
 #[divan::bench(sample_count = 30)]
 fn fma_peak(bencher: Bencher) {
     bencher
-        .counter(ItemsCount::new(2 * 16 * CHAINS * ROUNDS))
+        .counter(ItemsCount::new(2 * dispatch!(Level::new(), simd => lanes(simd)) * CHAINS * ROUNDS))
         .bench_local(|| dispatch!(Level::new(), simd => multiply_add(simd)));
 }
 

@@ -49,6 +49,7 @@ class Bench:
     calibo: Path
     scratch: Path
     data: Path
+    earlier: list[Path]
 
     def tool(self, name: str) -> Path:
         return self.scratch / "env/bin" / name

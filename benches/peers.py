@@ -14,8 +14,7 @@ import trainers
 from measure import ROOT, Bench
 
 PARTS = {
-    "surrogates": surrogates.full_runs,
-    "shapes": surrogates.other_shapes,
+    "surrogates": surrogates.speed,
     "engine": engine.against_peers,
     "commands": engine.commands,
     "growth": engine.growth,
@@ -33,6 +32,7 @@ def main() -> None:
     parser.add_argument("--scratch", type=Path, default=ROOT / "target/peers")
     parser.add_argument("--data", type=Path, default=ROOT / "data/downloads")
     parser.add_argument("--binary", type=Path, help="a calibo to measure (default: build it)")
+    parser.add_argument("--earlier", type=Path, help="an earlier calibo, for `surrogates`")
     args = parser.parse_args()
     if unknown := set(args.parts) - set(PARTS):
         parser.error(f"unknown parts: {', '.join(unknown)}")
@@ -40,7 +40,8 @@ def main() -> None:
     if not args.binary:
         subprocess.run(["cargo", "build"], cwd=ROOT, check=True)
     binary = args.binary or ROOT / "target/debug/calibo"
-    bench = Bench(binary.resolve(), args.scratch.resolve(), args.data.resolve())
+    earlier = [args.earlier.resolve()] if args.earlier else []
+    bench = Bench(binary.resolve(), args.scratch.resolve(), args.data.resolve(), earlier)
     if not bench.tool("pip").exists():
         venv.create(bench.scratch / "env", with_pip=True)
     install = [str(bench.tool("pip")), "install", "--quiet", "-r", "benches/requirements.txt"]

@@ -11,24 +11,38 @@ NAMES = ["gp", "de", "rf", "bnn-small", "bnn"]
 
 
 def compare(bench: Bench, tables: list[Path], name: str, start: int, steps: int) -> list[float]:
-    """Python's seconds without its start-up, and the median of calibo's with it."""
+    """Python's seconds without its start-up, then the median of each calibo's with it."""
     options = ["--surrogate", name, "--start-rows", start, "--iterations", steps]
-    ours = [bench.calibo, "run", tables[0], "--test", tables[1], "--acquisition", "ei", "--as-is"]
-    before = [measure(ROOT, *ours, *options).cpu_seconds for _ in range(3)]
+    run = ["run", tables[0], "--test", tables[1], "--acquisition", "ei", "--as-is", *options]
+
+    def rounds() -> list[list[float]]:
+        binaries = [*bench.earlier, bench.calibo]
+        return [[measure(ROOT, ours, *run).cpu_seconds for ours in binaries] for _ in range(3)]
+
+    before = rounds()
     theirs = measure(ROOT, bench.tool("python"), "benches/python_stack.py", *tables, *options)
-    after = [measure(ROOT, *ours, *options).cpu_seconds for _ in range(3)]
-    return [theirs.json()["cpu_seconds"], statistics.median(before + after)]
+    medians = map(statistics.median, zip(*before, *rounds(), strict=True))
+    return [theirs.json()["cpu_seconds"], *medians]
 
 
-def full_runs(bench: Bench) -> None:
+def report(case: str, times: list[list[float]]) -> None:
+    theirs, *ours = (sum(column) for column in zip(*times, strict=True))
+    row(case, theirs, ours[-1], *(round(theirs / seconds) for seconds in ours))
+
+
+def speed(bench: Bench) -> None:
+    row("Case", "Python, s", "calibo, s", *("Earlier ratio" for _ in bench.earlier), "Ratio")
     tables = [ROOT / f"tests/golden/ackley-5d.{part}.csv" for part in ["pool", "test"]]
-    row("Surrogate", "Python, s", "calibo, s", "Ratio")
-    all_theirs = all_ours = 0.0
+    times = []
     for name in NAMES:
-        theirs, ours = compare(bench, tables, name, start=10, steps=100)
-        row(name, theirs, ours, theirs / ours)
-        all_theirs, all_ours = all_theirs + theirs, all_ours + ours
-    row("all five", all_theirs, all_ours, all_theirs / all_ours)
+        times.append(compare(bench, tables, name, start=10, steps=100))
+        report(name, times[-1:])
+    report("all five", times)
+    # Ten steps around the mean size of a run's training set spare an hour of Python.
+    for case, dim, rows in [("at 10 inputs", 10, 5000), ("with a pool of 20,000", 5, 20000)]:
+        folder = bench.empty_folder()
+        tables = [write_bowl(folder / f"{part}.csv", dim, rows) for part in ["pool", "test"]]
+        report(f"all five {case}", [compare(bench, tables, name, 55, 10) for name in NAMES])
 
 
 def write_bowl(path: Path, dim: int, rows: int) -> Path:
@@ -41,14 +55,3 @@ def write_bowl(path: Path, dim: int, rows: int) -> Path:
             y = sum(v * v - 1 + 0.5 * math.sin(3 * v) for v in x) / math.sqrt(dim)
             print(*(f"{value:.6f}" for value in [*x, y + rng.gauss(0, 0.1)]), sep=",", file=file)
     return path
-
-
-def other_shapes(bench: Bench) -> None:
-    """Ten steps around the mean size of a run's training set, to spare an hour of Python."""
-    row("Inputs", "Pool and test", *NAMES, "all five")
-    for dim, rows in [(1, 5000), (10, 5000), (5, 1000), (5, 20000)]:
-        folder = bench.empty_folder()
-        tables = [write_bowl(folder / f"{part}.csv", dim, rows) for part in ["pool", "test"]]
-        times = [compare(bench, tables, name, start=55, steps=10) for name in NAMES]
-        times.append([sum(column) for column in zip(*times, strict=True)])
-        row(dim, rows, *(round(theirs / ours) for theirs, ours in times))

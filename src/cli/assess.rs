@@ -61,6 +61,8 @@ impl Assess {
             ("miscalibration_area", curve.miscalibration_area()),
             ("sharpness", score.sharpness),
             ("log_density", score.log_density),
+            ("median_log_density", score.median_log_density),
+            ("crps", score.crps),
             ("rmse", score.rmse),
         ];
         let is_miscalibrated = curve.mse() > allowed;

@@ -13,7 +13,7 @@ use serde_json::{Value, json};
 use super::project::Project;
 
 /// These surrogates need settings, so a name alone does not select them.
-const WRAPPERS: [&str; 4] = ["sound", "scaled", "recalibrated", "command"];
+const WRAPPERS: [&str; 5] = ["sound", "scaled", "recalibrated", "recalibrated-as-published", "command"];
 
 /// The name and settings of each surrogate: this program's, and then those in `vars.models` of the study here.
 pub fn known(project: &Project) -> Result<Vec<(String, Value)>> {

@@ -4,7 +4,7 @@ use calibo::{
     calibration::{Curve, GaussianModel, Levels, Score},
     numeric::Seed,
 };
-use statrs::distribution::{ContinuousCDF, Normal};
+use statrs::distribution::{Continuous, ContinuousCDF, Normal};
 
 const SAMPLES: usize = 4000;
 const MODELS: [(f64, f64); 4] = [(0.0, 1.0), (0.7, 1.0), (0.0, 2.5), (-1.0, 0.4)];
@@ -64,4 +64,23 @@ fn scores_match_a_case_worked_by_hand() {
         (score.rmse, 2.75f64.sqrt()),
     ];
     assert!(pairs.iter().all(|(ours, exact)| (ours - exact).abs() < 1e-14), "{pairs:?}");
+}
+
+/// The CRPS is by definition ∫ (F(t) − [t ≥ y])² dt.
+#[test]
+fn the_crps_is_its_integral_and_the_median_ignores_a_collapsed_point() {
+    let truth = [0.3, -4.0, 2.0, 1.5];
+    let means = [0.0, 1.0, 2.0, 1.0];
+    let sds = [1.0, 0.7, 2.0, 1e-8];
+    let integral = |point: usize| {
+        let model = Normal::new(means[point], sds[point]).unwrap();
+        let places = (-200_000..200_000).map(|step| (f64::from(step) + 0.5) * 1e-4);
+        places.map(|t| (model.cdf(t) - f64::from(t >= truth[point])).powi(2) * 1e-4).sum::<f64>()
+    };
+    let score = Score::new(&truth, &means, &sds, &levels()).unwrap();
+    assert!((score.crps - (0..4).map(integral).sum::<f64>() / 4.0).abs() < 1e-6, "{}", score.crps);
+    let ln_density = |point: usize| Normal::new(means[point], sds[point]).unwrap().ln_pdf(truth[point]);
+    assert!(
+        score.log_density < -1e13 && (score.median_log_density - ln_density(1).midpoint(ln_density(2))).abs() < 1e-12
+    );
 }

@@ -7,6 +7,7 @@ use calibo::{
     search::{PoolSearch, Start},
     surrogate::surrogates,
 };
+use calibo_core::numeric::Vectors;
 use proptest::{prelude::*, test_runner::RngSeed};
 use serde_json::json;
 
@@ -30,7 +31,9 @@ proptest! {
         ] {
             let surrogate = surrogates().select(&choice).unwrap().component;
             let run = || search.run(&split, &*surrogate, &*acquisition, seed).unwrap();
-            prop_assert_eq!(run(), with_portable_kernels(run), "{}", choice);
+            let widest = run();
+            prop_assert_eq!(&widest, &Vectors::Avx2.run(run), "{}", choice);
+            prop_assert_eq!(&widest, &with_portable_kernels(run), "{}", choice);
         }
     }
 }

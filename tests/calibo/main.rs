@@ -25,6 +25,7 @@ mod refusals;
 mod released;
 mod server;
 mod slurm;
+mod steps;
 mod study;
 mod support;
 mod thompson;

@@ -112,7 +112,11 @@ fn an_edit_runs_exactly_the_tasks_that_use_it() {
     assert_eq!(stages_run(&calibo("repro")), "");
 
     // Two imports below the forest's entry, and with no effect on its output.
-    project.edit("crates/core/src/surrogate/forest/tree.rs", "vec![0.0; count]", "vec![1.0; count]");
+    project.edit(
+        "crates/core/src/surrogate/forest/tree.rs",
+        "values: [0.0; MOST_SWEPT_LEAVES]",
+        "values: [1.0; MOST_SWEPT_LEAVES]",
+    );
     let status = calibo("status");
     assert_eq!(
         status["groups"][0]["causes"],

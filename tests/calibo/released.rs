@@ -15,7 +15,7 @@ use std::{collections::BTreeMap, fs};
 use calibo::pipeline::Extensions;
 use serde_json::Value;
 
-use crate::support::{Project, files, repository};
+use crate::support::{BINARY, Output, Project, files, repository};
 
 /// The study as the release left it, its cache in the usual place.
 pub fn released() -> Project {
@@ -101,9 +101,12 @@ fn its_json_fields_and_exit_statuses_stay() {
 #[test]
 fn each_surrogate_and_acquisition_gives_its_pinned_trace() {
     let read = |name: &str| fs::read_to_string(repository("tests/golden").join(name)).unwrap();
-    let project = Project::toy(&read("traces.toml"));
-    project.ok("repro");
-    let text = |value: &Value| value.as_str().unwrap().to_owned();
-    let digests = project.tasks("runs").iter().map(|task| (text(&task["task"]), text(&task["digest"]))).collect();
-    assert_eq!(serde_json::from_str::<BTreeMap<String, String>>(&read("traces.json")).unwrap(), digests);
+    let pinned: BTreeMap<String, String> = serde_json::from_str(&read("traces.json")).unwrap();
+    for vectors in ["widest", "avx2", "portable"] {
+        let project = Project::toy(&read("traces.toml"));
+        Output::of(project.command(BINARY).arg("repro").env("CALIBO_VECTORS", vectors).spawn().unwrap()).exits(0);
+        let text = |value: &Value| value.as_str().unwrap().to_owned();
+        let digests = project.tasks("runs").iter().map(|task| (text(&task["task"]), text(&task["digest"]))).collect();
+        assert_eq!(pinned, digests, "{vectors}");
+    }
 }

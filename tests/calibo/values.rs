@@ -1,11 +1,13 @@
 //! Operations and wrappers against values that are worked out by hand.
 
+use std::collections::BTreeMap;
+
 use calibo::{
     Component, Result,
     numeric::{Points, Rng, Seed},
     problem::Observations,
     stats::Correlation,
-    surrogate::{FitSeeds, Posterior, Prediction, Surrogate, surrogates},
+    surrogate::{FitSeeds, Posterior, Prediction, Spread, Surrogate, surrogates},
     table::{Table, Values},
 };
 use ndarray::{Array2, array};
@@ -14,7 +16,7 @@ use serde_json::{Value, json};
 
 use crate::{
     plain_gp::cdf,
-    support::{Project, records},
+    support::{Project, records, repository},
 };
 
 /// It predicts N(1, 2²) whatever it is fitted to, and draws 3.
@@ -77,6 +79,61 @@ fn recalibration_moves_the_prediction_to_the_distribution_of_the_data() {
     let y = (0..2000).map(|i| 1.8 + quantile((f64::from(i) + 0.5) / 2000.0)).collect();
     let moved = wrapped(json!({ "name": "recalibrated", "folds": 10, "points": 200, "reach": 3 }), y);
     assert_near(&moved, &[1.8, 1.0, 0.25, 2.8], 0.01);
+}
+
+/// It predicts the mean and SD of the rows that it was fitted to, and draws that mean.
+#[derive(Default, Serialize, Deserialize)]
+#[serde(default)]
+struct Average {
+    mean: f64,
+    sd: f64,
+}
+
+impl Component for Average {
+    const NAME: &'static str = "average";
+    const MODULE: &'static str = module_path!();
+}
+
+impl Surrogate for Average {
+    fn fit(&self, data: &Observations, _: FitSeeds) -> Result<Box<dyn Posterior>> {
+        let y = ndarray::aview1(data.y());
+        Ok(Box::new(Self { mean: y.mean().unwrap(), sd: y.std(0.0) }))
+    }
+}
+
+impl Posterior for Average {
+    fn predict(&self, points: &Points) -> Result<Prediction> {
+        Ok(Prediction::new(vec![self.mean; points.count()], vec![self.sd; points.count()]))
+    }
+
+    fn draw(&self, points: &Points, _: &mut Rng) -> Result<Option<Vec<f64>>> {
+        Ok(Some(vec![self.mean; points.count()]))
+    }
+}
+
+#[test]
+fn the_published_recalibration_agrees_with_numpy() {
+    let golden = std::fs::read(repository("tests/golden/recalibration.json")).unwrap();
+    let golden: BTreeMap<String, Vec<f64>> = serde_json::from_slice(&golden).unwrap();
+    let first = |rows: usize| Observations::new(Array2::zeros((rows, 1)), golden["y"][..rows].to_vec()).unwrap();
+    let point = Points::new(array![[0.0]]);
+    for (picks_with_last_fold, picked, rows) in [(true, "picked_by_last_fold", 21), (false, "picked_by_whole", 23)] {
+        let settings = json!({
+            "name": "recalibrated-as-published", "surrogate": "average", "folds": 10, "points": 100, "reach": 3,
+            "picks_with_last_fold": picks_with_last_fold,
+        });
+        let model = surrogates().with(|model: Average| Box::new(model)).select(&settings).unwrap().component;
+        // The result is the same whether or not the step before left its map behind.
+        if picks_with_last_fold {
+            model.fit(&first(22), FitSeeds::new(Seed::of([0]), 0)).unwrap();
+        }
+        let posterior = model.fit(&first(23), FitSeeds::new(Seed::of([0]), 1)).unwrap();
+        let Prediction { mean, sd, .. } = posterior.predict(&point).unwrap();
+        assert_near(&[mean[0], sd[0]], &golden["scored"], 1e-6);
+        assert_near(&posterior.mean_and_spread(&point, Spread::Sqrt).unwrap().concat(), &golden[picked], 1e-6);
+        let unmapped = golden["y"][..rows].iter().sum::<f64>() / rows as f64;
+        assert_near(&posterior.draw(&point, &mut Seed::of([0]).rng()).unwrap().unwrap(), &[unmapped], 1e-12);
+    }
 }
 
 #[test]

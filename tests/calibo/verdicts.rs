@@ -21,6 +21,7 @@ fn verdicts(claim: &str, units: usize, lean: fn(usize) -> f64, make: Maker) -> B
             "2" => ["tuning,ei,1", "tuning,random,1"],
             "5" => ["intervention,ei,10", "intervention,ei,0.1"],
             "6" => ["recalibration,ei,1", "tuning,ei,1"],
+            "6b" => ["proper-recalibration,ei,1", "tuning,ei,1"],
             _ => ["tuning,ei,1", "tuning,ucb,1"],
         };
         for (side, is_treated) in sides.into_iter().zip([true, false]) {
@@ -84,6 +85,7 @@ fn each_rule_can_hold_fail_or_stay_undecided() {
         }),
         ("5", treated),
         ("6", treated),
+        ("6b", treated),
         ("7a", |_, _, _, lean| [1.25 - 0.25 * lean * (1.0 + f64::from(lean < 0.0)), 0.1]),
         ("7b", |_, _, _, lean| [1.25 - 0.25 * lean * (1.0 + f64::from(lean < 0.0)), 0.1]),
     ];

@@ -1,4 +1,4 @@
-//! Numbers for people to read.
+//! How numbers are written.
 
 /// Formats `value` to `digits` significant digits, with an exponent only if it is very large or very small.
 pub fn significant(value: f64, digits: usize) -> String {
@@ -14,4 +14,9 @@ pub fn significant(value: f64, digits: usize) -> String {
 pub fn fixed(value: f64, decimals: usize) -> String {
     let text = format!("{value:.decimals$}");
     if text.parse() == Ok(0.0) { text.replace('-', "") } else { text }
+}
+
+/// Gives every NaN the same bits. Arithmetic leaves their sign to the processor and the compiler.
+pub fn canonical(value: f64) -> f64 {
+    if value.is_nan() { f64::from_bits(0x7ff8 << 48) } else { value }
 }

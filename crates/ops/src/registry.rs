@@ -100,6 +100,8 @@ fn operations(methods: &Methods) -> Registry<dyn Operation> {
         .described(|op: study::metrics::GatherMetrics| Box::new(op))
         .described(|op: study::reliability::Reliability| Box::new(op))
         .described(|op: study::scaling_simulation::ScalingSimulation| Box::new(op))
+        .described(|op: study::step_means::StepMeans| Box::new(op))
+        .described(|op: study::step_sums::StepSums| Box::new(op))
         .described(|op: study::synthetic_split::SyntheticSplit| Box::new(op))
         .described(|op: study::table_split::TableSplit| Box::new(op))
         .described(|op: grids::grid_statistics::GridStatistics| Box::new(op))

@@ -10,3 +10,16 @@ pub fn decode(bytes: &[u8]) -> Result<Table> {
     let columns = postcard::from_bytes::<Vec<(String, _)>>(bytes);
     Table::new(columns.map_err(|cause| Error::input(format!("this is not one of calibo's tables: {cause}")))?)
 }
+
+#[cfg(test)]
+mod tests {
+    use calibo_base::table::{Table, Values};
+
+    #[test]
+    fn the_sign_of_a_nan_changes_no_byte() {
+        let encode = |x: f64| super::encode(&Table::new([("x", Values::Numbers(vec![x]))]).unwrap()).unwrap();
+        let npy = |x: f64| crate::npy::write(&ndarray::array![[x]]).unwrap();
+        assert_eq!((encode(f64::NAN), npy(f64::NAN)), (encode(-f64::NAN), npy(-f64::NAN)));
+        assert_ne!(encode(0.0), encode(-0.0));
+    }
+}

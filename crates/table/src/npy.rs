@@ -1,7 +1,7 @@
 //! NumPy's `.npy` files.
 
 use calibo_base::{
-    Error, Result,
+    Error, Result, number,
     table::{Table, Values},
 };
 use ndarray::Array2;
@@ -47,6 +47,9 @@ fn check_size(bytes: &[u8]) -> Outcome<()> {
 
 pub fn write(array: &Array2<f64>) -> Result<Vec<u8>> {
     let mut bytes = Vec::new();
-    array.write_npy(&mut bytes).map_err(|cause| Error::failure(format!("cannot write an array: {cause}")))?;
+    array
+        .mapv(number::canonical)
+        .write_npy(&mut bytes)
+        .map_err(|cause| Error::failure(format!("cannot write an array: {cause}")))?;
     Ok(bytes)
 }

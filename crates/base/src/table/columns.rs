@@ -3,10 +3,10 @@
 use std::{cmp::Ordering, collections::HashSet};
 
 use ndarray::Array2;
-use serde::{Deserialize, Serialize};
+use serde::{Deserialize, Serialize, Serializer};
 use unicode_normalization::UnicodeNormalization;
 
-use crate::{Error, Result};
+use crate::{Error, Result, number};
 
 /// Whether a cell's text means a missing value. `Na` does not, because it may be sodium.
 pub fn is_missing(cell: &str) -> bool {
@@ -18,11 +18,15 @@ pub fn is_missing(cell: &str) -> bool {
 #[non_exhaustive]
 pub enum Values {
     /// Real numbers. NaN is an empty cell.
-    Numbers(Vec<f64>),
+    Numbers(#[serde(serialize_with = "with_one_nan")] Vec<f64>),
     /// Whole numbers.
     Integers(Vec<i64>),
     /// Text. A file's cells stay text until numbers are asked for, so labels come back unchanged.
     Texts(Vec<String>),
+}
+
+fn with_one_nan<S: Serializer>(cells: &[f64], serializer: S) -> std::result::Result<S::Ok, S::Error> {
+    serializer.collect_seq(cells.iter().copied().map(number::canonical))
 }
 
 impl Values {

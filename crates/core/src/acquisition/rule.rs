@@ -39,11 +39,8 @@ impl<'a> AcquisitionContext<'a> {
 
     /// The mean and spread of each candidate. The spread is σ (without noise, if known), or √σ under `Spread::Sqrt`.
     pub fn beliefs(&self, spread: Option<Spread>) -> Result<impl Iterator<Item = (f64, f64)> + use<>> {
-        let prediction = self.posterior.predict(self.candidates)?;
-        let mut sd = prediction.latent_sd.unwrap_or(prediction.sd);
-        if spread.unwrap_or(self.conventions.sd) == Spread::Sqrt {
-            sd.iter_mut().for_each(|sd| *sd = sd.sqrt());
-        }
-        Ok(prediction.mean.into_iter().zip(sd))
+        let [means, spreads] =
+            self.posterior.mean_and_spread(self.candidates, spread.unwrap_or(self.conventions.sd))?;
+        Ok(means.into_iter().zip(spreads))
     }
 }

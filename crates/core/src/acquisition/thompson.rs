@@ -5,7 +5,7 @@ use serde::{Deserialize, Serialize};
 
 use super::{Acquisition, AcquisitionContext};
 use crate::{
-    numeric::{Rng, normal, simd::vectorized},
+    numeric::{Rng, normal},
     surrogate::{Draw, Spread},
 };
 
@@ -28,6 +28,8 @@ impl Component for Thompson {
 
 impl Acquisition for Thompson {
     fn scores(&self, context: &AcquisitionContext, rng: &mut Rng) -> Result<Vec<f64>> {
+        let posterior = context.posterior.sampled_model().unwrap_or(context.posterior);
+        let context = AcquisitionContext { posterior, ..*context };
         if self.draw.unwrap_or(context.conventions.draw) == Draw::Joint {
             if let Some(values) = context.posterior.draw(context.candidates, rng)? {
                 return Ok(values.into_iter().map(|value| -value).collect());
@@ -36,8 +38,7 @@ impl Acquisition for Thompson {
                 return Err(Error::input("this surrogate has no joint draws").hint("set `draw = \"independent\"`"));
             }
         }
-        let mut noise = vec![0.0; context.candidates.count()];
-        vectorized!(_simd => normal::fill(rng, &mut noise));
+        let noise = normal::draws(rng, context.candidates.count());
         Ok(context.beliefs(self.sd)?.zip(noise).map(|((mean, sd), z)| -(mean + sd * f64::from(z))).collect())
     }
 }

@@ -1,12 +1,15 @@
 //! Scoring Gaussian predictions on a test set.
 
+use std::f64::consts::FRAC_2_SQRT_PI;
+
 use calibo_base::{Error, Result, settings::require};
 
 use crate::numeric::{
     elementary::ln,
+    improvement::mean_distances,
     normal::{self, LN_SQRT_TAU},
-    simd::vectorized,
-    summary::{linspace, mean},
+    simd::{dot, sum, vectorized},
+    summary::{linspace, max},
 };
 
 /// The probabilities p at which a calibration curve is read.
@@ -72,13 +75,19 @@ pub struct Score {
     pub log_density: f64,
     /// The root mean squared error of μ.
     pub rmse: f64,
+    /// The mean continuous ranked probability score, in the objective's units (Gneiting and Raftery 2007). Lower is
+    /// better. Unlike the log density, it stays moderate where σ is far too small.
+    pub crps: f64,
+    /// The median log predictive density, which a few points with a tiny σ cannot drag down.
+    pub median_log_density: f64,
 }
 
 impl Score {
     /// A score that was stored earlier.
     #[doc(hidden)]
-    pub fn from_parts(points: usize, below: Vec<usize>, [sharpness, log_density, rmse]: [f64; 3]) -> Self {
-        Self { points, below, sharpness, log_density, rmse }
+    pub fn from_parts(points: usize, below: Vec<usize>, scores: [f64; 5]) -> Self {
+        let [sharpness, log_density, rmse, crps, median_log_density] = scores;
+        Self { points, below, sharpness, log_density, rmse, crps, median_log_density }
     }
 
     /// Scores the predictions N(`means`, `sds`²) of `truth`.
@@ -100,19 +109,40 @@ impl Score {
             ))
             .hint("standardise the inputs and the objective, or lower the learning rate"));
         }
-        let misses = || truth.iter().zip(means).map(|(y, mean)| y - mean);
-        let errors: Vec<f64> = misses().zip(sds).map(|(miss, sd)| miss / sd).collect();
-        let mut logs = sds.to_vec();
-        vectorized!(_simd => for sd in &mut logs {
-            *sd = ln(sd.max(f64::MIN_POSITIVE));
+        let mut misses = truth.to_vec();
+        let [mut errors, mut ln_densities] = [(); 2].map(|()| vec![0.0; points]);
+        let [ln_sds, squared_errors, squared_misses] = vectorized!(_simd => {
+            for ((((miss, error), ln_sd), mean), sd) in misses.iter_mut().zip(&mut errors).zip(&mut ln_densities).zip(means).zip(sds) {
+                *miss -= mean;
+                *error = *miss / sd;
+                *ln_sd = ln(sd.max(f64::MIN_POSITIVE));
+            }
+            let ln_sds = sum(&ln_densities);
+            for (ln_density, &z) in ln_densities.iter_mut().zip(&errors) {
+                *ln_density = normal::ln_pdf(z) - *ln_density;
+            }
+            [ln_sds, dot(&errors, &errors), dot(&misses, &misses)]
         });
-        let peak = -mean(logs) - LN_SQRT_TAU;
+        // The CRPS of N(μ, σ²) is σ·(E|Z − z| − 1/√π).
+        let distances = mean_distances(&errors);
+        let crps = vectorized!(_simd => dot(&distances, sds) - 0.5 * FRAC_2_SQRT_PI * sum(sds));
+        let count = points as f64;
+        let peak = -ln_sds / count - LN_SQRT_TAU;
         Ok(Self {
             points,
             below: levels.count_below(&errors),
             sharpness: peak - 0.5,
-            log_density: peak - 0.5 * mean(errors.iter().map(|z| z * z)),
-            rmse: mean(misses().map(|miss| miss * miss)).sqrt(),
+            log_density: peak - 0.5 * squared_errors / count,
+            rmse: (squared_misses / count).sqrt(),
+            crps: crps / count,
+            median_log_density: median(&mut ln_densities),
         })
     }
+}
+
+/// The median of at least one value, found without sorting them all.
+fn median(values: &mut [f64]) -> f64 {
+    let is_even = values.len().is_multiple_of(2);
+    let (lower, &mut middle, _) = values.select_nth_unstable_by(values.len() / 2, f64::total_cmp);
+    if is_even { max(lower.iter().copied()).midpoint(middle) } else { middle }
 }

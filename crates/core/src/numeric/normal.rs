@@ -2,11 +2,13 @@
 
 use std::f64::consts::{FRAC_1_SQRT_2, TAU};
 
+use fearless_simd::{Simd, SimdBase, f32x16};
 use rand::RngExt;
 
 use super::{
     Rng,
     elementary::{cos_turns, ln_f32},
+    simd::vectorized,
 };
 
 /// ln √(2π).
@@ -33,17 +35,23 @@ pub fn draw(rng: &mut Rng) -> f64 {
 
 /// Fills `draws` by the same method in single precision, in a form that vectorises.
 #[inline(always)]
-pub fn fill(rng: &mut Rng, draws: &mut [f32]) {
-    const PAIRS: usize = 16;
+pub(crate) fn fill<S: Simd>(simd: S, rng: &mut Rng, draws: &mut [f32]) {
+    const PAIRS: usize = 64;
     let unit = |bits: u32| ((bits >> 8) as i32 + 1) as f32 / (1 << 24) as f32;
     for chunk in draws.chunks_mut(2 * PAIRS) {
-        let (mut bits, mut pairs) = ([0u32; 2 * PAIRS], [0.0; 2 * PAIRS]);
+        let mut bits = [0u32; 2 * PAIRS];
         rng.fill(&mut bits);
+        let mut pairs = [0.0; 2 * PAIRS];
         for i in 0..PAIRS {
-            let radius = (-2.0 * ln_f32(unit(bits[i]))).sqrt();
-            let turns = unit(bits[PAIRS + i]);
-            pairs[i] = radius * cos_turns(turns);
-            pairs[PAIRS + i] = radius * cos_turns(turns - 0.25);
+            pairs[i] = (-2.0 * ln_f32(unit(bits[i]))).sqrt();
+            pairs[PAIRS + i] = unit(bits[PAIRS + i]);
+        }
+        let (firsts, seconds) = pairs.as_chunks_mut::<16>().0.split_at_mut(PAIRS / 16);
+        for (first, second) in firsts.iter_mut().zip(seconds) {
+            let radius = f32x16::load_array(simd, *first);
+            let turns = f32x16::load_array(simd, *second);
+            let [cosine, sine] = cos_turns([turns, turns - 0.25]);
+            (*first, *second) = (*(radius * cosine), *(radius * sine));
         }
         match <&mut [f32; 2 * PAIRS]>::try_from(&mut *chunk) {
             Ok(whole) => *whole = pairs,
@@ -52,18 +60,24 @@ pub fn fill(rng: &mut Rng, draws: &mut [f32]) {
     }
 }
 
+/// `count` draws in single precision.
+pub fn draws(rng: &mut Rng, count: usize) -> Vec<f32> {
+    let mut draws = vec![0.0; count];
+    vectorized!(simd => fill(simd, rng, &mut draws));
+    draws
+}
+
 #[cfg(test)]
 mod tests {
-    use super::{cdf, draw, fill, quantile};
+    use super::{cdf, draw, draws, quantile};
     use crate::numeric::Seed;
 
     #[test]
     fn both_samplers_pass_kolmogorov_smirnov() {
         let n = 200_001;
         let mut rng = Seed::of(["normal"]).rng();
-        let mut single = vec![0.0; n];
-        fill(&mut rng, &mut single);
-        let paired: f32 = single.iter().zip(&single[16..]).map(|(a, b)| a * b).sum();
+        let single = draws(&mut rng, n);
+        let paired: f32 = single.iter().zip(&single[64..]).map(|(a, b)| a * b).sum();
         assert!(paired.abs() < 4.0 * (n as f32).sqrt());
         let double: Vec<f64> = (0..n).map(|_| draw(&mut rng)).collect();
         for mut draws in [single.into_iter().map(f64::from).collect(), double] {

@@ -3,7 +3,9 @@
 use std::sync::OnceLock;
 
 use calibo_base::{Error, Result};
-use ndarray::{Array2, ArrayView2};
+use ndarray::{Array2, ArrayView2, Axis};
+
+use super::ranks::Ranked;
 
 /// Points in a space of one or more inputs.
 #[derive(Debug, Clone)]
@@ -12,12 +14,19 @@ pub struct Points {
     columns: OnceLock<Vec<f64>>,
     doubles: OnceLock<Vec<[f64; 8]>>,
     singles: OnceLock<Vec<[f32; 16]>>,
+    ranked: OnceLock<Vec<Ranked>>,
 }
 
 impl Points {
     /// One point per row.
     pub fn new(rows: Array2<f64>) -> Self {
-        Self { rows, columns: OnceLock::new(), doubles: OnceLock::new(), singles: OnceLock::new() }
+        Self {
+            rows,
+            columns: OnceLock::new(),
+            doubles: OnceLock::new(),
+            singles: OnceLock::new(),
+            ranked: OnceLock::new(),
+        }
     }
 
     /// One point per row.
@@ -60,10 +69,16 @@ impl Points {
         self.singles.get_or_init(|| self.blocks(|x| x as f32))
     }
 
-    fn blocks<T: Copy, const LANES: usize>(&self, convert: fn(f64) -> T) -> Vec<[T; LANES]> {
+    /// The points in sections, each with its points' ranks in every input.
+    pub(crate) fn ranked(&self) -> &[Ranked] {
+        self.ranked.get_or_init(|| self.rows.axis_chunks_iter(Axis(0), Ranked::MOST_POINTS).map(Ranked::new).collect())
+    }
+
+    fn blocks<T: Copy, const LANES: usize>(&self, convert: impl Fn(f64) -> T) -> Vec<[T; LANES]> {
         let mut blocks = vec![[convert(0.0); LANES]; self.count().div_ceil(LANES) * self.dim()];
-        for ((point, input), &x) in self.rows.indexed_iter() {
-            blocks[point / LANES * self.dim() + input][point % LANES] = convert(x);
+        for (point, row) in self.rows.outer_iter().enumerate() {
+            let block = &mut blocks[point / LANES * self.dim()..];
+            block.iter_mut().zip(row).for_each(|(lanes, &x)| lanes[point % LANES] = convert(x));
         }
         blocks
     }

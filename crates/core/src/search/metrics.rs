@@ -27,6 +27,10 @@ pub struct Metrics {
     pub log_density: f64,
     /// The root mean squared error.
     pub rmse: f64,
+    /// The continuous ranked probability score.
+    pub crps: f64,
+    /// The median log predictive density over the test set.
+    pub median_log_density: f64,
 }
 
 impl Metrics {
@@ -45,12 +49,14 @@ impl Metrics {
             sharpness: over_records(|record| record.score.sharpness),
             log_density: over_records(|record| record.score.log_density),
             rmse: over_records(|record| record.score.rmse),
+            crps: over_records(|record| record.score.crps),
+            median_log_density: over_records(|record| record.score.median_log_density),
         }
     }
 
     /// Each metric with its name.
     #[doc(hidden)]
-    pub fn named(&self) -> [(&'static str, f64); 9] {
+    pub fn named(&self) -> [(&'static str, f64); 11] {
         [
             ("instant_regret", self.instant_regret),
             ("total_regret", self.total_regret),
@@ -61,6 +67,8 @@ impl Metrics {
             ("sharpness", self.sharpness),
             ("log_density", self.log_density),
             ("rmse", self.rmse),
+            ("crps", self.crps),
+            ("median_log_density", self.median_log_density),
         ]
     }
 }

@@ -34,11 +34,19 @@ pub struct PoolSearch {
     pub record_start: bool,
     /// The levels of the calibration curve.
     pub levels: Levels,
+    /// The steps whose records keep the predictions for the test set. Step 0 is the fit before the first pick.
+    pub keep_predictions: Vec<usize>,
 }
 
 impl Default for PoolSearch {
     fn default() -> Self {
-        Self { start: Start::Random(10), steps: 100, record_start: true, levels: Levels::default() }
+        Self {
+            start: Start::Random(10),
+            steps: 100,
+            record_start: true,
+            levels: Levels::default(),
+            keep_predictions: Vec::new(),
+        }
     }
 }
 
@@ -59,6 +67,7 @@ impl PoolSearch {
         let mut chooser = Chooser::new(seed);
         let mut records = Vec::with_capacity(self.steps + 1);
         let mut pick = None;
+        let mut expected = None;
         for step in 0..=self.steps {
             let data = pool.select(&observed);
             let posterior = surrogate.fit(&data, FitSeeds::new(seed, step))?;
@@ -66,14 +75,18 @@ impl PoolSearch {
             if step > 0 || self.record_start {
                 let prediction = posterior.predict(test.x())?;
                 let score = Score::new(test.y(), &prediction.mean, &prediction.sd, &self.levels)?;
-                records.push(Record { pick, regret: best - optimum, score });
+                let prediction = self.keep_predictions.contains(&step).then_some(prediction);
+                records.push(Record { pick, regret: best - optimum, score, expected, prediction });
             }
             if step < self.steps {
                 let context = AcquisitionContext::new(&*posterior, surrogate.conventions(), pool.x(), best);
                 let row = chooser
                     .pick(acquisition, &context, &available, None)?
                     .ok_or_else(|| Error::failure("the pool is used up"))?;
-                (available[row], pick) = (false, Some(row));
+                let prediction = posterior.predict(pool.select(&[row]).x())?;
+                expected = prediction.mean.first().copied().zip(prediction.sd.first().copied());
+                pick = Some(row);
+                available[row] = false;
                 observed.push(row);
             }
         }

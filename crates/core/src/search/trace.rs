@@ -1,6 +1,9 @@
 //! The record of a run.
 
-use crate::calibration::{Levels, Score};
+use crate::{
+    calibration::{Levels, Score},
+    surrogate::Prediction,
+};
 
 /// The records of one run, in order.
 #[derive(Debug, Clone, PartialEq)]
@@ -22,6 +25,10 @@ pub struct Record {
     pub regret: f64,
     /// The model's scores on the test set.
     pub score: Score,
+    /// The μ and σ that the model gave the picked row before it was observed.
+    pub expected: Option<(f64, f64)>,
+    /// The predictions for the test set, at the steps that `PoolSearch::keep_predictions` lists.
+    pub prediction: Option<Prediction>,
 }
 
 impl Trace {
@@ -34,6 +41,6 @@ impl Trace {
 impl Record {
     /// A record that was made earlier.
     pub fn new(pick: Option<usize>, regret: f64, score: Score) -> Self {
-        Self { pick, regret, score }
+        Self { pick, regret, score, expected: None, prediction: None }
     }
 }

@@ -5,6 +5,7 @@ use calibo_base::{
     component::Component,
     settings::{positive, require, within},
 };
+use fearless_simd::Simd;
 use serde::{Deserialize, Serialize};
 
 use super::{
@@ -12,11 +13,18 @@ use super::{
     network::{
         committee::Committee,
         gradient::Backpropagation,
-        shape::{Shape, check_hidden},
+        shape::{Shape, Weights, check_hidden},
     },
 };
 use crate::{
-    numeric::{Points, Rng, adam::Adam, elementary::exp_f32, normal, simd::vectorized, summary::mean},
+    numeric::{
+        Points, Rng,
+        adam::Adam,
+        elementary::{exp_f32, sqrt_f32},
+        normal,
+        simd::{aligned, vectorized},
+        summary::mean,
+    },
     problem::Observations,
 };
 
@@ -79,25 +87,13 @@ impl<const SMALL: bool> Surrogate for BayesianNetwork<SMALL> {
         self.check()?;
         let shape = Shape::new(data.x().dim(), &self.hidden);
         let mut rng = seeds.step.rng();
-        // MSE + 2σ²·KL/n is the negative evidence lower bound times 2σ²/n, up to a constant.
-        let scale = self.noise_sd.map_or(1.0, |sd| 2.0 * sd * sd * shape.parameters() as f64 / data.count() as f64);
-        let mut field = MeanField::new(&shape, &self.prior_sds, scale * self.kl_weight, &mut rng);
+        let mut field = MeanField::new(&shape, &self.prior_sds, &mut rng);
         if self.noise_sd.is_some() {
             // Start with a small σ. Weights as spread out as the prior would drown the data's gradient in noise.
             field.parameters[shape.len()..].fill(-3.0);
         }
-        let members = field.train(
-            &shape,
-            data,
-            Adam::new(self.learning_rate, 2 * shape.len()),
-            [self.epochs, self.draws],
-            &mut rng,
-        );
-        let committee = Committee { shape, members, noise_sd: 0.0 };
-        let Some(sd) = self.noise_sd else { return Ok(Box::new(committee)) };
-        let fitted = committee.predict(data.x())?.mean;
-        let error = mean(fitted.iter().zip(data.y()).map(|(fitted, y)| (fitted - y) * (fitted - y)));
-        Ok(Box::new(Noisy { committee, noise_variance: error.max(sd * sd) }))
+        let adam = Adam::new(self.learning_rate, 2 * shape.len());
+        self.train(shape, field, adam, data, &mut rng)
     }
 
     fn conventions(&self) -> Conventions {
@@ -105,48 +101,89 @@ impl<const SMALL: bool> Surrogate for BayesianNetwork<SMALL> {
     }
 }
 
-struct Noisy {
-    committee: Committee,
-    noise_variance: f64,
+impl<const SMALL: bool> BayesianNetwork<SMALL> {
+    fn train(
+        &self,
+        shape: Shape,
+        mut field: MeanField,
+        mut adam: Adam,
+        data: &Observations,
+        rng: &mut Rng,
+    ) -> Result<Box<dyn Posterior>> {
+        // MSE + 2σ²·KL/n is the negative evidence lower bound times 2σ²/n, up to a constant.
+        let scale = self.noise_sd.map_or(1.0, |sd| 2.0 * sd * sd * shape.parameters() as f64 / data.count() as f64);
+        field.weigh_divergence(&shape, &self.prior_sds, scale * self.kl_weight);
+        let members = field.train(&shape, data, &mut adam, [self.epochs, self.draws], rng);
+        let committee = Committee { shape, members, noise_sd: 0.0 };
+        let squared_error = || -> Result<f64> {
+            let fitted = committee.predict(data.x())?.mean;
+            Ok(mean(fitted.iter().zip(data.y()).map(|(fitted, y)| (fitted - y) * (fitted - y))))
+        };
+        let noise_variance = self.noise_sd.map(|sd| squared_error().map(|error| error.max(sd * sd))).transpose()?;
+        Ok(Box::new(Trained { settings: self.clone(), committee, noise_variance, field, adam }))
+    }
 }
 
-impl Posterior for Noisy {
+/// Draws of the weights, and the state that training stopped in.
+struct Trained<const SMALL: bool> {
+    settings: BayesianNetwork<SMALL>,
+    committee: Committee,
+    noise_variance: Option<f64>,
+    field: MeanField,
+    adam: Adam,
+}
+
+impl<const SMALL: bool> Posterior for Trained<SMALL> {
     fn predict(&self, points: &Points) -> Result<Prediction> {
-        let Prediction { mean, sd, .. } = self.committee.predict(points)?;
-        Ok(Prediction::new(mean, sd.iter().map(|sd| (sd * sd + self.noise_variance).sqrt()).collect())
-            .with_latent_sd(sd))
+        let prediction = self.committee.predict(points)?;
+        let Some(noise_variance) = self.noise_variance else { return Ok(prediction) };
+        let Prediction { mean, sd, .. } = prediction;
+        Ok(Prediction::new(mean, sd.iter().map(|sd| (sd * sd + noise_variance).sqrt()).collect()).with_latent_sd(sd))
     }
 
     fn draw(&self, points: &Points, rng: &mut Rng) -> Result<Option<Vec<f64>>> {
         self.committee.draw(points, rng)
     }
+
+    fn trained_on(&self, data: &Observations, seeds: FitSeeds) -> Option<Result<Box<dyn Posterior>>> {
+        let shape = self.committee.shape.clone();
+        Some(self.settings.train(shape, self.field.clone(), self.adam.clone(), data, &mut seeds.step.rng()))
+    }
 }
 
 /// The variational distribution. Padding has a prior SD of zero, and so stays at zero.
+#[derive(Clone)]
 struct MeanField {
     /// Every μ, then every ρ = ln(σ/σ₀), with σ₀ the prior's SD.
-    parameters: Vec<f32>,
-    prior_sds: Vec<f32>,
+    parameters: Weights,
+    prior_sds: Weights,
     /// The KL weight per parameter. `kl_precisions` holds this divided by each σ₀².
     kl_share: f32,
-    kl_precisions: Vec<f32>,
+    kl_precisions: Weights,
     /// σ/σ₀ in the latest draw. `offsets` holds that draw's weights minus μ.
-    sd_ratios: Vec<f32>,
-    offsets: Vec<f32>,
+    sd_ratios: Weights,
+    offsets: Weights,
 }
 
 impl MeanField {
-    fn new(shape: &Shape, prior_sds: &[f64], kl_weight: f64, rng: &mut Rng) -> Self {
-        let zeros = vec![0.0; shape.len()];
-        let kl_share = kl_weight / shape.parameters() as f64;
+    fn new(shape: &Shape, prior_sds: &[f64], rng: &mut Rng) -> Self {
+        let zeros = aligned(0.0, shape.len());
+        let mut parameters = shape.initial_weights(rng);
+        parameters.extend_from_slice(&zeros);
         Self {
-            parameters: [shape.initial_weights(rng), zeros.clone()].concat(),
+            parameters,
             prior_sds: shape.fill(|layer, _, _| prior_sds[layer] as f32),
-            kl_share: kl_share as f32,
-            kl_precisions: shape.fill(|layer, _, _| (kl_share / (prior_sds[layer] * prior_sds[layer])) as f32),
+            kl_share: 0.0,
+            kl_precisions: zeros.clone(),
             sd_ratios: zeros.clone(),
             offsets: zeros,
         }
+    }
+
+    fn weigh_divergence(&mut self, shape: &Shape, prior_sds: &[f64], kl_weight: f64) {
+        let share = kl_weight / shape.parameters() as f64;
+        self.kl_share = share as f32;
+        self.kl_precisions = shape.fill(|layer, _, _| (share / (prior_sds[layer] * prior_sds[layer])) as f32);
     }
 
     /// Trains for `epochs`, and returns `draws` sets of weights.
@@ -154,39 +191,42 @@ impl MeanField {
         &mut self,
         shape: &Shape,
         data: &Observations,
-        mut adam: Adam,
+        adam: &mut Adam,
         [epochs, draws]: [usize; 2],
         rng: &mut Rng,
-    ) -> Vec<Vec<f32>> {
-        let (mut weights, mut gradient) = (vec![0.0; shape.len()], vec![0.0; 2 * shape.len()]);
-        let (mut error_gradient, mut members) = (weights.clone(), vec![weights.clone(); draws]);
+    ) -> Vec<Weights> {
+        let mut weights = aligned(0.0, shape.len());
+        let mut error_gradient = weights.clone();
+        let mut gradient = aligned(0.0, 2 * shape.len());
+        let mut members = vec![weights.clone(); draws];
         vectorized!(simd => {
             let mut pass = Backpropagation::new(simd, shape, data);
             for _ in 0..epochs {
-                self.draw(rng, &mut weights);
+                self.draw(simd, rng, &mut weights);
                 pass.run(&weights, &mut error_gradient);
                 self.gradient(&error_gradient, &mut gradient);
-                adam.step(&mut self.parameters, &gradient);
+                adam.step_with(&mut self.parameters, &gradient, sqrt_f32);
             }
             for weights in &mut members {
-                self.draw(rng, weights);
+                self.draw(simd, rng, weights);
             }
         });
         members
     }
 
     #[inline(always)]
-    fn draw(&mut self, rng: &mut Rng, weights: &mut [f32]) {
-        let len = weights.len();
-        normal::fill(rng, &mut self.offsets);
-        let (means, log_ratios) = self.parameters.split_at(len);
+    fn draw<S: Simd>(&mut self, simd: S, rng: &mut Rng, weights: &mut [f32]) {
+        normal::fill(simd, rng, &mut self.offsets);
+        let (means, log_ratios) = self.parameters.split_at(weights.len());
         for (ratio, &log_ratio) in self.sd_ratios.iter_mut().zip(log_ratios) {
             *ratio = exp_f32(log_ratio);
         }
-        let (offsets, ratios, prior_sds) = (&mut self.offsets[..len], &self.sd_ratios[..len], &self.prior_sds[..len]);
-        for i in 0..len {
-            offsets[i] *= prior_sds[i] * ratios[i];
-            weights[i] = means[i] + offsets[i];
+        let sds = self.prior_sds.iter().zip(self.sd_ratios.iter());
+        for (((weight, offset), mean), (prior_sd, ratio)) in
+            weights.iter_mut().zip(self.offsets.iter_mut()).zip(means).zip(sds)
+        {
+            *offset *= prior_sd * ratio;
+            *weight = mean + *offset;
         }
     }
 
@@ -195,11 +235,11 @@ impl MeanField {
     #[inline(always)]
     fn gradient(&self, error_gradient: &[f32], gradient: &mut [f32]) {
         let (of_means, of_log_ratios) = gradient.split_at_mut(error_gradient.len());
-        let priors = self.parameters.iter().zip(&self.kl_precisions);
+        let priors = self.parameters.iter().zip(self.kl_precisions.iter());
         for ((slope, &error), (mean, &precision)) in of_means.iter_mut().zip(error_gradient).zip(priors) {
             *slope = mean.mul_add(precision, error);
         }
-        let draws = self.offsets.iter().zip(&self.sd_ratios);
+        let draws = self.offsets.iter().zip(self.sd_ratios.iter());
         for ((slope, &error), (offset, &ratio)) in of_log_ratios.iter_mut().zip(error_gradient).zip(draws) {
             *slope = ratio.mul_add(ratio, -1.0).mul_add(self.kl_share, error * offset);
         }
@@ -217,12 +257,13 @@ mod tests {
         let shape = Shape::new(2, &[4]);
         let seed = Seed::of(["bnn"]);
         let len = shape.len();
-        let mut field = MeanField::new(&shape, &[1.0, 0.2], 1.0, &mut seed.rng());
+        let mut field = MeanField::new(&shape, &[1.0, 0.2], &mut seed.rng());
+        field.weigh_divergence(&shape, &[1.0, 0.2], 1.0);
         let log_ratios = shape.fill(|layer, unit, input| 0.2 * (unit + input) as f32 - 0.5 * layer as f32);
         field.parameters[len..].copy_from_slice(&log_ratios);
         let c = shape.fill(|_, unit, input| (unit as f32 - 1.3 * input as f32).sin());
         let mut gradient = vec![0.0; 2 * len];
-        field.draw(&mut seed.rng(), &mut vec![0.0; len]);
+        field.draw(fearless_simd::Fallback::new(), &mut seed.rng(), &mut vec![0.0; len]);
         field.gradient(&c, &mut gradient);
         for i in (0..len).filter(|&i| field.prior_sds[i] > 0.0) {
             let [mean, prior_sd, c] = [field.parameters[i], field.prior_sds[i], c[i]].map(f64::from);

@@ -12,11 +12,15 @@ use super::{
     network::{
         committee::Committee,
         gradient::Backpropagation,
-        shape::{Shape, check_hidden},
+        shape::{Shape, Weights, check_hidden},
     },
 };
 use crate::{
-    numeric::{adam::Adam, simd::vectorized},
+    numeric::{
+        adam::Adam,
+        elementary::sqrt_f32,
+        simd::{aligned, vectorized},
+    },
     problem::Observations,
 };
 
@@ -68,19 +72,18 @@ impl Surrogate for DeepEnsemble {
 }
 
 impl DeepEnsemble {
-    fn train(&self, shape: Shape, mut members: Vec<Vec<f32>>, data: &Observations) -> Committee {
-        let mut gradient = vec![0.0; shape.len()];
+    fn train(&self, shape: Shape, mut members: Vec<Weights>, data: &Observations) -> Committee {
+        let mut gradient = aligned(0.0, shape.len());
         let mut errors = 0.0;
         vectorized!(simd => {
             let mut pass = Backpropagation::new(simd, &shape, data);
             for weights in &mut members {
                 let mut adam = Adam::new(self.learning_rate, shape.len());
-                let mut error = 0.0;
                 for _ in 0..self.epochs {
-                    error = pass.run(weights, &mut gradient);
-                    adam.step(weights, &gradient);
+                    pass.run(weights, &mut gradient);
+                    adam.step_with(weights, &gradient, sqrt_f32);
                 }
-                errors += f64::from(error);
+                errors += pass.loss();
             }
         });
         Committee { noise_sd: (errors / members.len() as f64).sqrt(), shape, members }

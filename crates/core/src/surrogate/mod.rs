@@ -6,7 +6,7 @@ mod forest;
 pub mod gp;
 mod model;
 mod network;
-mod recalibrated;
+mod recalibration;
 mod registry;
 mod scaled;
 mod sound;

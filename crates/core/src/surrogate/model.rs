@@ -28,6 +28,29 @@ pub trait Posterior {
     fn draw(&self, _points: &Points, _rng: &mut Rng) -> Result<Option<Vec<f64>>> {
         Ok(None)
     }
+
+    /// The mean and spread that an acquisition sees at each point: σ, without noise if that is known, or its root.
+    #[doc(hidden)]
+    fn mean_and_spread(&self, points: &Points, spread: Spread) -> Result<[Vec<f64>; 2]> {
+        let Prediction { mean, sd, latent_sd } = self.predict(points)?;
+        let mut sd = latent_sd.unwrap_or(sd);
+        if spread == Spread::Sqrt {
+            sd.iter_mut().for_each(|sd| *sd = sd.sqrt());
+        }
+        Ok([mean, sd])
+    }
+
+    /// The model that Thompson sampling draws from, if it is not this one.
+    #[doc(hidden)]
+    fn sampled_model(&self) -> Option<&dyn Posterior> {
+        None
+    }
+
+    /// This model after further training on `data`; `None` if it can only be fitted from scratch.
+    #[doc(hidden)]
+    fn trained_on(&self, _data: &Observations, _seeds: FitSeeds) -> Option<Result<Box<dyn Posterior>>> {
+        None
+    }
 }
 
 /// The randomness of one fit.
@@ -38,12 +61,20 @@ pub struct FitSeeds {
     pub run: Seed,
     /// New at every step.
     pub step: Seed,
+    /// The seed of the run itself, and the number of the step.
+    origin: (Seed, usize),
 }
 
 impl FitSeeds {
     /// The seeds for one step of a run.
     pub fn new(run: Seed, step: usize) -> Self {
-        Self { run: run.child("model"), step: run.child("fit").child(step) }
+        Self { run: run.child("model"), step: run.child("fit").child(step), origin: (run, step) }
+    }
+
+    /// The seeds of the step before, if there was one.
+    pub(super) fn previous(self) -> Option<Self> {
+        let (run, step) = self.origin;
+        Some(Self::new(run, step.checked_sub(1)?))
     }
 
     /// The seeds for one of several fits within a step.

@@ -3,10 +3,13 @@
 use calibo_base::component::Registry;
 
 use super::{
-    Bnn, BnnSmall, DeepEnsemble, Gp, RandomForest, Surrogate, recalibrated::Recalibrated, scaled::Scaled, sound::Sound,
+    Bnn, BnnSmall, DeepEnsemble, Gp, RandomForest, Surrogate,
+    recalibration::{as_published::RecalibratedAsPublished, as_written::Recalibrated},
+    scaled::Scaled,
+    sound::Sound,
 };
 
-/// The built-in surrogates, and `sound`, `scaled` and `recalibrated`, which wrap the one that their `surrogate` selects.
+/// The built-in surrogates. `sound`, `scaled` and the two recalibrations wrap the one that their `surrogate` selects.
 pub fn surrogates() -> Registry<dyn Surrogate> {
     Registry::<dyn Surrogate>::of("surrogate")
         .with(|model: Gp| Box::new(model))
@@ -17,4 +20,5 @@ pub fn surrogates() -> Registry<dyn Surrogate> {
         .with_build(Sound::select)
         .with_build(Scaled::select)
         .with_build(Recalibrated::select)
+        .with_build(RecalibratedAsPublished::select)
 }

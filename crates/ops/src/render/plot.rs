@@ -40,6 +40,9 @@ struct View {
     /// Rows to leave out.
     except: Option<Filter>,
     each: Option<String>,
+    /// The order and the titles of the panels of `each`. Values that are not listed come last.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    levels: Vec<Level>,
     /// Whether the panels of `each` have scales of their own.
     free: bool,
     x: Scale,
@@ -49,6 +52,15 @@ struct View {
     style: Style,
     /// Whether `y` is a column of names, each with a row, and `range` lies along `x`.
     rows: bool,
+    /// Whether the line y = x is drawn.
+    diagonal: bool,
+}
+
+#[derive(Serialize, Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+struct Level {
+    of: String,
+    label: String,
 }
 
 #[derive(Default, Serialize, Deserialize, JsonSchema)]
@@ -146,7 +158,10 @@ impl View {
         let mut shown = self.only.rows(table)?;
         shown.retain(|row| left_out.binary_search(row).is_err());
         let all = table.select(&shown);
-        let parts = groups(&all, self.each.as_slice())?;
+        let values = self.each.as_ref().map_or_else(|| Ok(vec![String::new(); all.rows()]), |each| all.texts(each))?;
+        let level = |members: &Vec<usize>| self.levels.iter().position(|level| level.of == values[members[0]]);
+        let mut parts = groups(&all, self.each.as_slice())?;
+        parts.sort_by_key(|members| level(members).unwrap_or(usize::MAX));
         if parts.is_empty() || parts.len() > MAX_PANELS {
             return Err(Error::input(format!("a panel must have rows, and `each` at most {MAX_PANELS} values")));
         }
@@ -157,14 +172,9 @@ impl View {
                 true => (self.x.axis(scaled, self.range.as_ref())?, self.names(&rows)?),
                 false => (self.x.axis(scaled, None)?, self.y.axis(scaled, self.range.as_ref())?),
             };
-            let value = self
-                .each
-                .as_ref()
-                .map(|each| rows.column(each))
-                .transpose()?
-                .map(|cells| cells.text(0))
-                .unwrap_or_default();
-            let label = legend.iter().find(|series| series.of == value).and_then(|series| series.label.clone());
+            let value = &values[members[0]];
+            let in_legend = || legend.iter().find(|series| series.of == *value)?.label.as_ref();
+            let label = level(members).map(|level| &self.levels[level].label).or_else(in_legend);
             Ok(Facet { view: self, title: format!("{}{}", self.title, label.unwrap_or(value)), rows, x, y })
         };
         parts.iter().map(facet).collect()
@@ -238,6 +248,9 @@ impl Plot {
                 let margin = (if facet.view.rows { 12.0 } else { 26.0 } + 6.5 * widest as f64).min(0.6 * pitch);
                 let frame = [pitch * column as f64 + margin, top + 22.0, pitch - margin - 14.0, height(facet)];
                 let mut panel = Panel::new(frame, facet.x.clone(), facet.y.clone());
+                if facet.view.diagonal {
+                    panel.draw(Mark::Dashed(GREY), [facet.x.from, facet.x.to].map(|end| (end, end)));
+                }
                 let names = self.series_of(&facet.rows)?;
                 for (rank, series) in legend.iter().enumerate() {
                     let members: Vec<usize> = (0..names.len()).filter(|&row| names[row] == series.of).collect();

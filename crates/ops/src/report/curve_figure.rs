@@ -13,11 +13,8 @@ use calibo_engine::operation::{Artifact, Inputs, Operation, Port};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use super::presentation::{Heading, figure};
-use crate::{
-    render::chart::{Axis, BLUE, Chart, GREY, INK, Mark, Panel, VERMILION, WIDTH},
-    table_files,
-};
+use super::presentation::{Heading, figure_of_table};
+use crate::render::chart::{Axis, BLUE, Chart, GREY, INK, Mark, Panel, VERMILION, WIDTH};
 
 #[derive(Serialize, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
@@ -40,9 +37,7 @@ impl Operation for CurveFigure {
     }
 
     fn run(&self, inputs: &Inputs) -> Result<Artifact> {
-        let table = table_files::read(inputs.one("table")?)?;
-        let (svg, note) = draw(&table)?;
-        figure(self.heading.section([table.notes(), &[note]].concat()), svg)
+        figure_of_table(&self.heading, inputs, draw)
     }
 }
 

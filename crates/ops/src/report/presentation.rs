@@ -1,11 +1,14 @@
 //! What tables, figures and the page have in common.
 
-use calibo_base::Result;
-use calibo_engine::operation::Artifact;
+use calibo_base::{Result, table::Table};
+use calibo_engine::operation::{Artifact, Inputs};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use crate::render::{raster, section::Section};
+use crate::{
+    render::{raster, section::Section},
+    table_files,
+};
 
 #[derive(Serialize, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
@@ -37,4 +40,15 @@ impl Heading {
 pub fn figure(section: Section, svg: String) -> Result<Artifact> {
     let artifact = Artifact::default().with("figure.png", raster::png(&svg)?).with("figure.svg", svg.clone());
     Ok(artifact.with("section.json", Section { svg: Some(svg), ..section }.to_json()?))
+}
+
+/// A figure of the table on the port `table`. `draw` returns the SVG and a note.
+pub fn figure_of_table(
+    heading: &Heading,
+    inputs: &Inputs,
+    draw: fn(&Table) -> Result<(String, String)>,
+) -> Result<Artifact> {
+    let table = table_files::read(inputs.one("table")?)?;
+    let (svg, note) = draw(&table)?;
+    figure(heading.section([table.notes(), &[note]].concat()), svg)
 }

@@ -6,11 +6,8 @@ use calibo_engine::operation::{Artifact, Inputs, Operation, Port};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use super::presentation::{Heading, figure};
-use crate::{
-    render::chart::{Axis, BLUE, Chart, INK, Mark, Panel, VERMILION},
-    table_files,
-};
+use super::presentation::{Heading, figure_of_table};
+use crate::render::chart::{Axis, BLUE, Chart, INK, Mark, Panel, VERMILION};
 
 #[derive(Serialize, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
@@ -33,9 +30,7 @@ impl Operation for ScalingFigure {
     }
 
     fn run(&self, inputs: &Inputs) -> Result<Artifact> {
-        let table = table_files::read(inputs.one("table")?)?;
-        let (svg, note) = draw(&table)?;
-        figure(self.heading.section([table.notes(), &[note]].concat()), svg)
+        figure_of_table(&self.heading, inputs, draw)
     }
 }
 

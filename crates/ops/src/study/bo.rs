@@ -5,7 +5,7 @@ use std::sync::Arc;
 use calibo_base::{
     Result,
     component::{Component, Registry, Selected},
-    settings::canonical,
+    settings::{canonical, within},
 };
 use calibo_core::{
     acquisition::Acquisition,
@@ -33,6 +33,9 @@ pub struct Bo {
     steps: usize,
     record_start: bool,
     levels: Span,
+    /// The steps at which μ and σ on the test set are stored too, in `test_predictions.csv`. The start is step 0.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    keep_predictions: Vec<usize>,
 }
 
 impl Component for Bo {
@@ -40,6 +43,8 @@ impl Component for Bo {
     const MODULE: &'static str = module_path!();
 
     fn check(&self) -> Result<()> {
+        let recorded = usize::from(!self.record_start)..=self.steps;
+        self.keep_predictions.iter().try_for_each(|&step| within("keep_predictions", step, recorded.clone()))?;
         self.levels.check("levels")
     }
 }
@@ -58,6 +63,7 @@ impl Bo {
         search.steps = self.steps;
         search.record_start = self.record_start;
         search.levels = Levels::new(self.levels.values())?;
+        search.keep_predictions.clone_from(&self.keep_predictions);
         let run = Run {
             search,
             surrogates: surrogates.clone(),

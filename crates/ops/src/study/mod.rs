@@ -7,6 +7,8 @@ pub(crate) mod reliability;
 pub mod run_check;
 pub(crate) mod scaling_simulation;
 pub(crate) mod split;
+pub(crate) mod step_means;
+pub(crate) mod step_sums;
 pub(crate) mod synthetic_split;
 pub(crate) mod table_split;
 pub(crate) mod trace;

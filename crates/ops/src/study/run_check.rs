@@ -51,7 +51,7 @@ fn in_lines(old: &[u8], new: &[u8]) -> String {
 
 /// Checks a trace against its row of metrics: exactly if `is_identical`, else roughly and on its first record only.
 pub fn check(output: &dyn Input, gathers: &[&dyn Input], is_identical: bool) -> Result<()> {
-    if output.names() != ["records.bin", "setting.bin"] {
+    if !output.names().contains(&trace::RECORDS) {
         return Ok(());
     }
     let (trace, _) = trace::read(output)?;
@@ -73,7 +73,8 @@ pub fn check(output: &dyn Input, gathers: &[&dyn Input], is_identical: bool) -> 
             return Err(Error::failure(format!("{} has {} rows for it", gather.label(), rows.len())));
         };
         for &(name, ours) in &expected {
-            let theirs = table.numbers(name)?[row];
+            // A table from an earlier release may lack a metric.
+            let Some(theirs) = table.column(name).ok().and_then(|cells| cells.number(row)) else { continue };
             let allowed = if is_identical { 0.0 } else { FIRST_RECORD_TOLERANCE * ours.abs().max(1.0) };
             if (ours - theirs).abs() > allowed {
                 return Err(Error::failure(format!("its `{name}` is {ours}, but {} has {theirs}", gather.label())));

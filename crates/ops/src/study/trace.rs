@@ -1,4 +1,5 @@
-//! A run's trace: `records.bin` with a row per record, and `setting.bin` with a row per calibration level.
+//! A run's trace: `records.bin` with a row per record, and `setting.bin` with a row per calibration level. If the run
+//! kept predictions, `test_predictions.csv` has a row for each kept step and test point.
 
 use calibo_base::{
     Result,
@@ -10,7 +11,9 @@ use calibo_core::{
     search::{Record, Trace},
 };
 use calibo_engine::operation::{Artifact, Input};
-use calibo_table::binary;
+use calibo_table::{binary, csv};
+
+pub const RECORDS: &str = "records.bin";
 
 pub fn write(trace: &Trace, split: &Split) -> Result<Artifact> {
     let levels = trace.levels.probabilities();
@@ -24,6 +27,10 @@ pub fn write(trace: &Trace, split: &Split) -> Result<Artifact> {
         ("sharpness", numbers(|record| record.score.sharpness)),
         ("log_density", numbers(|record| record.score.log_density)),
         ("rmse", numbers(|record| record.score.rmse)),
+        ("crps", numbers(|record| record.score.crps)),
+        ("median_log_density", numbers(|record| record.score.median_log_density)),
+        ("picked_mean", numbers(|record| record.expected.map_or(f64::NAN, |(mean, _)| mean))),
+        ("picked_sd", numbers(|record| record.expected.map_or(f64::NAN, |(_, sd)| sd))),
     ];
     let below = (0..levels.len()).map(|level| (below_name(level), counts(&|record| record.score.below[level])));
     let records = Table::new(scores.map(|(name, values)| (name.to_owned(), values)).into_iter().chain(below))?;
@@ -33,25 +40,53 @@ pub fn write(trace: &Trace, split: &Split) -> Result<Artifact> {
         ("test_points", constant(split.test.count())),
         ("dim", constant(split.test.x().dim())),
     ];
-    Ok(Artifact::default()
-        .with("records.bin", binary::encode(&records)?)
-        .with("setting.bin", binary::encode(&Table::new(setting)?)?))
+    let artifact = Artifact::default()
+        .with(RECORDS, binary::encode(&records)?)
+        .with("setting.bin", binary::encode(&Table::new(setting)?)?);
+    let kept = predictions(trace, split.test.y())?;
+    Ok(if kept.rows() == 0 { artifact } else { artifact.with("test_predictions.csv", csv::write(&kept)?) })
 }
 
-/// The trace, and how many inputs its problem has.
+fn predictions(trace: &Trace, truth: &[f64]) -> Result<Table> {
+    let mut table = Table::default();
+    for (step, record) in (first_step(trace)..).zip(&trace.records) {
+        if let Some(prediction) = &record.prediction {
+            table.append(&Table::new([
+                ("step", Values::Integers(vec![step as i64; truth.len()])),
+                ("y", Values::Numbers(truth.to_vec())),
+                ("mean", Values::Numbers(prediction.mean.clone())),
+                ("sd", Values::Numbers(prediction.sd.clone())),
+            ])?);
+        }
+    }
+    Ok(table)
+}
+
+/// The step of the first record: 0 if the fit before the first pick was recorded, and otherwise 1.
+pub fn first_step(trace: &Trace) -> usize {
+    usize::from(trace.records.first().is_some_and(|record| record.pick.is_some()))
+}
+
+/// The trace without its predictions, and how many inputs its problem has.
 pub fn read(input: &dyn Input) -> Result<(Trace, usize)> {
-    let table = binary::decode(&input.read("records.bin")?)?;
+    let table = binary::decode(&input.read(RECORDS)?)?;
     let setting = binary::decode(&input.read("setting.bin")?)?;
     let levels = Levels::new(setting.numbers("level")?)?;
     let (points, dim) = (setting.numbers("test_points")?[0] as usize, setting.numbers("dim")?[0] as usize);
     let scores = table.matrix(&["pick", "regret", "sharpness", "log_density", "rmse"])?;
     let counts = table.matrix(&(0..setting.rows()).map(below_name).collect::<Vec<_>>())?;
-    let record = |(row, counts): (ndarray::ArrayView1<f64>, ndarray::ArrayView1<f64>)| {
-        let below = counts.iter().map(|&count| count as usize).collect();
-        let score = Score::from_parts(points, below, [row[2], row[3], row[4]]);
-        Record::new((row[0] as usize).checked_sub(1), row[1], score)
+    // The traces of calibo 0.1.0 lack these columns.
+    let [crps, medians, means, sds] = ["crps", "median_log_density", "picked_mean", "picked_sd"]
+        .map(|name| table.column(name).map_or_else(|_| vec![f64::NAN; table.rows()], Values::numbers));
+    let record = |index: usize| {
+        let row = scores.row(index);
+        let below = counts.row(index).iter().map(|&count| count as usize).collect();
+        let score = Score::from_parts(points, below, [row[2], row[3], row[4], crps[index], medians[index]]);
+        let mut record = Record::new((row[0] as usize).checked_sub(1), row[1], score);
+        record.expected = (!means[index].is_nan()).then_some((means[index], sds[index]));
+        record
     };
-    Ok((Trace::new(levels, scores.outer_iter().zip(counts.outer_iter()).map(record).collect()), dim))
+    Ok((Trace::new(levels, (0..table.rows()).map(record).collect()), dim))
 }
 
 fn below_name(level: usize) -> String {

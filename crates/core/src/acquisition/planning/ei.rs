@@ -4,7 +4,10 @@ use calibo_base::{Result, component::Component};
 use serde::{Deserialize, Serialize};
 
 use super::{Capabilities, Rule, RuleContext, RuleState};
-use crate::{acquisition::ei::ln_improvements, numeric::Rng, problem::ProblemFeature};
+use crate::{
+    numeric::{Rng, improvement::ln_improvements},
+    problem::ProblemFeature,
+};
 
 /// The logarithm of the expected improvement over the best measured mean.
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]

@@ -11,7 +11,6 @@ use crate::{
         Rng,
         cholesky::semidefinite_factor,
         normal,
-        simd::vectorized,
         summary::{max, mean},
     },
     problem::ProblemFeature,
@@ -58,8 +57,7 @@ impl Rule for Glasses {
         let improvements = ei::of_actions(context);
         let shortlist =
             context.shortlist(&context.ln_per_cost(self.per_cost, improvements.clone()), self.shortlist, rng);
-        let mut normals = vec![0.0; self.samples * self.horizon];
-        vectorized!(_simd => normal::fill(rng, &mut normals));
+        let normals = normal::draws(rng, self.samples * self.horizon);
         let mut forecast = Penalisation::new(context, &improvements, &shortlist);
         let gains = context.score_only(&shortlist, |action| {
             let mut sequence = forecast.sequence(action, self.horizon);

@@ -5,9 +5,10 @@ use serde::{Deserialize, Serialize};
 
 use super::{Capabilities, Rule, RuleContext, RuleState};
 use crate::{
-    acquisition::ei::tail_factor,
     numeric::{
-        Rng, normal,
+        Rng,
+        improvement::tail_factor,
+        normal,
         summary::{self, max},
     },
     problem::ProblemFeature,

@@ -101,8 +101,7 @@ impl Samples {
         let belief = context.belief;
         let factor =
             semidefinite_factor(representers.len(), |i, j| belief.covariance(representers[i], representers[j]));
-        let mut normals = vec![vec![0.0; count]; representers.len() + 1];
-        normals.iter_mut().for_each(|normals| vectorized!(_simd => normal::fill(rng, normals)));
+        let normals: Vec<Vec<f32>> = (0..=representers.len()).map(|_| normal::draws(rng, count)).collect();
         let top = max(representers.iter().map(|&point| belief.mean()[point]));
         let unit = max(representers.iter().map(|&point| belief.sd(point)));
         let sampled = |(&point, weights): (&usize, &Vec<f64>)| {

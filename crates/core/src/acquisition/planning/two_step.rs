@@ -5,9 +5,9 @@ use serde::{Deserialize, Serialize};
 
 use super::{Capabilities, Rule, RuleContext, RuleState, ei, rule::fantasies};
 use crate::{
-    acquisition::ei::ln_improvements,
     numeric::{
         Rng,
+        improvement::ln_improvements,
         summary::{max, mean},
     },
     problem::ProblemFeature,

@@ -163,7 +163,7 @@ mod tests {
     };
 
     use super::{Grower, Observations};
-    use crate::numeric::{Points, Seed};
+    use crate::numeric::Seed;
 
     /// In small nodes several inputs can give equally good cuts, so two correct trees may differ at new points.
     /// Trees of one input are therefore compared at new points, and trees of several on the training rows.
@@ -190,12 +190,12 @@ mod tests {
                     .unwrap();
             let expected = oracle.predict(&matrix(&query)).unwrap();
 
-            let points = Points::new(query);
             let shallow = grower.grow(dim, depth, &mut rng);
             let deep = grower.grow(dim, 30, &mut rng);
-            for (point, (ours, theirs)) in shallow.values(&points).into_iter().zip(expected).enumerate() {
+            for (x, theirs) in query.outer_iter().zip(expected) {
+                let ours = shallow.path(|input| x[input]).last().unwrap().value;
                 assert!((ours - theirs).abs() < 1e-9, "{dim} inputs, depth {depth}: {ours} against {theirs}");
-                assert!((deep.value_at(&points, point, depth) - ours).abs() < 1e-9);
+                assert!((deep.path(|input| x[input]).take(depth + 1).last().unwrap().value - ours).abs() < 1e-9);
             }
         }
     }

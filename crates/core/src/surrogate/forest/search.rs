@@ -90,7 +90,7 @@ impl Surrogate for RandomForest {
     }
 
     fn conventions(&self) -> Conventions {
-        Conventions::new(Spread::Sqrt, Draw::Independent)
+        Conventions::new(Spread::Sqrt, Draw::Joint)
     }
 }
 
@@ -124,8 +124,8 @@ impl RandomForest {
                 }
                 let grow = |rng: &Rng| grower.bootstrap(features, deepest, &mut rng.clone());
                 let trees: Vec<Tree> = streams.iter().map(grow).collect();
-                for &depth in &self.depths {
-                    let by_size = r_squared_by_size(&trees, depth, data, held_out.clone());
+                for (&depth, by_size) in self.depths.iter().zip(r_squared(&trees, &self.depths, data, held_out.clone()))
+                {
                     let matching =
                         scores.iter_mut().filter(|(setting, _)| (setting.depth, setting.features) == (depth, features));
                     matching.for_each(|(setting, score)| *score += by_size[setting.trees - 1]);
@@ -136,22 +136,33 @@ impl RandomForest {
     }
 }
 
-/// R² on `rows` of the first tree, of the first two, and so on. A constant fold scores 1 if it is
+/// For each depth, R² on `rows` of the first tree, of the first two, and so on. A constant fold scores 1 if it is
 /// predicted exactly, and otherwise 0.
-fn r_squared_by_size(trees: &[Tree], depth: usize, data: &Observations, rows: Range<usize>) -> Vec<f64> {
+fn r_squared(trees: &[Tree], depths: &[usize], data: &Observations, rows: Range<usize>) -> Vec<Vec<f64>> {
     let y = &data.y()[rows.clone()];
     let centre = mean(y.iter().copied());
-    let constant = y.iter().all(|&value| value == y[0]);
+    let is_constant = y.iter().all(|&value| value == y[0]);
     let total: f64 = y.iter().map(|y| (y - centre) * (y - centre)).sum();
-    let mut errors = vec![0.0; y.len()];
-    let score = |(index, tree): (usize, &Tree)| {
-        for (error, row) in errors.iter_mut().zip(rows.clone()) {
-            *error += tree.value_at(data.x(), row, depth) - data.y()[row];
+    let x = data.x().rows();
+    let mut residuals = vec![vec![0.0; trees.len()]; depths.len()];
+    let mut path = Vec::new();
+    let mut errors = vec![0.0; depths.len()];
+    for (row, y) in rows.zip(y) {
+        let x = x.row(row);
+        errors.fill(0.0);
+        for (index, tree) in trees.iter().enumerate() {
+            path.clear();
+            path.extend(tree.path(|input| x[input]).map(|node| node.value));
+            for ((error, residuals), &depth) in errors.iter_mut().zip(&mut residuals).zip(depths) {
+                *error += path[depth.min(path.len() - 1)] - y;
+                residuals[index] += *error * *error;
+            }
         }
-        let residual = errors.iter().map(|error| error * error).sum::<f64>() / ((index + 1) * (index + 1)) as f64;
-        if constant { f64::from(residual == 0.0) } else { 1.0 - residual / total }
+    }
+    let score = |(residual, size): (f64, usize)| {
+        if is_constant { f64::from(residual == 0.0) } else { 1.0 - residual / (size * size) as f64 / total }
     };
-    trees.iter().enumerate().map(score).collect()
+    residuals.into_iter().map(|by_size| by_size.into_iter().zip(1..).map(score).collect()).collect()
 }
 
 #[cfg(test)]

@@ -12,7 +12,7 @@ use fearless_simd::{Simd, SimdBase, f64x8};
 use super::{Hyperparameters, path::PriorPath};
 use crate::numeric::{
     Points, Rng, normal,
-    simd::{PANEL, accumulate, vectorized},
+    simd::{PANEL, Tile, vectorized},
 };
 
 /// At most 256 MB of covariances are cached between calls. The rest are computed again.
@@ -231,18 +231,18 @@ fn add_products<S: Simd>(
     rows: &mut [Vec<f64>],
 ) {
     let zero = f64x8::splat(simd, 0.0);
-    let mut inputs = vec![zero; panels[0].len()];
+    let mut inputs = vec![[zero]; panels[0].len()];
     for (block, factors) in factors.iter().enumerate() {
         for (input, lanes) in inputs.iter_mut().zip(&factors[done..]) {
-            *input = f64x8::from_slice(simd, lanes);
+            *input = [f64x8::from_slice(simd, lanes)];
         }
         for (rows, weights) in rows.chunks_mut(PANEL).zip(panels) {
-            let mut sums = [zero; PANEL];
-            for (sum, row) in sums.iter_mut().zip(rows.iter()) {
+            let mut sums = Tile([[zero]; PANEL]);
+            for ([sum], row) in sums.0.iter_mut().zip(rows.iter()) {
                 *sum = f64x8::from_slice(simd, &row[8 * block..][..8]);
             }
-            sums = accumulate(simd, sums, weights, &inputs);
-            for (sum, row) in sums.iter().zip(rows) {
+            sums.add_all(simd, weights, &inputs);
+            for ([sum], row) in sums.0.iter().zip(rows) {
                 row[8 * block..][..8].copy_from_slice(sum.as_slice());
             }
         }

@@ -13,7 +13,7 @@ use crate::{
         Points, Rng,
         cholesky::InverseFactor,
         normal,
-        simd::{PANEL, accumulate, vectorized},
+        simd::{PANEL, Tile, aligned, each, is_wide, vectorized},
     },
     problem::Observations,
     surrogate::{Posterior, Prediction},
@@ -58,7 +58,7 @@ impl GpPosterior {
         let panel = |first: usize| {
             let mut panel = vec![[0.0; PANEL]; n.min(first + PANEL)];
             for i in first..panel.len() {
-                panel.iter_mut().zip(self.factor.row(i)).for_each(|(column, &entry)| column[i - first] = entry);
+                (0..=i).for_each(|column| panel[column][i - first] = self.factor.at(i, column));
             }
             panel
         };
@@ -66,57 +66,89 @@ impl GpPosterior {
     }
 
     /// Returns k·`weights` and |`panels`·k|² for each point, where k holds its covariances with the observations.
+    fn project(&self, points: &Points, weights: &[f64], panels: &[Vec<[f64; PANEL]>]) -> [Vec<f64>; 2] {
+        vectorized!(simd => self.project_with(simd, points, weights, panels))
+    }
+
     #[inline(always)]
-    fn sweep<S: Simd>(&self, simd: S, points: &Points, weights: &[f64], panels: &[Vec<[f64; PANEL]>]) -> [Vec<f64>; 2] {
+    fn project_with<S: Simd>(
+        &self,
+        simd: S,
+        points: &Points,
+        weights: &[f64],
+        panels: &[Vec<[f64; PANEL]>],
+    ) -> [Vec<f64>; 2] {
+        if const { is_wide::<S>() } {
+            self.sweep::<S, 4>(simd, points, weights, panels)
+        } else {
+            self.sweep::<S, 1>(simd, points, weights, panels)
+        }
+    }
+
+    /// Works through the points, `WIDTH` vectors of them at a time.
+    #[inline(always)]
+    fn sweep<S: Simd, const WIDTH: usize>(
+        &self,
+        simd: S,
+        points: &Points,
+        weights: &[f64],
+        panels: &[Vec<[f64; PANEL]>],
+    ) -> [Vec<f64>; 2] {
+        const TOGETHER: usize = 4;
         let n = self.data.count();
         let dim = points.dim();
         let zero = f64x8::splat(simd, 0.0);
         let scales: Vec<f64> = (0..dim).map(|input| self.hyper.lengthscale(input).recip()).collect();
-        // The observed points in lengthscales: by panel, then by input.
-        let mut observed = vec![[0.0; PANEL]; n.div_ceil(PANEL) * dim];
+        // The observed points in lengthscales: a few of them together, by input.
+        let mut observed = vec![[0.0; TOGETHER]; n.div_ceil(TOGETHER) * dim];
         for ((i, input), x) in self.data.x().rows().indexed_iter() {
-            observed[i / PANEL * dim + input][i % PANEL] = x * scales[input];
+            observed[i / TOGETHER * dim + input][i % TOGETHER] = x * scales[input];
         }
-        let mut values = vec![[0.0; 8]; n.next_multiple_of(PANEL) + 1];
-        let (mut scaled, mut covariances) = (vec![zero; dim], vec![zero; n]);
-        let [mut products, mut norms] = [(); 2].map(|()| Vec::with_capacity(points.count() + 8));
-        for block in points.doubles().chunks_exact(dim) {
-            for ((scaled, x), &scale) in scaled.iter_mut().zip(block).zip(&scales) {
-                *scaled = f64x8::from_slice(simd, x) * scale;
+        let mut covariances = aligned([[0.0; 8]; WIDTH], n.next_multiple_of(TOGETHER));
+        let mut scaled = vec![[zero; WIDTH]; dim];
+        let [mut products, mut norms] = [(); 2].map(|()| Vec::with_capacity(points.count() + 8 * WIDTH));
+        for blocks in points.doubles().chunks(WIDTH * dim) {
+            for (i, block) in blocks.chunks_exact(dim).enumerate() {
+                for ((scaled, &x), &scale) in scaled.iter_mut().zip(block).zip(&scales) {
+                    scaled[i] = f64x8::load_array(simd, x) * scale;
+                }
             }
-            for (values, panel) in values.as_chunks_mut::<PANEL>().0.iter_mut().zip(observed.chunks_exact(dim)) {
-                let mut sums = [zero; PANEL];
-                for (&x, others) in scaled.iter().zip(panel) {
-                    for j in 0..PANEL {
-                        let difference = x - others[j];
-                        sums[j] = difference.mul_add_precise(difference, sums[j]);
+            for (distances, others) in
+                covariances.as_chunks_mut::<TOGETHER>().0.iter_mut().zip(observed.chunks_exact(dim))
+            {
+                let mut sums = [[zero; WIDTH]; TOGETHER];
+                for (x, others) in scaled.iter().zip(others) {
+                    for (sums, &other) in sums.iter_mut().zip(others) {
+                        let legs = each!(i in WIDTH => x[i] - other);
+                        *sums = each!(i in WIDTH => legs[i].mul_add_precise(legs[i], sums[i]));
                     }
                 }
-                for j in 0..PANEL {
-                    values[j] = *sums[j];
-                }
+                *distances = each!(other in TOGETHER => each!(i in WIDTH => *sums[other][i]));
             }
-            self.hyper.kernel.apply(simd, self.hyper.outputscale, values[..n.next_multiple_of(2)].as_flattened_mut());
-            let (mut product, mut norm) = (zero, zero);
-            for ((covariance, value), &weight) in covariances.iter_mut().zip(&values).zip(weights) {
-                *covariance = f64x8::from_slice(simd, value);
-                product = covariance.mul_add_precise(weight, product);
+            let distances = covariances[..n.next_multiple_of(2)].as_flattened_mut().as_flattened_mut();
+            self.hyper.kernel.apply(simd, self.hyper.outputscale, distances);
+            let mut product = Tile([[zero; WIDTH]]);
+            for (&weight, k) in weights.iter().zip(covariances.iter()) {
+                product.add(simd, &[weight], each!(i in WIDTH => f64x8::load_array(simd, k[i])));
             }
+            let mut norm = [zero; WIDTH];
             for panel in panels {
-                for whitened in accumulate(simd, [zero; PANEL], panel, &covariances) {
-                    norm = whitened.mul_add_precise(whitened, norm);
+                let mut whitened = Tile([[zero; WIDTH]; PANEL]);
+                for (weights, k) in panel.iter().zip(covariances.iter()) {
+                    whitened.add(simd, weights, each!(i in WIDTH => f64x8::load_array(simd, k[i])));
+                }
+                for row in whitened.0 {
+                    norm = each!(i in WIDTH => row[i].mul_add_precise(row[i], norm[i]));
                 }
             }
-            products.extend_from_slice(product.as_slice());
-            norms.extend_from_slice(norm.as_slice());
+            for i in 0..WIDTH {
+                products.extend_from_slice(product.0[0][i].as_slice());
+                norms.extend_from_slice(norm[i].as_slice());
+            }
         }
         products.truncate(points.count());
         norms.truncate(points.count());
         [products, norms]
-    }
-
-    fn project(&self, points: &Points, weights: &[f64], panels: &[Vec<[f64; PANEL]>]) -> [Vec<f64>; 2] {
-        vectorized!(simd => self.sweep(simd, points, weights, panels))
     }
 }
 

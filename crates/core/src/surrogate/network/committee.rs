@@ -5,20 +5,20 @@ use fearless_simd::{Simd, SimdBase, SimdFloat, f32x16};
 use rand::RngExt;
 
 use super::{
-    forward::{self, Blocks},
-    shape::Shape,
+    forward::{self, Activations},
+    shape::{Shape, Weights},
 };
 use crate::{
-    numeric::{Points, Rng, simd::vectorized},
+    numeric::{
+        Points, Rng,
+        simd::{each, is_wide, vectorized},
+    },
     surrogate::{Posterior, Prediction},
 };
 
-/// Every member processes this many blocks before the next are loaded, so that they stay in the L1 cache.
-const BLOCKS_AT_ONCE: usize = 8;
-
 pub(in crate::surrogate) struct Committee {
     pub shape: Shape,
-    pub members: Vec<Vec<f32>>,
+    pub members: Vec<Weights>,
     /// Added to the members' SD.
     pub noise_sd: f64,
 }
@@ -37,45 +37,51 @@ impl Posterior for Committee {
 }
 
 impl Committee {
-    fn moments(&self, members: &[Vec<f32>], points: &Points) -> Result<[Vec<f64>; 2]> {
+    /// The mean and population SD of the members' outputs.
+    fn moments(&self, members: &[Weights], points: &Points) -> Result<[Vec<f64>; 2]> {
         points.check_dim(self.shape.dim())?;
-        Ok(vectorized!(simd => sweep(simd, &self.shape, members, points)))
+        Ok(vectorized!(simd => moments(simd, &self.shape, members, points)))
     }
 }
 
-/// The mean and population SD of the members' outputs.
 #[inline(always)]
-fn sweep<S: Simd>(simd: S, shape: &Shape, members: &[Vec<f32>], points: &Points) -> [Vec<f64>; 2] {
+fn moments<S: Simd>(simd: S, shape: &Shape, members: &[Weights], points: &Points) -> [Vec<f64>; 2] {
+    if const { is_wide::<S>() } {
+        sweep::<S, 4>(simd, shape, members, points)
+    } else {
+        sweep::<S, 1>(simd, shape, members, points)
+    }
+}
+
+/// Works through the points, `WIDTH` vectors of them at a time.
+#[inline(always)]
+fn sweep<S: Simd, const WIDTH: usize>(simd: S, shape: &Shape, members: &[Weights], points: &Points) -> [Vec<f64>; 2] {
     let dim = points.dim();
-    let zero = f32x16::splat(simd, 0.0);
-    let inner = &shape.hidden[..shape.hidden.len() - 1];
-    let widths = [dim].into_iter().chain(inner.iter().map(|layer| layer.units()));
-    let mut layers: Vec<Blocks<S>> = widths.map(|width| Blocks::new(simd, BLOCKS_AT_ONCE, width)).collect();
-    let [mut mean, mut sd] = [(); 2].map(|()| Vec::with_capacity(points.count() + 16 * BLOCKS_AT_ONCE));
-    for chunk in points.singles().chunks(BLOCKS_AT_ONCE * dim) {
-        layers[0].load(simd, chunk, dim);
+    let zeros = [f32x16::splat(simd, 0.0); WIDTH];
+    let mut activations = Activations::new(simd, shape);
+    let mut x = vec![zeros; dim];
+    let mut outputs = vec![zeros; members.len()];
+    let [mut mean, mut sd] = [(); 2].map(|()| Vec::with_capacity(points.count() + 16 * WIDTH));
+    for blocks in points.singles().chunks(WIDTH * dim) {
+        forward::load(simd, blocks, dim, &mut x);
+        for (output, weights) in outputs.iter_mut().zip(members) {
+            *output = activations.pass::<false>(simd, shape, weights, &x);
+        }
         // Summing differences from the first member keeps a small SD accurate in single precision.
-        let (mut totals, mut outputs) = ([[zero; 3]; BLOCKS_AT_ONCE], [zero; BLOCKS_AT_ONCE]);
-        for (member, weights) in members.iter().enumerate() {
-            for (depth, &layer) in inner.iter().enumerate() {
-                let (below, above) = layers.split_at_mut(depth + 1);
-                forward::hidden(simd, layer, weights, &below[depth], &mut above[0]);
-            }
-            forward::output(simd, shape, weights, &layers[inner.len()], &mut outputs);
-            for (&output, [origin, sum, squares]) in outputs.iter().zip(&mut totals) {
-                if member == 0 {
-                    *origin = output;
-                }
-                let difference = output - *origin;
-                *sum += difference;
-                *squares = difference.mul_add_precise(difference, *squares);
-            }
+        let origin = outputs[0];
+        let [mut sums, mut squares] = [zeros; 2];
+        for output in &outputs {
+            let differences = each!(i in WIDTH => output[i] - origin[i]);
+            sums = each!(i in WIDTH => sums[i] + differences[i]);
+            squares = each!(i in WIDTH => differences[i].mul_add_precise(differences[i], squares[i]));
         }
         let share = (members.len() as f32).recip();
-        for &[origin, sum, squares] in &totals {
-            let offset = sum * share;
-            mean.extend((*(origin + offset)).map(f64::from));
-            sd.extend((*(squares * share - offset * offset).abs().sqrt()).map(f64::from));
+        for i in 0..WIDTH {
+            let offset = sums[i] * share;
+            let centre = origin[i] + offset;
+            let spread = (squares[i] * share - offset * offset).abs().sqrt();
+            mean.extend_from_slice(&each!(lane in 16 => f64::from(centre[lane])));
+            sd.extend_from_slice(&each!(lane in 16 => f64::from(spread[lane])));
         }
     }
     mean.truncate(points.count());

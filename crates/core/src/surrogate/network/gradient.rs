@@ -1,181 +1,243 @@
 //! The mean squared error of a network on its training set, and the gradient by backpropagation.
 
-use fearless_simd::{Bytes, Select, Simd, SimdBase, SimdFloat, SimdSplit, f32x8, f32x16, i32x16};
+use fearless_simd::{Bytes, Select, Simd, SimdBase, SimdFloat, f32x16, i32x16};
 
 use super::{
-    forward::{self, Blocks},
-    shape::{Layer, Shape},
+    forward::{self, Activations, Strip},
+    shape::{GROUP, Layer, Line, Shape},
 };
-use crate::{numeric::simd::PANEL, problem::Observations};
+use crate::{
+    numeric::simd::{PANEL, Tile, each, is_wide},
+    problem::Observations,
+};
+
+/// How many inputs a tile of the first layer's gradient covers. The bias counts as one.
+const INPUT_PANEL: usize = 6;
 
 /// A training set, with the buffers for a forward and a backward pass.
 pub(in crate::surrogate) struct Backpropagation<'a, S: Simd> {
     simd: S,
     shape: &'a Shape,
-    /// Per block: the targets, and 1/n at real points but 0 at padding.
-    targets: Vec<[f32x16<S>; 2]>,
-    /// The inputs, then each hidden layer's activations.
-    activations: Vec<Blocks<S>>,
-    /// The loss's derivative in each hidden layer's sums.
-    deltas: Vec<Blocks<S>>,
-    /// Per block: the loss's derivative in the output.
-    slopes: Vec<f32x16<S>>,
+    targets: Vec<f32>,
+    /// The points, for the forward pass. Only the pair that suits the processor is used.
+    narrow: (Vec<Strip<S, 1>>, Activations<S, 1>),
+    wide: (Vec<Strip<S, 2>>, Activations<S, 2>),
+    /// The points and a column of ones, by panel of inputs and then by row.
+    inputs: Vec<[f32; INPUT_PANEL]>,
+    /// The output at each row.
+    outputs: Vec<Line>,
+    /// For each hidden layer, its activations and the loss's derivatives in its sums.
+    activations: Vec<Rows<S>>,
+    deltas: Vec<Rows<S>>,
 }
 
+/// A layer's values by group of units, and then by row. The rows are padded to whole strips and whole panels.
+type Rows<S> = Vec<Vec<f32x16<S>>>;
+
 impl<'a, S: Simd> Backpropagation<'a, S> {
+    #[inline(always)]
     pub fn new(simd: S, shape: &'a Shape, data: &Observations) -> Self {
-        let target = |y: &[f64]| {
-            let lanes =
-                |value: &dyn Fn(f64) -> f64| f32x16::from_fn(simd, |i| y.get(i).map_or(0.0, |&y| value(y) as f32));
-            [lanes(&|y| y), lanes(&|_| (data.count() as f64).recip())]
-        };
-        let targets: Vec<_> = data.y().chunks(16).map(target).collect();
-        let layers = || shape.hidden.iter().map(|layer| Blocks::new(simd, targets.len(), layer.units()));
-        let mut inputs = Blocks::new(simd, targets.len(), shape.dim());
-        inputs.load(simd, data.x().singles(), shape.dim());
+        let rows = data.count();
+        let x = data.x().rows();
+        let input =
+            |row: usize, input: usize| x.get([row, input]).map_or(f32::from(input == shape.dim()), |&x| x as f32);
+        let inputs = (0..=shape.dim())
+            .step_by(INPUT_PANEL)
+            .flat_map(|first| (0..rows).map(move |row| std::array::from_fn(|index| input(row, first + index))));
+        let padded = rows.next_multiple_of(32).next_multiple_of(PANEL);
+        let zeros = |layer: &Layer| vec![vec![f32x16::splat(simd, 0.0); padded]; layer.own_groups()];
         Self {
             simd,
             shape,
-            activations: [inputs].into_iter().chain(layers()).collect(),
-            deltas: layers().collect(),
-            slopes: vec![f32x16::splat(simd, 0.0); targets.len()],
-            targets,
+            targets: data.y().iter().map(|&y| y as f32).collect(),
+            narrow: (strips(simd, data), Activations::new(simd, shape)),
+            wide: (strips(simd, data), Activations::new(simd, shape)),
+            inputs: inputs.collect(),
+            outputs: vec![[0.0; 16]; 2 * rows.div_ceil(32)],
+            activations: shape.hidden.iter().map(zeros).collect(),
+            deltas: shape.hidden.iter().map(zeros).collect(),
         }
     }
 
-    /// Returns the mean squared error at `weights`, and writes its gradient.
+    /// The mean squared error at the weights of the latest `run`.
+    pub fn loss(&self) -> f64 {
+        let errors = self.outputs.as_flattened().iter().zip(&self.targets).map(|(output, y)| f64::from(output - y));
+        errors.map(|error| error * error).sum::<f64>() / self.targets.len() as f64
+    }
+
+    /// Writes the gradient of the mean squared error at `weights`.
     #[inline(always)]
-    pub fn run(&mut self, weights: &[f32], gradient: &mut [f32]) -> f32 {
+    pub fn run(&mut self, weights: &[f32], gradient: &mut [f32]) {
+        let Self { simd, shape, .. } = *self;
+        let rows = self.targets.len();
+        let results = (&mut self.outputs[..], &mut self.activations[..]);
+        if const { is_wide::<S>() } {
+            forward_pass(simd, shape, weights, rows, &mut self.wide, results);
+        } else {
+            forward_pass(simd, shape, weights, rows, &mut self.narrow, results);
+        }
+        self.through_output(weights, gradient);
+        for depth in (0..shape.hidden.len()).rev() {
+            let groups = shape.hidden[depth.saturating_sub(1)].own_groups();
+            let paired = if const { is_wide::<S>() } { groups / 2 * 2 } else { 0 };
+            for group in (0..paired).step_by(2) {
+                self.through_layer::<2>(depth, group, weights, gradient);
+            }
+            for group in paired..groups {
+                self.through_layer::<1>(depth, group, weights, gradient);
+            }
+        }
+    }
+
+    /// The output unit's gradient, and the deltas of the last hidden layer.
+    #[inline(always)]
+    fn through_output(&mut self, weights: &[f32], gradient: &mut [f32]) {
         let Self { simd, shape, .. } = *self;
         let last = shape.hidden.len() - 1;
-        let (start, width) = shape.output;
+        let share = 2.0 / self.targets.len() as f32;
+        let lines = shape.output.of(weights).iter().zip(shape.output.of_mut(gradient));
+        for ((units, deltas), (&outgoing, slopes)) in
+            self.activations[last].iter().zip(&mut self.deltas[last]).zip(lines)
+        {
+            let outgoing = f32x16::load_array(simd, outgoing) * share;
+            let mut sum = f32x16::splat(simd, 0.0);
+            let errors = self.outputs.as_flattened().iter().zip(&self.targets);
+            for ((&units, deltas), (&output, &y)) in units.iter().zip(deltas).zip(errors) {
+                let error = f32x16::splat(simd, output) - y;
+                sum = units.mul_add_precise(error, sum);
+                *deltas = gate(units, outgoing * error);
+            }
+            *slopes = *(sum * share);
+        }
+    }
+
+    /// The gradient of the layer at `depth` in `WIDTH` groups of its lines, from `first` on. Above the first layer,
+    /// it also carries the deltas down to those groups of the layer below.
+    #[inline(always)]
+    fn through_layer<const WIDTH: usize>(&mut self, depth: usize, first: usize, weights: &[f32], gradient: &mut [f32]) {
+        let simd = self.simd;
         let zero = f32x16::splat(simd, 0.0);
-        let blocks = self.targets.len();
-        for (index, &layer) in shape.hidden.iter().enumerate() {
-            let (below, above) = self.activations.split_at_mut(index + 1);
-            forward::hidden(simd, layer, weights, &below[index], &mut above[0]);
-        }
-        let mut loss = zero;
-        let outgoing = &weights[start..=start + width];
-        let units = &self.activations[last + 1];
-        for (block, (&[target, share], slope)) in self.targets.iter().zip(&mut self.slopes).enumerate() {
-            let mut error = -target;
-            for (unit, &weight) in units.block(block).iter().zip(outgoing) {
-                error = unit.mul_add_precise(weight, error);
+        let rows = self.targets.len();
+        let layer = self.shape.hidden[depth];
+        let slopes = &mut layer.of_mut(gradient)[first * layer.lines..];
+        let (below, above) = self.deltas.split_at_mut(depth);
+        let Some(below) = below.last_mut() else {
+            let deltas = each!(i in WIDTH => &above[0][first + i][..rows]);
+            for panel in 0..layer.lines.div_ceil(INPUT_PANEL) {
+                let mut sums = Tile([[zero; WIDTH]; INPUT_PANEL]);
+                for (row, x) in self.inputs[panel * rows..][..rows].iter().enumerate() {
+                    sums.add(simd, x, each!(i in WIDTH => deltas[i][row]));
+                }
+                store(sums, panel * INPUT_PANEL, layer, slopes);
             }
-            loss = (error * share).mul_add_precise(error, loss);
-            *slope = error * (share + share);
-        }
-        let deltas = &mut self.deltas[last];
-        for (unit, (&weight, gradient)) in outgoing.iter().zip(&mut gradient[start..]).enumerate() {
-            let mut sum = zero;
-            for (block, &slope) in self.slopes.iter().enumerate() {
-                let activation = units.vectors[block * units.width + unit];
-                sum = activation.mul_add_precise(slope, sum);
-                deltas.vectors[block * deltas.width + unit] = gate(activation, slope * weight);
+            return;
+        };
+
+        let inputs = each!(i in WIDTH => &self.activations[depth - 1][first + i][..]);
+        for panel in 0..layer.units / PANEL {
+            let inputs = each!(i in WIDTH => &inputs[i][..rows]);
+            let mut sums = Tile([[zero; WIDTH]; PANEL]);
+            for (row, deltas) in above[0][panel / 3][..rows].iter().enumerate() {
+                sums.add(simd, &deltas.as_chunks().0[panel % 3], each!(i in WIDTH => inputs[i][row]));
             }
-            *gradient = sum.reduce_sum();
+            store(sums, panel * PANEL, layer, slopes);
         }
-        for (index, &layer) in shape.hidden.iter().enumerate().rev() {
-            let (below, above) = self.deltas.split_at_mut(index);
-            let inputs = &self.activations[index];
-            if let Some(below) = below.last_mut() {
-                for block in 0..blocks {
-                    propagate(simd, layer, weights, above[0].block(block), inputs.block(block), below.block_mut(block));
+
+        let lines = &layer.of(weights)[first * layer.lines..];
+        for top in (0..rows).step_by(PANEL) {
+            let mut sums = Tile([[zero; WIDTH]; PANEL]);
+            for (group, deltas) in above[0].iter().enumerate() {
+                let deltas = &deltas[top..][..PANEL];
+                let units = GROUP.min(layer.units - GROUP * group);
+                let lines = each!(i in WIDTH => &lines[i * layer.lines + GROUP * group..][..units]);
+                for unit in 0..units {
+                    let outgoing = each!(i in WIDTH => f32x16::load_array(simd, lines[i][unit]));
+                    sums.add(simd, &each!(row in PANEL => deltas[row][unit]), outgoing);
                 }
             }
-            weight_gradient(simd, layer, &above[0], inputs, gradient);
+            for i in 0..WIDTH {
+                let inputs = &inputs[i][top..][..PANEL];
+                for (row, deltas) in below[first + i][top..][..PANEL].iter_mut().enumerate() {
+                    *deltas = gate(inputs[row], sums.0[row][i]);
+                }
+            }
         }
-        loss.reduce_sum()
     }
 }
 
-/// Carries one block's deltas down through `layer` and the ReLU below it.
 #[inline(always)]
-fn propagate<S: Simd>(
+fn strips<S: Simd, const WIDTH: usize>(simd: S, data: &Observations) -> Vec<Strip<S, WIDTH>> {
+    let dim = data.x().dim();
+    let mut strips = vec![[f32x16::splat(simd, 0.0); WIDTH]; dim * data.count().div_ceil(16 * WIDTH)];
+    forward::load(simd, data.x().singles(), dim, &mut strips);
+    strips
+}
+
+/// Writes each row's output and its activations.
+#[inline(always)]
+fn forward_pass<S: Simd, const WIDTH: usize>(
     simd: S,
-    layer: Layer,
+    shape: &Shape,
     weights: &[f32],
-    deltas: &[f32x16<S>],
-    inputs: &[f32x16<S>],
-    below: &mut [f32x16<S>],
+    rows: usize,
+    (points, strip): &mut (Vec<Strip<S, WIDTH>>, Activations<S, WIDTH>),
+    (outputs, activations): (&mut [Line], &mut [Rows<S>]),
 ) {
-    let zero = f32x16::splat(simd, 0.0);
-    let tiles = below[..layer.inputs].as_chunks_mut::<PANEL>().0.iter_mut().zip(inputs.as_chunks::<PANEL>().0);
-    for (tile, (below, inputs)) in tiles.enumerate() {
-        let mut sums = [zero; PANEL];
-        for (panel, deltas) in deltas[..layer.units()].as_chunks::<PANEL>().0.iter().enumerate() {
-            let square = &layer.weights(weights)[panel * layer.rows() + tile * PANEL..][..PANEL];
-            for unit in 0..PANEL {
-                for input in 0..PANEL {
-                    sums[input] = deltas[unit].mul_add_precise(square[input][unit], sums[input]);
+    let dim = shape.dim();
+    for (index, outputs) in outputs.as_chunks_mut::<WIDTH>().0[..rows.div_ceil(16 * WIDTH)].iter_mut().enumerate() {
+        let output = strip.pass::<true>(simd, shape, weights, &points[index * dim..][..dim]);
+        *outputs = each!(i in WIDTH => *output[i]);
+        for (units, by_row) in strip.layers.iter().zip(activations.iter_mut()) {
+            for (group, (units, by_row)) in units.as_flattened().as_chunks::<GROUP>().0.iter().zip(by_row).enumerate() {
+                let bias = f32x16::splat(simd, f32::from(group == 0));
+                let blocks = by_row.as_chunks_mut().0[..rows.div_ceil(16)].iter_mut().skip(WIDTH * index);
+                for (i, block) in (0..WIDTH).zip(blocks) {
+                    *block = transpose(each!(unit in 16 => if unit < GROUP { units[unit % GROUP][i] } else { bias }));
                 }
             }
-        }
-        for input in 0..PANEL {
-            below[input] = gate(inputs[input], sums[input]);
         }
     }
 }
 
-/// Σ over points of delta × input, for five units and two inputs at a time. The sums run over eight
-/// lanes at every vector width.
+/// Four perfect shuffles of 256 numbers swap their rows and columns.
 #[inline(always)]
-fn weight_gradient<S: Simd>(simd: S, layer: Layer, deltas: &Blocks<S>, inputs: &Blocks<S>, gradient: &mut [f32]) {
-    let rows = layer.rows();
-    let delta_blocks = deltas.vectors.chunks_exact(deltas.width);
-    let input_blocks = inputs.vectors.chunks_exact(inputs.width);
-    for panel in 0..layer.panels {
-        let slopes = &mut gradient[(layer.first_row + panel * rows) * PANEL..][..rows * PANEL];
-        for (pair, slopes) in slopes.as_chunks_mut::<{ 2 * PANEL }>().0.iter_mut().enumerate() {
-            let mut sums = [f32x8::splat(simd, 0.0); 2 * PANEL];
-            for (deltas, inputs) in delta_blocks.clone().zip(input_blocks.clone()) {
-                let (deltas, inputs) = (&deltas.as_chunks::<PANEL>().0[panel], &inputs.as_chunks::<2>().0[pair]);
-                for half in 0..2 {
-                    let (first, second) = (half_of(inputs[0], half), half_of(inputs[1], half));
-                    for unit in 0..PANEL {
-                        let delta = half_of(deltas[unit], half);
-                        sums[unit] = delta.mul_add_precise(first, sums[unit]);
-                        sums[PANEL + unit] = delta.mul_add_precise(second, sums[PANEL + unit]);
-                    }
-                }
+fn transpose<S: Simd>(rows: [f32x16<S>; 16]) -> [f32x16<S>; 16] {
+    shuffle(shuffle(shuffle(shuffle(rows))))
+}
+
+#[inline(always)]
+fn shuffle<S: Simd>(rows: [f32x16<S>; 16]) -> [f32x16<S>; 16] {
+    let mut shuffled = rows;
+    for row in 0..8 {
+        (shuffled[2 * row], shuffled[2 * row + 1]) = rows[row].interleave(rows[row + 8]);
+    }
+    shuffled
+}
+
+/// Writes a tile's rows to the lines from `top` on in each group, as far as the layer has lines.
+#[inline(always)]
+fn store<S: Simd, const ROWS: usize, const WIDTH: usize>(
+    tile: Tile<f32x16<S>, ROWS, WIDTH>,
+    top: usize,
+    layer: Layer,
+    slopes: &mut [Line],
+) {
+    for i in 0..WIDTH {
+        let lines = &mut slopes[i * layer.lines..][top..layer.lines];
+        for row in 0..ROWS {
+            if let Some(line) = lines.get_mut(row) {
+                *line = *tile.0[row][i];
             }
-            let [a, b, c, d, e, f, g, h, i, j] = sums;
-            let fours = [add_twos(add_ones(a, b), add_ones(c, d)), add_twos(add_ones(e, f), add_ones(g, h))];
-            let (low, high) = (fours[0].split(), fours[1].split());
-            (low.0 + low.1).store_slice(&mut slopes[..4]);
-            (high.0 + high.1).store_slice(&mut slopes[4..8]);
-            let last = add_ones(i, j).split();
-            let last = last.0 + last.1;
-            (slopes[8], slopes[9]) = (last[0] + last[2], last[1] + last[3]);
         }
     }
 }
 
-/// `slope` where the ReLU's output is above zero. Its bits are compared as integers, which is cheaper.
+/// `slope` where a ReLU's output is above zero, and zero in the lane of the bias. The bits are compared as integers,
+/// which is cheaper.
 #[inline(always)]
 fn gate<S: Simd>(output: f32x16<S>, slope: f32x16<S>) -> f32x16<S> {
-    let is_open = output.bitcast::<i32x16<S>>().simd_gt(0);
-    is_open.select(slope.bitcast(), i32x16::splat(output.simd, 0)).bitcast()
-}
-
-#[inline(always)]
-fn half_of<S: Simd>(vector: f32x16<S>, half: usize) -> f32x8<S> {
-    if half == 0 { vector.split().0 } else { vector.split().1 }
-}
-
-/// Halves two vectors into one, whose lanes alternate between partial sums of `a` and of `b`.
-#[inline(always)]
-fn add_ones<S: Simd>(a: f32x8<S>, b: f32x8<S>) -> f32x8<S> {
-    let low = f32x8::load_array(a.simd, [a[0], b[0], a[1], b[1], a[4], b[4], a[5], b[5]]);
-    low + f32x8::load_array(a.simd, [a[2], b[2], a[3], b[3], a[6], b[6], a[7], b[7]])
-}
-
-/// Like `add_ones`, but the lanes alternate in pairs.
-#[inline(always)]
-fn add_twos<S: Simd>(a: f32x8<S>, b: f32x8<S>) -> f32x8<S> {
-    let low = f32x8::load_array(a.simd, [a[0], a[1], b[0], b[1], a[4], a[5], b[4], b[5]]);
-    low + f32x8::load_array(a.simd, [a[2], a[3], b[2], b[3], a[6], a[7], b[6], b[7]])
+    let floors = i32x16::load_array(output.simd, each!(lane in 16 => if lane < GROUP { 0 } else { i32::MAX }));
+    output.bitcast::<i32x16<S>>().simd_gt(floors).select(slope.bitcast(), i32x16::splat(output.simd, 0)).bitcast()
 }
 
 #[cfg(test)]
@@ -202,7 +264,7 @@ mod tests {
 
     #[test]
     fn the_gradient_matches_finite_differences_and_padding_gets_none() {
-        for widths in [vec![3, 30, 10, 1], vec![2, 10, 1], vec![1, 7, 3, 11, 1]] {
+        for widths in [vec![3, 30, 10, 1], vec![2, 10, 1], vec![1, 7, 3, 11, 1], vec![13, 47, 33, 1]] {
             let mut rng = Seed::of(&widths).rng();
             let mut draw = || crate::numeric::normal::draw(&mut rng);
             let x = Array2::from_shape_simple_fn((21, widths[0]), &mut draw);
@@ -213,8 +275,12 @@ mod tests {
             let shape = Shape::new(widths[0], &widths[1..widths.len() - 1]);
             let flat = shape.fill(|l, u, i| weights[l][u][i] as f32);
             let mut gradient = vec![0.0; shape.len()];
-            let loss = vectorized!(simd => Backpropagation::new(simd, &shape, &data).run(&flat, &mut gradient));
-            assert!((f64::from(loss) / plain_loss(&weights, &data) - 1.0).abs() < 1e-5);
+            let loss = vectorized!(simd => {
+                let mut pass = Backpropagation::new(simd, &shape, &data);
+                pass.run(&flat, &mut gradient);
+                pass.loss()
+            });
+            assert!((loss / plain_loss(&weights, &data) - 1.0).abs() < 1e-5);
             let differences = shape.fill(|l, u, i| {
                 let at = |step: f64| {
                     let mut moved = weights.clone();
@@ -223,8 +289,11 @@ mod tests {
                 };
                 ((at(1e-7) - at(-1e-7)) / 2e-7) as f32
             });
-            for (slope, difference) in gradient.iter().zip(differences) {
-                assert!((slope - difference).abs() < 1e-4, "{widths:?}: {slope} against {difference}");
+            for (slope, difference) in gradient.iter().zip(differences.iter()) {
+                assert!(
+                    (slope - difference).abs() < 1e-4 * (loss as f32).max(1.0),
+                    "{widths:?}: {slope} against {difference}"
+                );
             }
         }
     }

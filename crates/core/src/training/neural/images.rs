@@ -189,10 +189,7 @@ mod tests {
     use serde_json::Value;
 
     use super::{Architecture, Images, Learner, Network, Normalisation, PIXELS, Recipe, Setting};
-    use crate::{
-        numeric::{Seed, with_portable_kernels},
-        training::neural::machine::AVOIDS_AVX512,
-    };
+    use crate::numeric::{Seed, Vectors};
 
     const SETTING: Setting = Setting { epochs: 2, dropout: 0.3, learning_rate: 0.01, batch_size: 7, hidden: 19 };
 
@@ -290,9 +287,7 @@ mod tests {
                 network.layers().flat_map(|layer| layer.weights.to_vec()).collect::<Vec<_>>()
             };
             let best = weights();
-            AVOIDS_AVX512.set(true);
-            assert!(best == weights() && best == with_portable_kernels(weights));
-            AVOIDS_AVX512.set(false);
+            assert!(best == Vectors::Avx2.run(weights) && best == Vectors::Portable.run(weights));
         });
     }
 }

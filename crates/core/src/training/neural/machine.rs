@@ -1,7 +1,10 @@
 //! Runs a kernel with the best instructions that the processor has.
 
 #[cfg(target_arch = "x86_64")]
-use super::{avx512::Avx512, portable::Portable};
+use super::avx512::Avx512;
+use super::portable::Portable;
+#[cfg(target_arch = "x86_64")]
+use crate::numeric::Vectors;
 use crate::numeric::simd::level;
 
 pub enum Choice {
@@ -14,18 +17,10 @@ pub enum Choice {
     Portable(Portable),
 }
 
-#[cfg(test)]
-thread_local! {
-    /// Lets a test run AVX2 on a processor that has AVX-512.
-    pub static AVOIDS_AVX512: std::cell::Cell<bool> = const { std::cell::Cell::new(false) };
-}
-
 pub fn choose() -> Choice {
     #[cfg(target_arch = "x86_64")]
     if let Some(narrow) = level().as_avx2() {
-        let wide = Avx512::detect();
-        #[cfg(test)]
-        let wide = wide.filter(|_| !AVOIDS_AVX512.get());
+        let wide = Avx512::detect().filter(|_| Vectors::current() == Vectors::Widest);
         return wide.map_or(Choice::Avx2(narrow), Choice::Avx512);
     }
     #[cfg(target_arch = "aarch64")]

@@ -1,22 +1,22 @@
-//! Recalibration by isotonic regression (Kuleshov, Fenner and Ermon 2018), as in Foldager et al. (2023).
+//! Recalibration as the paper describes it. The result is a proper distribution.
 
 use calibo_base::{
     Result,
     component::{Component, Registry, Selected},
-    settings::{positive, within},
 };
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
-use super::{Conventions, FitSeeds, Posterior, Prediction, Surrogate, wrapper::wrap};
+use super::map;
 use crate::{
-    numeric::{Points, Rng, normal, summary::linspace},
+    numeric::{Points, Rng, summary::linspace},
     problem::Observations,
+    surrogate::{Conventions, FitSeeds, Posterior, Prediction, Surrogate, wrapper::wrap},
 };
 
 #[derive(Serialize, Deserialize)]
 #[serde(deny_unknown_fields)]
-pub(super) struct Recalibrated {
+pub(in crate::surrogate) struct Recalibrated {
     surrogate: Value,
     /// The number of cross-validation folds. With at least one fold per row, it is leave-one-out.
     folds: usize,
@@ -30,9 +30,7 @@ impl Component for Recalibrated {
     const MODULE: &'static str = module_path!();
 
     fn check(&self) -> Result<()> {
-        within("folds", self.folds, 2..=1_000_000)?;
-        within("points", self.points, 3..=100_000)?;
-        positive("reach", self.reach)
+        map::check(self.folds, self.points, self.reach)
     }
 }
 
@@ -57,12 +55,10 @@ impl Surrogate for Recalibrator {
         let folds = self.folds.min(rows);
         for fold in (0..folds).filter(|_| rows > 1) {
             let (held, kept): (Vec<usize>, Vec<usize>) = (0..rows).partition(|row| row * folds / rows == fold);
-            let held = data.select(&held);
-            let Prediction { mean, sd, .. } =
-                self.inner.fit(&data.select(&kept), seeds.part(fold))?.predict(held.x())?;
-            quantiles.extend((0..held.count()).map(|row| normal::cdf((held.y()[row] - mean[row]) / sd[row])));
+            let posterior = self.inner.fit(&data.select(&kept), seeds.part(fold))?;
+            quantiles.extend(map::quantiles(&*posterior, &data.select(&held))?);
         }
-        let (shift, stretch) = moments(&isotonic_map(quantiles), &self.grid).unwrap_or((0.0, 1.0));
+        let (shift, stretch) = moments(quantiles, &self.grid).unwrap_or((0.0, 1.0));
         Ok(Box::new(Moved { inner: self.inner.fit(data, seeds)?, shift, stretch }))
     }
 
@@ -71,27 +67,12 @@ impl Surrogate for Recalibrator {
     }
 }
 
-/// Pairs each distinct predicted quantile with the share of quantiles at or below it. The shares already increase,
-/// so they are their own isotonic regression.
-fn isotonic_map(mut quantiles: Vec<f64>) -> Vec<(f64, f64)> {
-    quantiles.sort_by(f64::total_cmp);
-    let share = |&quantile: &f64| quantiles.partition_point(|&other| other <= quantile) as f64 / quantiles.len() as f64;
-    quantiles.chunk_by(|a, b| a == b).map(|equal| (equal[0], share(&equal[0]))).collect()
-}
-
-/// The mean and SD, in units of σ, of the distribution whose CDF is `map` applied to Φ. They are the same at every
-/// point. The map is linear between its knots and flat beyond them. Returns `None` if no mass falls on `grid`.
-fn moments(map: &[(f64, f64)], grid: &[f64]) -> Option<(f64, f64)> {
-    let (first, last) = (map.first()?, map.last()?);
-    let cdf = |z: f64| {
-        let p = normal::cdf(z).clamp(first.0, last.0);
-        let above = map.partition_point(|knot| knot.0 < p);
-        let from = map[above.saturating_sub(1)];
-        let to = map[above];
-        if above == 0 { to.1 } else { from.1 + (p - from.0) / (to.0 - from.0) * (to.1 - from.1) }
-    };
-    let masses: Vec<(f64, f64)> =
-        grid.windows(2).map(|pair| (0.5 * (pair[0] + pair[1]), cdf(pair[1]) - cdf(pair[0]))).collect();
+/// The mean and SD of the recalibrated distribution, in units of σ. They are the same at every point. Returns `None`
+/// if no mass falls on `grid`.
+fn moments(quantiles: Vec<f64>, grid: &[f64]) -> Option<(f64, f64)> {
+    let cdf = map::recalibrated_cdf(quantiles, f64::le, grid)?;
+    let cells = grid.windows(2).zip(cdf.windows(2));
+    let masses: Vec<(f64, f64)> = cells.map(|(z, cdf)| (0.5 * (z[0] + z[1]), cdf[1] - cdf[0])).collect();
     let total = Some(masses.iter().map(|(_, mass)| mass).sum::<f64>()).filter(|&total| total > 0.0)?;
     let mean = masses.iter().map(|(z, mass)| z * mass).sum::<f64>() / total;
     // Each mass is spread evenly over its cell.
@@ -128,14 +109,14 @@ impl Posterior for Moved {
 
 #[cfg(test)]
 mod tests {
-    use super::{isotonic_map, linspace, moments, normal};
+    use super::{linspace, moments};
+    use crate::numeric::normal;
 
     #[test]
     fn errors_from_another_normal_give_its_moments() {
         let errors = (0..2000).map(|i| 0.4 + 0.5 * normal::quantile((f64::from(i) + 0.5) / 2000.0));
-        let (shift, stretch) =
-            moments(&isotonic_map(errors.map(normal::cdf).collect()), &linspace(-3.0, 3.0, 100)).unwrap();
+        let (shift, stretch) = moments(errors.map(normal::cdf).collect(), &linspace(-3.0, 3.0, 100)).unwrap();
         assert!((shift - 0.4).abs() < 0.005 && (stretch - 0.5).abs() < 0.005, "{shift} {stretch}");
-        assert_eq!(moments(&isotonic_map(vec![1.0; 5]), &linspace(-3.0, 3.0, 100)), None);
+        assert_eq!(moments(vec![1.0; 5], &linspace(-3.0, 3.0, 100)), None);
     }
 }
