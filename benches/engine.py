@@ -92,16 +92,13 @@ def against_peers(bench: Bench) -> None:
 
 
 def commands(bench: Bench) -> None:
+    """Starting the same shells with no engine at all is the limit."""
     theirs, ours = snakemake(bench, 1000, True), calibo(bench, 1000, COMMANDS)[0]
-    row("Case", "Tasks", "Snakemake, s", "calibo, s", "Ratio")
-    row("A shell each, cold", 1000, theirs.seconds, ours.seconds, theirs.seconds / ours.seconds)
-
-
-def growth(bench: Bench) -> None:
-    row("Tasks", "Cold, s", "Cold, MB", "Nothing to do, s", "Nothing to do, MB")
-    for tasks in [1000, 10000, 100000]:
-        cold, idle = calibo(bench, tasks)
-        row(tasks, cold.seconds, cold.megabytes, idle.seconds, idle.megabytes)
+    spawn = "seq 1000 | xargs -P2 -I{} bash -c 'echo {} > {}.csv'"
+    bare = measure(bench.empty_folder(), "sh", "-c", spawn)
+    row("1,000 shells", "Seconds", "Times Snakemake's rate")
+    for name, usage in [("Snakemake", theirs), ("calibo", ours), ("xargs", bare)]:
+        row(name, usage.seconds, theirs.seconds / usage.seconds)
 
 
 def study(bench: Bench) -> None:

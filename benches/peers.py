@@ -7,7 +7,9 @@ import venv
 from pathlib import Path
 
 import engine
+import project
 import regret
+import scale
 import surrogates
 import tables
 import trainers
@@ -17,7 +19,9 @@ PARTS = {
     "surrogates": surrogates.speed,
     "engine": engine.against_peers,
     "commands": engine.commands,
-    "growth": engine.growth,
+    "project": project.against_peers,
+    "cache": scale.cache,
+    "large-file": scale.large_file,
     "study": engine.study,
     "regret": regret.against_peers,
     "tables": tables.growth,

@@ -45,7 +45,7 @@ pub struct Audit {
 impl Audit {
     pub fn reply(&self, project: &Project) -> Result<Reply> {
         let spec = project.spec()?;
-        let store = project.store(Access::Read)?;
+        let store = project.store(Access::Audit)?;
         let mut findings = Findings::default();
         let seed = self
             .seed
@@ -86,9 +86,12 @@ impl Audit {
         }
         let spec = Spec::load(&current.root, &manifest.selection(name))?;
         let plan = standing::plan(&spec, &project.registries.operations, &manifest)?;
-        let published: HashSet<&String> =
-            plan.tasks.iter().flat_map(|task| &task.publish).map(|(_, path)| path).collect();
-        for file in manifest.files.keys().filter(|file| !published.contains(file)) {
+        let published: HashSet<&str> =
+            plan.tasks.iter().flat_map(|task| &task.publish).map(|(_, path)| path.as_str()).collect();
+        let is_published = |file: &str| {
+            published.contains(file) || file.match_indices('/').any(|(slash, _)| published.contains(&file[..=slash]))
+        };
+        for file in manifest.files.keys().filter(|file| !is_published(file)) {
             let message = "no task publishes it now, so it cannot be checked; `repro` removes it";
             if self.allow_stale { findings.note(file, message) } else { findings.problem(file, message) }
         }
@@ -99,7 +102,7 @@ impl Audit {
             inspect: &|run: &Recomputed| run_check::check(run.output, &run.dependents, run.is_identical),
         };
         let control = Control {
-            threads: project.threads(),
+            machine: project.machine(),
             keep_going: true,
             interrupted: &AtomicBool::new(false),
             deadline: None,

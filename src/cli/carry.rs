@@ -48,7 +48,7 @@ impl Carry {
         };
         let interrupted = progress::watch_for_interrupt();
         let control = Control {
-            threads: project.threads(),
+            machine: project.machine(),
             keep_going: true,
             interrupted,
             deadline: None,

@@ -1,13 +1,14 @@
 //! Parses the arguments, runs the command and returns its exit status.
 
-use std::process::ExitCode;
+use std::{path::Path, process::ExitCode};
 
 use calibo_base::{Error, Result};
+use calibo_engine::snapshot;
 use calibo_ops::{Extensions, Registries};
 use clap::{CommandFactory, Parser, Subcommand};
 
 use super::{
-    assess, audit, carry, compare, diff, editor, gc, graph, init,
+    assess, audit, carry, compare, diff, editor, gc, graph, init, log,
     output::{self, Reply},
     project::{FINGERPRINTS, Project},
     regress, repro, run, show, status, suggest, transfer, worker,
@@ -36,6 +37,8 @@ enum Command {
     Graph(graph::Graph),
     /// Print a result, and what it came from
     Show(show::Show),
+    /// Print all that a task's program has printed, even while it runs or after it has failed
+    Log(log::Log),
     /// Check the cache, the pins and the published files, and that no result is stale
     Audit(audit::Audit),
     /// Keep results after a change of code, if a sample of them comes out the same
@@ -48,6 +51,10 @@ enum Command {
     Export(transfer::Export),
     /// Add an exported file to the cache
     Import(transfer::Import),
+    /// Copy the results behind some targets to a shared cache
+    Push(transfer::Share),
+    /// Copy the results behind some targets from a shared cache
+    Pull(transfer::Share),
     /// Write a new study
     Init(init::Init),
     /// Say which surrogate and acquisition work best on a table
@@ -77,7 +84,9 @@ pub fn main() -> ExitCode {
 pub fn main_with(extensions: Extensions) -> ExitCode {
     let mut arguments = Arguments::parse();
     arguments.project.registries = Registries::new(extensions, &FINGERPRINTS);
-    output::finish(dispatch(&arguments), arguments.json)
+    let reply = dispatch(&arguments);
+    snapshot::save_stamps();
+    output::finish(reply, arguments.json)
 }
 
 fn dispatch(Arguments { command, project, .. }: &Arguments) -> Result<Reply> {
@@ -85,11 +94,18 @@ fn dispatch(Arguments { command, project, .. }: &Arguments) -> Result<Reply> {
         std::env::set_current_dir(folder)
             .map_err(|cause| Error::input(format!("cannot enter {}: {cause}", folder.display())))?;
     }
+    let reads_every_file = matches!(command, Command::Audit(_) | Command::Repro(repro::Repro { force: true, .. }));
+    if !matches!(command, Command::Worker(_)) {
+        snapshot::keep_stamps_in(&project.cache(Path::new("")), !reads_every_file);
+    }
     match command {
         Command::Repro(command) => command.reply(project),
         Command::Status(command) => command.reply(project),
         Command::Graph(command) => command.reply(project),
         Command::Show(command) => command.reply(project),
+        Command::Log(command) => command.reply(project),
+        Command::Push(command) => command.push(project),
+        Command::Pull(command) => command.pull(project),
         Command::Audit(command) => command.reply(project),
         Command::Carry(command) => command.reply(project),
         Command::Diff(command) => command.reply(project),

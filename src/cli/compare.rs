@@ -95,7 +95,7 @@ fn replay(project: &Project, folder: &Path) -> Result<Reply> {
     let ledger = Ledger::new(&plan, &store, &plan.goals, &[])?;
     let interrupted = progress::watch_for_interrupt();
     let control = Control {
-        threads: project.threads(),
+        machine: project.machine(),
         keep_going: false,
         interrupted,
         deadline: None,

@@ -3,10 +3,7 @@
 use std::{collections::BTreeMap, path::Path, process::Command};
 
 use calibo_base::{Error, Result, table::Table};
-use calibo_engine::{
-    files::{self, MAX_BYTES},
-    manifest,
-};
+use calibo_engine::{blob::MAX_BYTES, files, manifest};
 use calibo_ops::table_files;
 use calibo_table::compare::{Change, Comparison, compare};
 use clap::Args;
@@ -110,7 +107,7 @@ fn read(side: &str, current: &dyn Fn() -> Result<String>) -> Result<Tables> {
         Ok::<(), Error>(())
     };
     if let Some(folder) = [Path::new("results").join(side), side.into()].into_iter().find(|folder| folder.is_dir()) {
-        for name in files::below(&folder) {
+        for name in files::below(&folder)? {
             add(&name, &|| Ok(files::read(&folder.join(&name), MAX_BYTES)?.unwrap_or_default()))?;
         }
     } else {

@@ -13,6 +13,7 @@ mod graph;
 mod init;
 mod inputs;
 mod layout;
+mod log;
 mod models;
 mod output;
 mod progress;

@@ -1,13 +1,15 @@
 //! The options that say which study is meant, and where its cache is.
 
 use std::{
-    num::NonZeroUsize,
+    num::{NonZeroU32, NonZeroUsize},
     path::{Path, PathBuf},
 };
 
 use calibo_base::{Error, Result};
 use calibo_engine::{
     code::{Fingerprints, Unit},
+    resources::{self, Capacity},
+    scheduler::Machine,
     spec::{Selection, Spec},
     store::{Access, Store},
 };
@@ -28,9 +30,12 @@ pub struct Project {
     /// The cache's folder [default: .calibo]
     #[arg(long, global = true, value_name = "DIR", env = "CALIBO_CACHE")]
     cache: Option<PathBuf>,
-    /// How many tasks run at once [default: one per core]
+    /// How many cores the running tasks may use; a task takes one unless its stage sets `threads` [default: all]
     #[arg(short, long, global = true, value_name = "N")]
     jobs: Option<NonZeroUsize>,
+    /// How much `memory` the running tasks may ask for between them, such as 16G [default: the machine's]
+    #[arg(long, global = true, value_name = "SIZE", value_parser = resources::mebibytes)]
+    memory: Option<NonZeroU32>,
     /// One of the profiles in pipeline.toml
     #[arg(long, global = true, value_name = "NAME")]
     profile: Option<String>,
@@ -69,17 +74,32 @@ impl Project {
         self.store_in(Path::new(""), access)
     }
 
-    /// The cache of the study in the folder `root`.
+    /// The folder of the cache of the study in the folder `root`.
+    pub fn cache(&self, root: &Path) -> PathBuf {
+        self.cache.clone().unwrap_or_else(|| root.join(".calibo"))
+    }
+
     pub fn store_in(&self, root: &Path, access: Access) -> Result<Store> {
-        let cache = self.cache.clone().unwrap_or_else(|| root.join(".calibo"));
-        Store::open(&cache, access, &|| {
-            note(&format!("Waiting for another calibo to finish with {}.", cache.display()))
-        })
+        Store::open(&self.cache(root), access, &note)
     }
 
     pub fn threads(&self) -> usize {
         self.jobs.or(std::thread::available_parallelism().ok()).map_or(1, NonZeroUsize::get)
     }
+
+    pub fn machine(&self) -> Machine {
+        let threads = self.threads().try_into().unwrap_or(u32::MAX);
+        let mebibytes = self.memory.map_or_else(installed_mebibytes, NonZeroU32::get);
+        Machine { capacity: Capacity { threads, mebibytes }, keep_failed: false }
+    }
+}
+
+/// The machine's memory, or the container's limit if that is lower.
+fn installed_mebibytes() -> u32 {
+    let mut system = sysinfo::System::new();
+    system.refresh_memory();
+    let bytes = system.cgroup_limits().map_or(system.total_memory(), |limits| limits.total_memory);
+    u32::try_from(bytes >> 20).ok().filter(|&mebibytes| mebibytes > 0).unwrap_or(u32::MAX)
 }
 
 /// Reports a program that was built from other source than this folder's. The cache is safe, but old code would run.

@@ -8,9 +8,10 @@ use std::{
 use calibo_base::Result;
 use calibo_engine::{
     forecast::Forecast,
+    lineage,
     plan::{Plan, PlannedStage},
     repro::{self, Mode, Summary},
-    scheduler::Control,
+    scheduler::{Control, Machine},
     slurm,
     store::Access,
 };
@@ -30,12 +31,18 @@ const MAX_FAILURES_SHOWN: usize = 10;
 pub struct Repro {
     /// Targets or stages, such as `table7` [default: all]
     targets: Vec<String>,
+    /// Take only the tasks of the targets that have this coordinate, and what they need; repeatable
+    #[arg(long = "where", value_name = "AXIS=VALUE")]
+    conditions: Vec<String>,
     /// Count what may run, and run nothing
     #[arg(long)]
     dry_run: bool,
-    /// Compute everything anew, pinned stages aside
+    /// Compute everything anew, pinned stages aside; with --where, only the tasks that it selects
     #[arg(long)]
-    force: bool,
+    pub force: bool,
+    /// Keep the working folder of a command that fails
+    #[arg(long)]
+    keep_failed: bool,
     /// After a failure, go on with all that doesn't depend on it
     #[arg(long)]
     keep_going: bool,
@@ -61,21 +68,16 @@ impl Repro {
         let start = Instant::now();
         let spec = project.spec()?;
         let mode = Mode { force: self.force, repin: self.repin };
-        let plan = Plan::new(&spec, &project.registries.operations, &self.targets)?;
+        let mut plan = Plan::new(&spec, &project.registries.operations, &self.targets)?;
+        if !self.conditions.is_empty() {
+            plan.narrow(lineage::matching(&plan, &self.conditions)?);
+        }
         let cluster = Some(slurm::Settings::of(&spec)?).filter(|_| self.executor == Executor::Slurm);
         let store = project.store(if self.dry_run { Access::Peek } else { Access::Write })?;
-        if !self.dry_run && !store.damage.is_empty() {
-            let mut packs: Vec<_> = store.damage.iter().map(|(pack, _)| pack.clone()).collect();
-            packs.dedup();
-            note(&format!(
-                "Repairing {} of the cache; what was cut off or damaged will be computed again.",
-                counted(packs.len(), "pack")
-            ));
-            store.rewrite(&packs, &|_| true)?;
-        }
         let ledger = repro::ledger(&plan, &store, mode)?;
         ledger.require_available()?;
-        let forecast = Forecast::new(&ledger, &|_| self.force);
+        let forced = mode.forced(&plan);
+        let forecast = Forecast::new(&ledger, &|id| forced[id]);
         carry_advice(&ledger, &forecast).iter().for_each(|line| note(line));
         if self.dry_run {
             let summary = repro::dry_run(&ledger, &forecast);
@@ -89,7 +91,7 @@ impl Repro {
             &ledger,
             mode,
             &Control {
-                threads: project.threads(),
+                machine: Machine { keep_failed: self.keep_failed, ..project.machine() },
                 keep_going: self.keep_going,
                 interrupted,
                 deadline,

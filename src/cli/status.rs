@@ -104,12 +104,11 @@ fn describe(group: &Group) -> String {
 }
 
 /// The published files that are out of date, although their tasks need not run.
-fn outdated_files<'a>(ledger: &'a Ledger, forecast: &Forecast) -> Vec<&'a String> {
-    let published =
-        ledger.wanted.iter().flat_map(|&id| ledger.plan.tasks[id].publish.iter().map(move |file| (id, file)));
-    let outdated = published.filter_map(|(id, (name, path))| {
-        (forecast.outputs[id].as_ref()?.contents.file(name)? != ledger.manifest.files.get(path)?.digest).then_some(path)
-    });
+fn outdated_files(ledger: &Ledger, forecast: &Forecast) -> Vec<String> {
+    let known = ledger.wanted.iter().filter_map(|&id| Some((id, forecast.outputs[id].as_ref()?)));
+    let published = known.flat_map(|(id, known)| ledger.plan.tasks[id].published(&known.contents));
+    let outdated =
+        published.filter_map(|(_, digest, path)| (digest != ledger.manifest.files.get(&path)?.digest).then_some(path));
     outdated.collect()
 }
 

@@ -1,19 +1,22 @@
-//! `calibo export` and `calibo import`
+//! `calibo export`, `import`, `push` and `pull`
 
 use std::path::PathBuf;
 
-use calibo_base::Result;
+use calibo_base::{Error, Result};
 use calibo_engine::{
     archive::{self, Archive},
     ledger::Ledger,
     plan::Plan,
-    store::Access,
+    remote::{self, Transfer},
+    scheduler::Progress,
+    store::{Access, Store},
 };
 use clap::Args;
 use serde_json::json;
 
 use super::{
-    output::{Reply, counted},
+    output::{Reply, counted, note, size},
+    progress,
     project::Project,
 };
 
@@ -52,5 +55,62 @@ impl Import {
             format!("Imported {}. `repro` publishes them.\n", counted(archive.tasks, "result")),
             json!({ "tasks": archive.tasks }),
         )
+    }
+}
+
+#[derive(Args)]
+pub struct Share {
+    /// The shared cache's folder
+    remote: PathBuf,
+    /// Targets or stages [default: all]
+    targets: Vec<String>,
+}
+
+type Direction = fn(&Ledger, &Store, &dyn Fn(Progress)) -> Result<Transfer>;
+
+impl Share {
+    pub fn push(&self, project: &Project) -> Result<Reply> {
+        let transfer = self.transfer(project, [Access::Read, Access::Append], remote::push)?;
+        self.reply(&transfer, "to", "`repro` computes them")
+    }
+
+    pub fn pull(&self, project: &Project) -> Result<Reply> {
+        if !self.remote.join("format").is_file() {
+            return Err(Error::input(format!("{} is not a cache", self.remote.display()))
+                .hint("check the path, and that its file system is mounted; `calibo push` makes one"));
+        }
+        let transfer = self.transfer(project, [Access::Write, Access::Peek], remote::pull)?;
+        self.reply(&transfer, "from", "`repro` computes them, and publishes the rest")
+    }
+
+    fn transfer(&self, project: &Project, [own, theirs]: [Access; 2], direction: Direction) -> Result<Transfer> {
+        if let Some((scheme, _)) = self.remote.to_string_lossy().split_once("://") {
+            return Err(Error::input(format!("a shared cache is a folder, not an address of {scheme}"))
+                .hint("mount the storage, and give its path"));
+        }
+        let spec = project.spec()?;
+        let plan = Plan::new(&spec, &project.registries.operations, &self.targets)?;
+        let store = project.store(own)?;
+        let ledger = Ledger::new(&plan, &store, &plan.goals, &[])?.trusting_manifests()?;
+        ledger.require_available()?;
+        direction(&ledger, &Store::open(&self.remote, theirs, &note)?, &progress::display())
+    }
+
+    fn reply(&self, transfer: &Transfer, preposition: &str, cure: &str) -> Result<Reply> {
+        let mut text = format!(
+            "Copied {} ({}) {preposition} {}; {} needed no copying.\n",
+            counted(transfer.copied, "result"),
+            size(transfer.bytes),
+            self.remote.display(),
+            transfer.present
+        );
+        if transfer.missing > 0 {
+            text += &format!("Neither cache has {}: {cure}.\n", counted(transfer.missing, "result"));
+        }
+        for task in &transfer.damaged {
+            text +=
+                &format!("The stored bytes of {task} are damaged, and were not copied. `repro` computes them again.\n");
+        }
+        Ok(Reply { status: u8::from(!transfer.damaged.is_empty()), ..Reply::new(text, transfer)? })
     }
 }

@@ -194,6 +194,8 @@ fn killing_calibo_ends_its_surrogate() {
     while !std::fs::read_to_string(project.path("helpers")).is_ok_and(|text| text.ends_with('\n')) {
         thread::sleep(Duration::from_millis(10));
     }
+    // The guard hears of a program just after it has started.
+    thread::sleep(Duration::from_millis(500));
     child.kill().and_then(|()| child.wait()).unwrap();
     assert_one_helper_and_no_orphan(&project);
 }

@@ -23,6 +23,12 @@ fn mistakes_are_pointed_at() {
         ("scale = 2", "scale = nan", 3, "must be finite"),
         ("scale = 2", "scale = ", 3, "not valid TOML"),
         ("results/whole.csv", "results/../../whole.csv", 11, "may not write"),
+        ("results/whole.csv", "results/whole/", 11, "a folder is published to a folder"),
+        ("[1, 2, 3]", "{ glob = \"raw/*.csv\" }", 6, "no file matches `raw/*.csv`"),
+        ("{ stage = \"rows\" }", "{ file = \"raw/a**\" }", 10, "nor a valid pattern"),
+        ("op = \"row\"", "op = \"row\"\nthreads = 0", 6, "`threads` must be a whole number from 1"),
+        ("op = \"row\"", "op = \"row\"\nmemory = 4000", 6, "a number with its unit"),
+        ("op = \"row\"", "op = \"row\"\nretries = -1", 6, "`retries` must be a whole number from 0"),
         ("\"table.csv\"", "\"tabel.csv\"", 8, "did you mean `table.csv`?"),
         (
             "matrix.n = [1, 2, 3]",
@@ -61,6 +67,8 @@ fn monsters_are_refused_within_a_gigabyte() {
     let formula = format!("[stages.fit]\nop = 'ols'\nparams.formula = 'y ~ {}x'", "(".repeat(100_000));
     let chain: String =
         (0..5000).map(|i| format!("[stages.s{i}]\nop = 'concat'\ninputs.tables.stage = 's{}'\n", i + 1)).collect();
+    let axes: String =
+        (0..32).map(|axis| format!("\nmatrix.a{axis}.count = {}", if axis < 19 { 2 } else { 1 })).collect();
     for (toml, words) in [
         (
             TOY.replace("[1, 2, 3]", "{ count = 1000 }\nmatrix.a.count = 1000\nmatrix.b.count = 1000"),
@@ -73,9 +81,16 @@ fn monsters_are_refused_within_a_gigabyte() {
         (formula.clone(), "cannot read the formula"),
         (formula.replace('(', "a*"), "more than 1000 terms"),
         (chain, "stages form a chain"),
+        (TOY.replace("[1, 2, 3]", &format!("1{axes}")), "at most 32 axes"),
+        (format!("targets = {{ a = ['b', 'rows'], b = ['a'] }}\n{TOY}"), "a cycle: a lists b lists a"),
     ] {
         Project::toy(&toml).limited("ulimit -v 1000000", "repro").exits(2).says(words);
     }
+    let project = Project::study();
+    project.limited("ulimit -v 1000000", "repro --set steps=6000").exits(2).says("at most 5000 observations, not 6010");
+    project.write("t.csv", (0..7000).fold("x,y\n".to_owned(), |text, row| text + &format!("{row},{}\n", row % 7)));
+    let run = "run t.csv --test t.csv --surrogate gp --acquisition ei --iterations 6000";
+    project.limited("ulimit -v 1000000", run).exits(2).says("at most 5000 observations, not 6010");
 }
 
 const PIECES: [&str; 26] = [

@@ -1,8 +1,13 @@
 //! `--executor slurm` against a real cluster. Run them as `.ci/local-slurm cargo test -- --ignored slurm`.
 
-use std::{process::Command, thread, time::Duration};
+use std::{
+    io::{BufRead, BufReader},
+    process::Command,
+    thread,
+    time::Duration,
+};
 
-use crate::support::{Output, Project, stages_run};
+use crate::support::{BINARY, Output, Project, eventually, shell, stages_run};
 
 const SETTINGS: &str = "\n[slurm]\npartition = \"main\"\ntime = \"10\"\nlatency_seconds = 1\npoll_seconds = 0.5\n";
 
@@ -15,11 +20,6 @@ fn jobs(project: &Project, states: &str) -> Vec<String> {
     let listing = output("squeue", &["--noheader", "--array", "--format=%i %Z", "--states", states]);
     let own = listing.lines().filter(|line| line.contains(project.path("").to_str().unwrap()));
     own.map(|line| line.split(' ').next().unwrap().to_owned()).collect()
-}
-
-#[track_caller]
-fn eventually<T>(mut find: impl FnMut() -> Option<T>) -> T {
-    (0..6000).find_map(|_| find().or_else(|| (thread::sleep(Duration::from_millis(50)), None).1)).unwrap()
 }
 
 /// Three tasks of one class. Each notes its start, and the last two then wait until the file `gate` exists.
@@ -99,32 +99,83 @@ fn retries_are_bounded() {
     Output::of(child).exits(1).says("its job was lost 2 times").says("CANCELLED");
 }
 
-/// Stand-ins for Slurm's commands: `sbatch` refuses its first call, and then runs each job at once, after `tamper`.
-fn mocked(tamper: &str) -> Output {
-    let project = gated("");
+#[test]
+#[ignore = "it needs Slurm; .ci/run runs it"]
+fn a_job_gets_the_cores_of_its_stage_and_a_pending_one_says_why() {
+    let stage = shell("wide", "echo $SLURM_CPUS_PER_TASK $OMP_NUM_THREADS > out; echo said", "['out']", "threads = 2");
+    let project = Project::toy(&format!("{stage}publish.out = 'results/out'\n{SETTINGS}"));
+    project.ok("repro --executor slurm -j 1");
+    assert_eq!([project.read("results/default/out"), project.ok("log wide").stdout], ["2 2\n", "said\n"]);
+
+    let project = gated("options = ['--begin=now+3600']\n");
+    let mut child = project.start("repro --executor slurm");
+    let mut lines = BufReader::new(child.stderr.as_mut().unwrap()).lines();
+    assert!(lines.any(|line| line.unwrap().contains("1 pending (BeginTime)")));
+    output("kill", &["-INT", &child.id().to_string()]);
+    Output::of(child).exits(130);
+}
+
+/// Stand-ins for Slurm's commands. `sbatch` does `first` on its first call. Otherwise it notes its arguments, and runs
+/// each job at once, after `tamper`.
+fn mock(project: &Project, first: &str, tamper: &str) -> Command {
     project.write("gate", "");
     let sbatch = format!(
-        r#"[ -e refused ] || {{ touch refused; echo 'error: QOSMaxSubmitJobPerUserLimit' >&2; exit 1; }}
+        r#"echo "$@" >> submissions
         while [ "$1" != --chdir ]; do case $1 in --array=*) last=${{1#*-*-*-}};; esac; shift; done
         [ "$last" = 0 ] || exit 9
         folder=$2; shift 2; {tamper}
-        SLURM_ARRAY_TASK_ID=0 sh "$@" || true"#
+        run() {{ SLURM_ARRAY_TASK_ID=0 sh "$@" || true; }}
+        [ -e refused ] || {{ touch refused; {first}; }}
+        run "$@""#
     );
     for (name, script) in
         [("sbatch", sbatch.as_str()), ("squeue", ""), ("scancel", ""), ("scontrol", "echo 'MaxArraySize = 1'")]
     {
         project.write(&format!("bin/{name}"), format!("#!/bin/sh\n{script}\n"));
-        output("chmod", &["+x", project.path(&format!("bin/{name}")).to_str().unwrap()]);
+        project.set_mode(&format!("bin/{name}"), 0o755);
     }
     let path = format!("{}:{}", project.path("bin").display(), std::env::var("PATH").unwrap());
-    Output::of(
-        project
-            .command(crate::support::BINARY)
-            .args(["repro", "--executor", "slurm"])
-            .env("PATH", path)
-            .spawn()
-            .unwrap(),
-    )
+    let mut command = project.command(BINARY);
+    command.args(["repro", "--executor", "slurm"]).env("PATH", path);
+    command
+}
+
+fn finish(command: &mut Command) -> Output {
+    Output::of(command.spawn().unwrap())
+}
+
+fn mocked(tamper: &str) -> Output {
+    finish(&mut mock(&gated(""), "echo 'error: QOSMaxSubmitJobPerUserLimit' >&2; exit 1", tamper))
+}
+
+#[test]
+fn a_refused_or_unanswered_submission_is_tried_again_and_runs_once() {
+    for (before, words) in [
+        ("", "AssocGrpSubmitJobsLimit"),
+        ("", "QOSGrpSubmitJobsLimit"),
+        ("", "MaxJobCount reached"),
+        ("", "Socket timed out on send/recv operation"),
+        (r#"run "$@";"#, "Socket timed out on send/recv operation"),
+    ] {
+        let project = gated("retries = 0\n");
+        finish(&mut mock(&project, &format!("{before} echo 'sbatch: error: {words}' >&2; exit 1"), "")).exits(0);
+        assert_eq!(project.read("starts"), "1\n2\n3\n", "{words}");
+    }
+    finish(&mut mock(&gated(""), "echo 'invalid partition' >&2; exit 1", "")).exits(1).says("invalid partition");
+}
+
+#[test]
+fn resources_reach_sbatch_and_another_cluster_is_refused() {
+    let big = shell("big", "echo 1 > out", "['out']", "threads = 8\nmemory = '1.5G'");
+    let project =
+        Project::toy(&format!("{big}{}{SETTINGS}memory = '1G'", shell("small", "echo 2 > out", "['out']", "")));
+    finish(mock(&project, ":", "").env("SBATCH_CLUSTERS", "other")).exits(2).says("SBATCH_CLUSTERS would send");
+    finish(&mut mock(&project, ":", "")).exits(0);
+    let asks = |line: &str| {
+        line.split(' ').filter(|word| word.starts_with("--mem") || word.starts_with("--cpus")).collect::<String>()
+    };
+    let asked: Vec<String> = project.read("submissions").lines().map(asks).collect();
+    assert_eq!(asked, ["--mem=1G--cpus-per-task=8--mem=1536M", "--mem=1G"]);
 }
 
 #[test]

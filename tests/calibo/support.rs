@@ -7,6 +7,8 @@ use std::{
     path::{Path, PathBuf},
     process::{Child, Command, Stdio},
     sync::LazyLock,
+    thread,
+    time::Duration,
 };
 
 use serde_json::Value;
@@ -152,6 +154,10 @@ impl Project {
         fs::write(self.path(path), bytes).unwrap();
     }
 
+    pub fn set_mode(&self, path: &str, mode: u32) {
+        fs::set_permissions(self.path(path), std::os::unix::fs::PermissionsExt::from_mode(mode)).unwrap();
+    }
+
     /// Replaces the first `old`.
     #[track_caller]
     pub fn edit(&self, path: &str, old: &str, new: &str) {
@@ -240,6 +246,19 @@ impl Project {
     pub fn packs(&self) -> Vec<String> {
         self.files(&[".calibo/packs"]).into_keys().collect()
     }
+}
+
+/// A stage of one shell command. `more` holds further lines of the stage.
+pub fn shell(name: &str, command: &str, outputs: &str, more: &str) -> String {
+    format!(
+        "[stages.{name}]\nop = 'command'\nparams.args = ['sh', '-c', '''{command} ''']\nparams.outputs = {outputs}\n{more}\n"
+    )
+}
+
+/// Waits for up to five minutes until `find` finds something.
+#[track_caller]
+pub fn eventually<T>(mut find: impl FnMut() -> Option<T>) -> T {
+    (0..15_000).find_map(|_| find().or_else(|| (thread::sleep(Duration::from_millis(20)), None).1)).unwrap()
 }
 
 pub fn stages_run(summary: &Value) -> String {

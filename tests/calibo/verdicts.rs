@@ -73,7 +73,7 @@ fn verdicts(claim: &str, units: usize, lean: fn(usize) -> f64, make: Maker) -> B
 #[test]
 fn each_rule_can_hold_fail_or_stay_undecided() {
     let treated: Maker = |_, is_treated, _, lean| [10.0 + f64::from(is_treated) * 4.0 * lean, 0.1];
-    let rules: [(&str, Maker); 8] = [
+    let rules: [(&str, Maker); 9] = [
         ("1", |surrogate, _, _, lean| [10.0 - f64::from(surrogate == "gp") * lean, 0.1]),
         ("2", treated),
         ("3", |surrogate, _, _, lean| [20.0 + lean * surrogate.len() as f64, surrogate.len() as f64]),

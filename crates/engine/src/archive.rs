@@ -4,7 +4,7 @@
 use std::{
     collections::HashSet,
     fs::File,
-    io::{Read, Write},
+    io::{BufWriter, Read, Write},
     path::Path,
 };
 
@@ -49,7 +49,9 @@ pub fn export(ledger: &Ledger, path: &Path) -> Result<usize> {
         .make_in(folder.unwrap_or(Path::new(".")), |path| File::create_new(path))
         .map_err(failed)?;
     file.write_all(&[FORMAT, &Digest::of(&records).0].concat()).map_err(failed)?;
-    ledger.store.copy_out(&records, |bytes| file.write_all(bytes).map_err(failed))?;
+    let mut buffer = BufWriter::new(file.as_file());
+    records.iter().try_for_each(|&digest| ledger.store.locate(digest)?.0.write(&mut buffer, &failed))?;
+    buffer.into_inner().map_err(|refusal| failed(refusal.into_error()))?;
     file.as_file().sync_all().and_then(|()| file.persist(path).map_err(|refusal| refusal.error)).map_err(failed)?;
     Ok(keys.len())
 }
@@ -85,11 +87,12 @@ impl<'a> Archive<'a> {
         };
         let mut records = Vec::new();
         let mut tasks = 0;
-        let list = |record: pack::Record| {
+        let list = |record: pack::Record, _| {
             tasks += usize::from(record.kind == Kind::Task);
-            records.push(record.digest);
+            records.push(record.blob.digest);
+            Ok(())
         };
-        if !pack::scan(path, HEADER as u64, list).map_err(failed)?.is_empty() || Digest::of(&records).0 != listed {
+        if !pack::scan(path, HEADER as u64, list)?.is_empty() || Digest::of(&records).0 != listed {
             return Err(Error::input(format!("{} is damaged or cut short, so nothing was imported", path.display()))
                 .hint("copy or export it again"));
         }

@@ -4,6 +4,7 @@ use std::collections::HashMap;
 
 use crate::{
     code::Listing,
+    data,
     digest::Digest,
     ledger::Ledger,
     manifest::Listed,
@@ -38,10 +39,13 @@ impl<'a> Causes<'a> {
             return if code.is_empty() { vec!["its code changed".into()] } else { code };
         }
         let recorded = &listed.provenance().inputs;
-        let data = ledger.data_read_by([id]).into_iter();
-        let data = data.filter(|(path, digest)| recorded.get(path).is_some_and(|old| old != digest));
-        [self.parameters(listed, id), data.map(|(path, _)| format!("the input {path} changed")).collect(), code]
-            .concat()
+        let mut data = data::changes(ledger.data_of(id), recorded);
+        let pins = ledger.plan.tasks[id].upstream().filter_map(|input| ledger.plan.tasks[input].pin.as_ref());
+        let today = ledger.data_read_by([id]);
+        let changed_pins =
+            pins.filter(|&pin| recorded.get(pin).zip(today.get(pin)).is_some_and(|(old, new)| old != new));
+        data.extend(changed_pins.map(|pin| format!("the input {pin} changed")));
+        [self.parameters(listed, id), data, code].concat()
     }
 
     /// Names the changed parameters. A manifest records their values only per group, so whole groups are compared.

@@ -7,12 +7,14 @@ use serde::Serialize;
 use crate::{
     causes::{Causes, name_code},
     code::{self, Listing},
+    data,
     digest::Digest,
     forecast::{Forecast, Prospect},
     ledger::Ledger,
     plan::{Source, TaskId},
     recipe::{Recipe, changes, flatten},
     standing::Review,
+    store::TaskRecord,
 };
 
 /// Tasks that would run for the same reasons.
@@ -81,8 +83,7 @@ impl Explainer<'_> {
             let is_carried = ledger.committed.carries_of(&listed.group).next().is_some();
             earlier.retain(|record| !is_carried && listed.entry().key == record.recipe.key().into());
         }
-        let compared =
-            earlier.iter().map(|record| (self.differences(id, &record.recipe, recipe), u64::MAX - record.finished));
+        let compared = earlier.iter().map(|record| (self.differences(id, record, recipe), u64::MAX - record.finished));
         let causes = match (compared.min_by_key(|(causes, age)| (causes.len(), *age)), listed) {
             (Some((causes, _)), _) => causes,
             (None, Some(listed)) => self.listed_changes.since(listed, id, recipe),
@@ -98,7 +99,8 @@ impl Explainer<'_> {
         }
     }
 
-    fn differences(&mut self, id: TaskId, old: &Recipe, new: Option<&Recipe>) -> Vec<String> {
+    fn differences(&mut self, id: TaskId, record: &TaskRecord, new: Option<&Recipe>) -> Vec<String> {
+        let old = &record.recipe;
         let (plan, store) = (self.ledger.plan, self.ledger.store);
         let operation = &plan.stage_of(id).operation;
         let task = &plan.tasks[id];
@@ -113,10 +115,14 @@ impl Explainer<'_> {
                     .map(|change| format!("the parameter {change}")),
             );
         }
+        let listing = record.data.and_then(|digest| store.listing::<data::Listing>(digest));
+        let files = listing.map(|earlier| data::changes(self.ledger.data_of(id), &earlier)).unwrap_or_default();
         for (input, connection) in new.iter().flat_map(|new| &new.inputs).zip(&task.inputs) {
-            if !old.inputs.contains(input) {
+            let is_named =
+                !files.is_empty() && connection.sources.iter().all(|source| matches!(source, Source::File(_)));
+            if !old.inputs.contains(input) && !is_named {
                 let name = |source: &Source| match source {
-                    Source::File(file) => file.0.clone(),
+                    Source::File(file) => file.glob.as_deref().unwrap_or(&file.path).to_owned(),
                     Source::Graph(_) => "graph".into(),
                     Source::Task(input) => format!("`{}`", plan.stage_of(*input).name),
                 };
@@ -125,12 +131,12 @@ impl Explainer<'_> {
             }
         }
         let changed = self.code_changes.entry([old.code, task.code.digest]).or_insert_with(|| {
-            match store.decode::<Listing>(old.code) {
-                Ok(listing) => name_code(code::differences(&listing, &task.code.listing)),
-                Err(_) => Vec::from_iter((old.code != task.code.digest).then(|| "its code changed".to_owned())),
+            match store.listing::<Listing>(old.code) {
+                Some(listing) => name_code(code::differences(&listing, &task.code.listing)),
+                None => Vec::from_iter((old.code != task.code.digest).then(|| "its code changed".to_owned())),
             }
         });
-        [causes, changed.clone()].concat()
+        [causes, files, changed.clone()].concat()
     }
 }
 

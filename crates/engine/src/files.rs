@@ -9,6 +9,8 @@ use std::{
 use calibo_base::{Error, Result};
 use serde::{Serialize, de::DeserializeOwned};
 
+use crate::{blob::MAX_BYTES, tree::Tree};
+
 /// Reads the whole file, or returns `None` if it does not exist.
 pub fn read(path: &Path, most_bytes: u64) -> Result<Option<Vec<u8>>> {
     let mut bytes = Vec::new();
@@ -22,35 +24,41 @@ pub fn read(path: &Path, most_bytes: u64) -> Result<Option<Vec<u8>>> {
     }
 }
 
-/// The most that one input, output or record may hold.
-pub const MAX_BYTES: u64 = 1 << 30;
-
-/// The temporary file of `replace`. Its name is fixed, so the next write reuses one that a killed run left.
-fn staging(path: &Path) -> PathBuf {
-    path.with_file_name(".calibo-writing")
-}
-
 /// Writes, syncs and then renames, so a reader sees the old file or the new one, never a half-written one.
 pub fn replace(path: &Path, bytes: &[u8]) -> Result<()> {
-    let write = || {
-        fs::create_dir_all(path.parent().unwrap_or(path))?;
-        let mut file = loop {
-            // Two runs with different caches may publish at once. The one that waited for the
-            // lock finds its file renamed, and starts again.
-            let file = File::options().create(true).append(true).open(staging(path))?;
-            file.lock()?;
-            if same_file::Handle::from_path(staging(path)).ok()
-                == Some(same_file::Handle::from_file(file.try_clone()?)?)
-            {
-                break file;
-            }
-        };
-        file.set_len(0)?;
-        let written =
-            file.write_all(bytes).and_then(|()| file.sync_all()).and_then(|()| fs::rename(staging(path), path));
-        written.inspect_err(|_| drop(fs::remove_file(staging(path))))
-    };
-    write().map_err(|cause| Error::writing(path, cause))
+    replace_with(path, |file| file.write_all(bytes).map_err(|cause| Error::writing(path, cause)))
+}
+
+/// Like `replace`, with contents that `fill` writes.
+pub fn replace_with(path: &Path, fill: impl FnOnce(&mut File) -> Result<()>) -> Result<()> {
+    let failed = |cause| Error::writing(path, cause);
+    // The name is fixed, so the next write removes what a killed run left.
+    let staging = path.with_file_name(".calibo-writing");
+    let mut file = open_staging(&staging).map_err(failed)?;
+    let written =
+        fill(&mut file).and_then(|()| file.sync_all().and_then(|()| fs::rename(&staging, path)).map_err(failed));
+    written.inspect_err(|_| drop(fs::remove_file(&staging)))
+}
+
+fn open_staging(path: &Path) -> io::Result<File> {
+    fs::create_dir_all(path.parent().unwrap_or(path))?;
+    loop {
+        // Two runs with different caches may publish at once. The one that waited for the lock finds its file renamed,
+        // and starts again. On a file system without locks, they take their chances.
+        let file = open_for_locking(path)?;
+        drop(file.lock());
+        if same_file::Handle::from_path(path).ok() != Some(same_file::Handle::from_file(file.try_clone()?)?) {
+            continue;
+        } else if file.metadata()?.len() == 0 {
+            return Ok(file);
+        }
+        fs::remove_file(path)?;
+    }
+}
+
+/// Opens a file to write to it, and makes it if need be. Windows cannot lock a file that is open only for appending.
+pub fn open_for_locking(path: &Path) -> io::Result<File> {
+    File::options().read(true).write(true).create(true).truncate(false).open(path)
 }
 
 /// Removes a file, if it is there.
@@ -61,19 +69,16 @@ pub fn remove(path: &Path) -> Result<()> {
     }
 }
 
-/// The paths that match `pattern` under `folder`, whose own name is taken literally. Hidden ones are left out.
-pub fn matching(folder: &Path, pattern: &str) -> std::result::Result<Vec<PathBuf>, glob::PatternError> {
-    let anchored = Path::new(&glob::Pattern::escape(&folder.to_string_lossy())).join(pattern);
-    let options = glob::MatchOptions { require_literal_leading_dot: true, ..glob::MatchOptions::new() };
-    Ok(glob::glob_with(&anchored.to_string_lossy(), options)?.flatten().collect())
+/// The paths under `folder` that match one of calibo's own patterns. Hidden ones are left out.
+pub fn matching(folder: &Path, pattern: &str) -> Result<Vec<PathBuf>> {
+    Ok(Tree::at(folder).matching(pattern)?.iter().map(|name| folder.join(name)).collect())
 }
 
-/// Every file below `folder`, as a relative path with `/` as its separator. Hidden ones are left out.
-pub fn below(folder: &Path) -> Vec<String> {
-    let found = matching(folder, "**/*").into_iter().flatten().filter(|path| path.is_file());
-    // The matches have lost any leading `./`.
-    let prefix = folder.strip_prefix(".").unwrap_or(folder);
-    found.filter_map(|path| Some(path.strip_prefix(prefix).ok()?.to_string_lossy().replace('\\', "/"))).collect()
+/// Every file below `folder`, as a relative path. Hidden ones are left out.
+pub fn below(folder: &Path) -> Result<Vec<String>> {
+    let mut names = Tree::at(folder).matching("**/*")?;
+    names.retain(|name| folder.join(name).is_file());
+    Ok(names)
 }
 
 /// Whether `path` stays inside the folder that it is joined to.

@@ -48,7 +48,7 @@ impl Forecast {
                 !known.is_whole
                     && (tasks[id].pin.is_some()
                         || ledger.plan.stage_of(id).is_in_parts
-                        || tasks[id].publish.iter().any(|(name, _)| known.contents.file(name).is_none()))
+                        || tasks[id].publish.iter().any(|(name, path)| lacks_published(ledger, known, name, path)))
             };
             prospects[id] = match &outputs[id] {
                 Some(known) if lacks_a_file(known) => Prospect::Needed,
@@ -80,4 +80,14 @@ impl Forecast {
     pub fn may_run(&self, id: TaskId) -> bool {
         self.prospects[id] != Prospect::Stays && !self.repeats[id]
     }
+}
+
+/// Whether the file or folder `name`, which is published to `path`, is not all among the available files of `known`.
+fn lacks_published(ledger: &Ledger, known: &TaskOutput, name: &str, path: &str) -> bool {
+    if !path.ends_with('/') {
+        return known.contents.file(name).is_none();
+    }
+    let within = ledger.manifest.files.range(path.to_owned()..).take_while(|(other, _)| other.starts_with(path));
+    let mut own = within.filter(|(_, file)| file.key == known.computed_key()).peekable();
+    own.peek().is_none() || own.any(|(_, file)| known.contents.file(&file.name).is_none())
 }

@@ -1,6 +1,10 @@
 //! Removing from the cache what nothing needs.
 
-use std::{collections::HashSet, fs};
+use std::{
+    collections::{HashMap, HashSet},
+    fs,
+    path::PathBuf,
+};
 
 use calibo_base::Result;
 use serde::Serialize;
@@ -10,11 +14,12 @@ use crate::{
     digest::Digest,
     forecast::Forecast,
     ledger::Ledger,
+    log,
     manifest::{self, Manifest},
     plan::Plan,
     scratch,
     spec::{Selection, Spec},
-    store::Store,
+    store::{LARGE_BYTES, Store},
 };
 
 #[derive(Debug, Serialize)]
@@ -52,18 +57,21 @@ pub fn collect(spec: &Spec, operations: &Operations, store: &Store, dry_run: boo
     for &key in &keys {
         kept.extend(store.closure(key)?);
     }
-    let packs = store.packs();
-    let kept_bytes = kept.iter().filter_map(|&digest| store.size(digest)).sum();
-    let freed_bytes = packs
-        .iter()
-        .filter_map(|pack| fs::metadata(pack).ok())
-        .map(|pack| pack.len())
-        .sum::<u64>()
-        .saturating_sub(kept_bytes);
+    let mut kept_in = HashMap::<PathBuf, u64>::new();
+    for (record, pack, _) in kept.iter().filter_map(|&digest| store.locate(digest).ok()) {
+        *kept_in.entry(pack).or_default() += record.length();
+    }
+    let mut packs = store.packs();
+    let length = |pack: &PathBuf| fs::metadata(pack).map_or(0, |metadata| metadata.len());
+    let kept_bytes = kept_in.values().sum();
+    let freed_bytes = packs.iter().map(length).sum::<u64>().saturating_sub(kept_bytes);
+    // Small packs are merged. A large one is left alone if all of it is needed.
+    packs.retain(|pack| length(pack) < LARGE_BYTES || kept_in.get(pack) != Some(&length(pack)));
     let sweep =
         Sweep { kept_tasks: keys.len(), removed_tasks: store.keys().len() - keys.len(), kept_bytes, freed_bytes };
     if !dry_run {
         scratch::sweep();
+        drop(fs::remove_dir_all(log::folder(store.folder())));
     }
     if !dry_run && (freed_bytes > 0 || packs.len() > 1) {
         store.rewrite(&packs, &|digest| kept.contains(&digest))?;

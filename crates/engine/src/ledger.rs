@@ -1,8 +1,7 @@
 //! What is known without running anything: input files, pins, the cache and committed results.
 
 use std::{
-    collections::{BTreeMap, BTreeSet, HashMap},
-    path::Path,
+    collections::{BTreeMap, BTreeSet, HashMap, HashSet},
     sync::{Arc, PoisonError, RwLock},
 };
 
@@ -10,9 +9,10 @@ use calibo_base::{Error, Result};
 use serde_json::json;
 
 use crate::{
+    blob::Blob,
     coordinates::Coordinates,
+    data::{self, Data, DataSource},
     digest::Digest,
-    files::{self, MAX_BYTES},
     manifest::{
         Carried, Listed, Lookup, Manifest,
         part::{Entry, ShortKey},
@@ -20,6 +20,7 @@ use crate::{
     pin,
     plan::{Plan, Source, TaskId},
     recipe::{Contents, Recipe},
+    snapshot::Snapshot,
     store::Store,
 };
 
@@ -76,11 +77,12 @@ pub struct Ledger<'a> {
     pub resumed: BTreeMap<TaskId, Listed>,
     /// The tasks that have no key here, because a file or a tool is missing.
     pub unavailable: BTreeMap<TaskId, Error>,
-    /// Each input file as it was when the run began. Tasks see these bytes, whatever happens to the file.
-    pub files: HashMap<String, Arc<Contents>>,
-    bytes: RwLock<HashMap<Digest, Arc<[u8]>>>,
+    /// Each input file and folder as it was when the run began, by the id of its source.
+    data: HashMap<(String, bool), Data>,
+    /// The bytes that are known outside the cache.
+    blobs: RwLock<HashMap<Digest, Blob>>,
     /// The published files that match their manifest, by the key of their task.
-    published: HashMap<ShortKey, BTreeMap<String, Digest>>,
+    published: HashMap<ShortKey, Arc<Contents>>,
 }
 
 impl<'a> Ledger<'a> {
@@ -96,8 +98,8 @@ impl<'a> Ledger<'a> {
             pins: BTreeMap::new(),
             resumed: BTreeMap::new(),
             unavailable: BTreeMap::new(),
-            files: HashMap::new(),
-            bytes: RwLock::default(),
+            data: HashMap::new(),
+            blobs: RwLock::default(),
             published: HashMap::new(),
         };
         for id in ledger.wanted.clone() {
@@ -113,22 +115,23 @@ impl<'a> Ledger<'a> {
     }
 
     fn read_files(&mut self, id: TaskId) -> Result<()> {
-        for (file, place) in self.plan.tasks[id].files() {
-            if self.files.contains_key(file) {
-                continue;
+        for source in self.plan.tasks[id].files() {
+            if !self.data.contains_key(&source.id()) {
+                let data = source.read(&self.plan.spec.root, |blob| self.keep(blob));
+                let data = data.and_then(|data| data.ok_or_else(|| source.missing()));
+                self.data.insert(source.id(), data.map_err(|error| error.at(&source.place))?);
             }
-            let missing = || {
-                Error::input(format!("there is no file {file}")).hint("paths start from the folder of pipeline.toml")
-            };
-            let bytes =
-                files::read(&self.plan.spec.root.join(file), MAX_BYTES).and_then(|bytes| bytes.ok_or_else(missing));
-            // The extension says how to read the file, so it is in the key. The rest of the path is not.
-            let name =
-                format!("file.{}", Path::new(file).extension().unwrap_or_default().to_string_lossy().to_lowercase());
-            let contents = self.hold([(name, bytes.map_err(|error| error.at(place))?)]);
-            self.files.insert(file.clone(), contents);
         }
         Ok(())
+    }
+
+    pub fn data(&self, source: &DataSource) -> Option<&Data> {
+        self.data.get(&source.id())
+    }
+
+    /// The task's input files and folders that could be read.
+    pub fn data_of(&self, id: TaskId) -> impl Iterator<Item = (&DataSource, &Data)> {
+        self.plan.tasks[id].files().filter_map(|source| Some((source, self.data(source)?)))
     }
 
     /// Fails if a wanted task lacks a file or a tool.
@@ -136,13 +139,21 @@ impl<'a> Ledger<'a> {
         self.unavailable.values().next().cloned().map_or(Ok(()), Err)
     }
 
-    /// Keeps named files in memory, where `read` finds them.
+    /// Lets `blob` find these bytes. A copy in memory is preferred, since nothing can change it.
+    fn keep(&self, blob: Blob) {
+        let mut blobs = self.blobs.write().unwrap_or_else(PoisonError::into_inner);
+        if !blobs.get(&blob.digest).is_some_and(Blob::is_held) {
+            blobs.insert(blob.digest, blob);
+        }
+    }
+
+    /// Keeps named files in memory.
     fn hold(&self, files: impl IntoIterator<Item = (String, Vec<u8>)>) -> Arc<Contents> {
-        let mut held = self.bytes.write().unwrap_or_else(PoisonError::into_inner);
         let hold = |(name, bytes): (String, Vec<u8>)| {
-            let digest = Digest::of_bytes(&bytes);
-            held.entry(digest).or_insert_with(|| bytes.into());
-            (name, digest)
+            let blob = Blob::held(bytes);
+            let entry = (name, blob.digest);
+            self.keep(blob);
+            entry
         };
         Arc::new(Contents(files.into_iter().map(hold).collect()))
     }
@@ -168,16 +179,18 @@ impl<'a> Ledger<'a> {
     /// Trusts this result set's manifest first, and `other` second.
     pub fn trusting(mut self, other: Option<&Manifest>) -> Result<Self> {
         let manifests = || [&self.manifest].into_iter().chain(other);
-        let mut published = HashMap::<ShortKey, BTreeMap<String, Digest>>::new();
+        let mut published = HashMap::<ShortKey, Vec<_>>::new();
         for (path, file) in manifests().flat_map(|manifest| &manifest.files) {
             if self.store.outcome(file.key).is_none()
-                && let Some(bytes) = files::read(&self.plan.spec.root.join(path), MAX_BYTES)?
-                && self.hold([(file.name.clone(), bytes)]).0[0].1 == file.digest
+                && let Some(Snapshot { blob, .. }) = Snapshot::of(&self.plan.spec.root.join(path))?
+                && blob.digest == file.digest
             {
-                published.entry(file.key.into()).or_default().entry(file.name.clone()).or_insert(file.digest);
+                self.keep(blob);
+                published.entry(file.key.into()).or_default().push((file.name.clone(), file.digest, file.executable));
             }
         }
-        (self.committed, self.published) = (Lookup::new(manifests()), published);
+        self.committed = Lookup::new(manifests());
+        self.published = published.into_iter().map(|(key, files)| (key, Arc::new(Contents::new(files)))).collect();
         Ok(self)
     }
 
@@ -187,7 +200,7 @@ impl<'a> Ledger<'a> {
             Source::Task(input) => {
                 outputs[*input].as_ref().filter(|known| known.is_whole).map(|known| known.contents.clone())
             }
-            Source::File(file) => self.files.get(&file.0).cloned(),
+            Source::File(file) => self.data(file).map(|data| data.contents.clone()),
             Source::Graph(text) => {
                 let carried = self.carried_behind(id, outputs).map(|json| ("carried.json".to_owned(), json));
                 Some(self.hold(carried.into_iter().chain([("graph.json".to_owned(), text.to_vec())])))
@@ -206,9 +219,13 @@ impl<'a> Ledger<'a> {
         (!keys.is_empty()).then(|| summary.to_string().into_bytes())
     }
 
+    pub fn blob(&self, digest: Digest) -> Result<Blob> {
+        let outside = self.blobs.read().unwrap_or_else(PoisonError::into_inner).get(&digest).cloned();
+        outside.filter(|blob| blob.is_held() || !self.store.holds(digest)).map_or_else(|| self.store.blob(digest), Ok)
+    }
+
     pub fn read(&self, digest: Digest) -> Result<Arc<[u8]>> {
-        let held = self.bytes.read().unwrap_or_else(PoisonError::into_inner).get(&digest).cloned();
-        held.map_or_else(|| self.store.read(digest).map(Arc::from), Ok)
+        self.blob(digest)?.read()
     }
 
     /// The task's recipe, or `None` if the task is unavailable or the output of one of its inputs is still unknown.
@@ -220,11 +237,12 @@ impl<'a> Ledger<'a> {
         }
         let mut inputs = Vec::with_capacity(task.inputs.len());
         for connection in &task.inputs {
-            let entry = |source: &Source| match source {
+            let entries = connection.sources.iter().map(|source| match source {
                 Source::Task(input) => Some((outputs[*input].as_ref()?.digest, &self.plan.tasks[*input].coordinates)),
-                _ => Some((self.contents(id, source, outputs)?.digest(), &none)),
-            };
-            let entries = connection.sources.iter().map(entry).collect::<Option<Vec<_>>>()?;
+                Source::File(file) => Some((self.data(file)?.contents_digest, &file.coordinates)),
+                Source::Graph(_) => Some((self.contents(id, source, outputs)?.digest(), &none)),
+            });
+            let entries = entries.collect::<Option<Vec<_>>>()?;
             inputs.push((
                 connection.port.to_string(),
                 if connection.gathers { Digest::of(&entries) } else { entries[0].0 },
@@ -239,13 +257,20 @@ impl<'a> Ledger<'a> {
     }
 
     /// The digest of each file and pin that `tasks` read, by its path.
-    pub fn data_read_by(&self, tasks: impl IntoIterator<Item = TaskId>) -> BTreeMap<String, Digest> {
-        let data = |source: &Source| match source {
-            Source::File(file) => Some((file.0.clone(), self.files.get(&file.0)?.0[0].1)),
-            Source::Task(id) => Some((self.plan.tasks[*id].pin.clone()?, self.pins.get(id)?.0.contents.0[0].1)),
-            Source::Graph(_) => None,
-        };
-        tasks.into_iter().flat_map(|id| self.plan.tasks[id].sources()).filter_map(data).collect()
+    pub fn data_read_by(&self, tasks: impl IntoIterator<Item = TaskId>) -> data::Listing {
+        let (mut listing, mut seen) = (data::Listing::new(), HashSet::new());
+        for source in tasks.into_iter().flat_map(|id| self.plan.tasks[id].sources()) {
+            match source {
+                Source::File(file) if seen.insert(&file.path) => {
+                    listing.extend(self.data(file).into_iter().flat_map(|data| data.listing.clone()));
+                }
+                Source::Task(id) => listing.extend(
+                    self.plan.tasks[*id].pin.clone().zip(self.pins.get(id).map(|(known, _)| known.contents.0[0].1)),
+                ),
+                _ => {}
+            }
+        }
+        listing
     }
 
     /// The result of `recipe`, from the cache or from committed results.
@@ -285,7 +310,7 @@ impl<'a> Ledger<'a> {
     pub fn listed(&self, key: Digest, entry: &Entry) -> TaskOutput {
         self.stored(key).filter(|stored| stored.digest == entry.output).unwrap_or_else(|| {
             let contents = match self.published.get(&entry.key) {
-                Some(files) if entry.files.is_empty() => Arc::new(Contents(files.clone().into_iter().collect())),
+                Some(contents) if entry.files.is_empty() => contents.clone(),
                 _ => self.hold(entry.files.clone()),
             };
             let at_hand = TaskOutput::new(key, contents, Origin::Committed);

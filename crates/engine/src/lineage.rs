@@ -7,6 +7,7 @@ use serde::Serialize;
 
 use crate::{
     code::Listing,
+    data::Data,
     digest::Digest,
     ledger::{Ledger, TaskOutput},
     outline,
@@ -55,7 +56,7 @@ pub fn steps(ledger: &Ledger, outputs: &[Option<TaskOutput>], tasks: &[TaskId]) 
             inputs: each().flat_map(|task| task.upstream()).map(|input| plan.stage_of(input).name.clone()).collect(),
             files: each()
                 .flat_map(|task| task.files())
-                .map(|(path, _)| (path.clone(), ledger.files.get(path).map(|file| file.0[0].1)))
+                .map(|source| (source.path.clone(), ledger.data(source).map(Data::digest)))
                 .collect(),
             code: outline::code(plan, ids.iter().copied()),
         }
@@ -67,22 +68,39 @@ pub fn steps(ledger: &Ledger, outputs: &[Option<TaskOutput>], tasks: &[TaskId]) 
         .collect()
 }
 
-/// The goals that match `conditions`, written as `axis=value,…`. Any axis may be left out.
-pub fn matching(plan: &Plan, conditions: &str) -> Result<Vec<TaskId>> {
-    let is_exact = |id: &TaskId| plan.tasks[*id].coordinates.to_string() == conditions;
-    if let Some(id) = plan.goals.iter().copied().find(is_exact).filter(|_| !conditions.is_empty()) {
+/// The goals that meet `conditions`. Each is `axis=value`, or several of those with commas between. A task must have
+/// one of the given values on each axis that is named.
+pub fn matching(plan: &Plan, conditions: &[impl AsRef<str>]) -> Result<Vec<TaskId>> {
+    let pairs = |id: TaskId| plan.tasks[id].coordinates.0.iter().map(|(axis, value)| format!("{axis}={value}"));
+    let conditions: Vec<&str> = conditions.iter().map(AsRef::as_ref).filter(|text| !text.is_empty()).collect();
+    let mut ids = plan.goals.clone();
+    if conditions.is_empty() {
+        return Ok(ids);
+    } else if let Some(&id) = ids.iter().find(|&&id| conditions == [plan.tasks[id].coordinates.to_string()]) {
         return Ok(vec![id]);
     }
-    let mut ids = plan.goals.clone();
-    for condition in conditions.split(',').map(str::trim).filter(|condition| !condition.is_empty()) {
-        let pairs = |id: TaskId| plan.tasks[id].coordinates.0.iter().map(|(axis, value)| format!("{axis}={value}"));
-        let known: BTreeSet<String> = ids.iter().flat_map(|&id| pairs(id)).collect();
-        ids.retain(|&id| pairs(id).any(|pair| pair == condition));
-        if ids.is_empty() {
-            return Err(Error::unknown("coordinate", condition, known));
+    let known: BTreeSet<String> = ids.iter().flat_map(|&id| pairs(id)).collect();
+    let mut allowed = BTreeMap::<&str, BTreeSet<&String>>::new();
+    for text in conditions.iter().copied() {
+        // A value may itself hold a comma.
+        let parts = if known.contains(text) { vec![text] } else { text.split(',').collect() };
+        for part in parts.into_iter().filter(|part| !part.trim().is_empty()) {
+            let malformed = || Error::input(format!("`{part}` names no value")).hint("write AXIS=VALUE, as in seed=3");
+            let (axis, value) = part.split_once('=').ok_or_else(malformed)?;
+            let pair = known.get(part).or_else(|| known.get(&format!("{}={}", axis.trim(), value.trim())));
+            allowed
+                .entry(axis.trim())
+                .or_default()
+                .insert(pair.ok_or_else(|| Error::unknown("coordinate", part, &known))?);
         }
     }
-    Ok(ids)
+    ids.retain(|&id| allowed.values().all(|values| pairs(id).any(|pair| values.contains(&pair))));
+    match ids.is_empty() {
+        true => {
+            Err(Error::input(format!("no task has {}", conditions.join(" and "))).hint("`show STAGE` lists its tasks"))
+        }
+        false => Ok(ids),
+    }
 }
 
 /// Whether the key, the output or one of the files has a digest that starts with `prefix`.

@@ -1,6 +1,13 @@
 //! All that an operation sees of the engine. This file is in every task's fingerprint.
 
-use std::{collections::BTreeMap, sync::Arc};
+use std::{
+    collections::BTreeMap,
+    fmt::Debug,
+    fs::{self, File},
+    panic::{RefUnwindSafe, UnwindSafe},
+    path::{Path, PathBuf},
+    sync::Arc,
+};
 
 use calibo_base::{Error, Result};
 
@@ -37,15 +44,35 @@ pub enum Port {
 /// What a task makes: named files.
 #[derive(Debug, Default)]
 pub struct Artifact {
-    pub(crate) files: BTreeMap<String, Vec<u8>>,
+    pub(crate) files: BTreeMap<String, Output>,
     pub(crate) log: String,
+    pub(crate) keeper: Option<Box<dyn Keeper>>,
 }
+
+#[derive(Debug)]
+pub(crate) enum Output {
+    Bytes(Vec<u8>),
+    File(PathBuf),
+}
+
+/// A value that keeps an artifact's files on disk for as long as it lives.
+#[doc(hidden)]
+pub trait Keeper: Debug + Send + Sync + UnwindSafe + RefUnwindSafe {}
+
+impl<T: Debug + Send + Sync + UnwindSafe + RefUnwindSafe> Keeper for T {}
 
 impl Artifact {
     /// Adds a file.
     pub fn with(mut self, name: &str, bytes: impl Into<Vec<u8>>) -> Self {
-        self.files.insert(name.to_owned(), bytes.into());
+        self.files.insert(name.to_owned(), Output::Bytes(bytes.into()));
         self
+    }
+
+    /// An artifact of files on disk, each with its name. They are never held in memory, and may have any size.
+    #[doc(hidden)]
+    pub fn on_disk(files: impl IntoIterator<Item = (String, PathBuf)>, keeper: impl Keeper + 'static) -> Self {
+        let files = files.into_iter().map(|(name, path)| (name, Output::File(path))).collect();
+        Self { files, log: String::new(), keeper: Some(Box::new(keeper)) }
     }
 
     /// Adds text for `show` to print. It is in no digest, so it may hold times and paths.
@@ -65,8 +92,13 @@ pub trait Input {
     /// The names of its files. An input file of the project is called `file.EXTENSION`, such as `file.csv`.
     fn names(&self) -> Vec<&str>;
 
-    /// Reads one of its files.
+    /// Reads one of its files, of at most 1 GiB.
     fn read(&self, name: &str) -> Result<Arc<[u8]>>;
+
+    /// Copies one of its files to `path`. The engine streams a file of any size, and keeps it executable if it was.
+    fn copy_to(&self, name: &str, path: &Path) -> Result<()> {
+        fs::write(path, self.read(name)?).map_err(|cause| Error::writing(path, cause))
+    }
 }
 
 /// A task's inputs, by port.
@@ -75,6 +107,15 @@ pub struct Inputs<'a> {
     /// Takes a few words on how far a long task has come, to show beside the progress.
     #[doc(hidden)]
     pub report: &'a dyn Fn(String),
+    /// Opens the task's log for reading and appending.
+    #[doc(hidden)]
+    pub open_log: &'a dyn Fn() -> Result<File>,
+    /// How many threads the task may use, if its stage asks for a number.
+    #[doc(hidden)]
+    pub threads: Option<u32>,
+    /// Whether the task's folder is to be kept if it fails.
+    #[doc(hidden)]
+    pub keep_failed: bool,
 }
 
 impl Inputs<'_> {

@@ -68,7 +68,10 @@ pub fn stages<'a>(plan: &'a Plan, tasks: &[TaskId]) -> Vec<Stage<'a>> {
             tasks: ids.len(),
             pinned: each().any(|task| task.pin.is_some()),
             inputs: each().flat_map(|task| task.upstream()).map(|input| &*plan.stage_of(input).name).collect(),
-            files: each().flat_map(|task| task.files()).map(|(path, _)| &**path).collect(),
+            files: each()
+                .flat_map(|task| task.files())
+                .map(|file| file.glob.as_deref().unwrap_or(&file.path))
+                .collect(),
             published: each()
                 .flat_map(|task| task.publish.iter().map(|(_, path)| path).chain(&task.pin))
                 .map(String::as_str)

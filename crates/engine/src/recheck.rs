@@ -3,6 +3,7 @@
 use std::{
     collections::{BTreeMap, HashMap, HashSet},
     sync::{
+        Condvar, Mutex, PoisonError,
         atomic::{AtomicUsize, Ordering},
         mpsc,
     },
@@ -15,7 +16,7 @@ use crate::{
     ledger::{Ledger, Outputs, TaskOutput},
     operation::Input,
     plan::{Source, TaskId},
-    scheduler::{Control, Progress},
+    scheduler::{Control, Machine, Progress},
     work::{Job, view},
 };
 
@@ -107,14 +108,25 @@ impl<'a> Recheck<'a> {
     ) -> Vec<(TaskId, Result<TaskOutput>)> {
         let next = AtomicUsize::new(0);
         let is_over = control.is_over();
+        let machine = control.machine;
+        let (free, freed) = (Mutex::new(machine.capacity), Condvar::new());
+        let lock = || free.lock().unwrap_or_else(PoisonError::into_inner);
+        let run_when_it_fits = |id: TaskId| {
+            let resources = self.ledger.plan.tasks[id].resources.within(machine.capacity);
+            let waited = freed.wait_while(lock(), |free| !free.fits(resources));
+            waited.unwrap_or_else(PoisonError::into_inner).take(resources);
+            let result = self.run_one(id, machine);
+            lock().release(resources);
+            freed.notify_all();
+            result
+        };
         let (sender, receiver) = mpsc::channel();
         thread::scope(|scope| {
-            for sender in vec![sender; control.threads.clamp(1, wave.len().max(1))] {
-                let next = &next;
-                let is_over = &is_over;
+            for sender in vec![sender; control.threads().clamp(1, wave.len().max(1))] {
+                let (next, is_over, run) = (&next, &is_over, &run_when_it_fits);
                 scope.spawn(move || {
                     while let Some(&id) = wave.get(next.fetch_add(1, Ordering::Relaxed)).filter(|_| !is_over()) {
-                        drop(sender.send(self.run_one(id).map(|result| (id, result))));
+                        drop(sender.send(run(id).map(|result| (id, result))));
                     }
                 });
             }
@@ -123,10 +135,10 @@ impl<'a> Recheck<'a> {
     }
 
     /// Runs a task, unless the cache has its result under the current code. Returns `None` if an input is missing.
-    fn run_one(&self, id: TaskId) -> Option<Result<TaskOutput>> {
+    fn run_one(&self, id: TaskId, machine: Machine) -> Option<Result<TaskOutput>> {
         let recipe = self.ledger.recipe(id, &self.outputs)?;
         let stored = self.ledger.stored(recipe.key()).map(Ok);
-        stored.or_else(|| Some(Job::new(self.ledger, id, recipe, &self.outputs)?.run(self.ledger, &drop)))
+        stored.or_else(|| Some(Job::new(self.ledger, id, recipe, &self.outputs)?.run(self.ledger, machine, &drop)))
     }
 
     /// Whether the task has run again and given the recorded bytes.

@@ -30,21 +30,46 @@ impl Recipe {
     }
 }
 
-/// An artifact by reference: each file's name and digest, in order of name.
+/// An artifact by reference: each file's name and digest, in order of name. An executable file has a second entry,
+/// whose name ends in `EXECUTABLE`, so the digest of an artifact without such files needs no flags.
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Contents(pub Vec<(String, Digest)>);
 
+/// No file's name can hold this.
+const EXECUTABLE: &str = "\0x";
+
 impl Contents {
+    /// Takes each file's name, its digest and whether it is executable.
+    pub fn new(files: impl IntoIterator<Item = (String, Digest, bool)>) -> Self {
+        let mut entries = Vec::new();
+        for (name, digest, is_executable) in files {
+            entries.extend(is_executable.then(|| (name.clone() + EXECUTABLE, digest)));
+            entries.push((name, digest));
+        }
+        entries.sort();
+        entries.dedup_by(|later, earlier| later.0 == earlier.0);
+        entries.shrink_to_fit();
+        Self(entries)
+    }
+
     pub fn digest(&self) -> Digest {
         Digest::of(self)
     }
 
     pub fn file(&self, name: &str) -> Option<Digest> {
-        self.0.iter().find(|(other, _)| other == name).map(|(_, digest)| *digest)
+        self.0.binary_search_by(|(other, _)| other.as_str().cmp(name)).ok().map(|at| self.0[at].1)
+    }
+
+    pub fn is_executable(&self, name: &str) -> bool {
+        self.file(&format!("{name}{EXECUTABLE}")).is_some()
+    }
+
+    pub fn files(&self) -> impl Iterator<Item = (&str, Digest)> {
+        self.0.iter().map(|(name, digest)| (name.as_str(), *digest)).filter(|(name, _)| !name.ends_with(EXECUTABLE))
     }
 
     pub fn names(&self) -> impl Iterator<Item = &str> {
-        self.0.iter().map(|(name, _)| name.as_str())
+        self.files().map(|(name, _)| name)
     }
 }
 

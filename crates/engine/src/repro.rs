@@ -24,6 +24,15 @@ pub struct Mode {
     pub repin: bool,
 }
 
+impl Mode {
+    /// For each task, whether it is run even if its result is known. In a narrowed plan, only the goals are.
+    pub fn forced(self, plan: &Plan) -> Vec<bool> {
+        let mut forced = vec![self.force && !plan.is_narrowed(); plan.tasks.len()];
+        plan.goals.iter().for_each(|&id| forced[id] = self.force);
+        forced
+    }
+}
+
 /// How many tasks ended in each way.
 #[derive(Debug, Clone, Copy, Default, Serialize)]
 pub struct Counts {
@@ -62,7 +71,7 @@ pub fn ledger<'a>(plan: &'a Plan, store: &'a Store, mode: Mode) -> Result<Ledger
     }
     let ledger = Ledger::new(plan, store, &plan.goals, &repin)?;
     match mode {
-        Mode { force: true, .. } => Ok(ledger),
+        Mode { force: true, .. } if mode.repin || !plan.is_narrowed() => Ok(ledger),
         Mode { repin: true, .. } => ledger.resuming(&repin),
         Mode { .. } => ledger.trusting_manifests(),
     }
@@ -80,9 +89,10 @@ pub fn repro(ledger: &Ledger, mode: Mode, control: &Control, cluster: Option<&sl
     let plan = ledger.plan;
     ledger.require_available()?;
     scratch::sweep();
+    let forced = mode.forced(plan);
     let Execution { outputs, mut ran, mut failures } = match cluster {
-        Some(settings) => slurm::execute(ledger, mode.force, settings, control)?,
-        None => execute(ledger, &|_| mode.force, control)?,
+        Some(settings) => slurm::execute(ledger, &forced, settings, control)?,
+        None => execute(ledger, &|id| forced[id], control)?,
     };
     ran.sort_unstable();
     failures.sort_by_key(|(id, _)| *id);
@@ -140,6 +150,8 @@ mod tests {
     use crate::{
         code::{Fingerprints, Operations},
         operation::{Artifact, Inputs, Operation, Port},
+        resources::Capacity,
+        scheduler::Machine,
         spec::{Selection, Spec},
         store::Access,
     };
@@ -185,9 +197,9 @@ mod tests {
         let registry = Registry::<dyn Operation>::of("operation").with(|nap: Nap| Box::new(nap));
         let fingerprints = &Fingerprints { is_locked: true, units: &[], sources: &[] };
         let plan = Plan::new(&spec, &Operations { registry, fingerprints }, &[]).unwrap();
-        let store = Store::open(&folder.path().join("cache"), Access::Write, &|| ()).unwrap();
+        let store = Store::open(&folder.path().join("cache"), Access::Write, &|_| ()).unwrap();
         let control = Control {
-            threads: 1,
+            machine: Machine { capacity: Capacity { threads: 1, mebibytes: 1 }, keep_failed: false },
             keep_going: true,
             interrupted: &AtomicBool::new(false),
             deadline: None,

@@ -17,14 +17,23 @@ use crate::{
     forecast::{Forecast, Prospect},
     ledger::{Ledger, Outputs, TaskOutput},
     plan::TaskId,
+    resources::Capacity,
     work::Job,
 };
 
 const TICK: Duration = Duration::from_millis(200);
 const SYNC_EVERY: Duration = Duration::from_secs(5);
 
+/// Where tasks run.
+#[derive(Debug, Clone, Copy)]
+pub struct Machine {
+    pub capacity: Capacity,
+    /// Whether a failed task leaves its folder behind.
+    pub keep_failed: bool,
+}
+
 pub struct Control<'a> {
-    pub threads: usize,
+    pub machine: Machine,
     pub keep_going: bool,
     /// Once it is set, no further task starts.
     pub interrupted: &'a AtomicBool,
@@ -34,6 +43,10 @@ pub struct Control<'a> {
 }
 
 impl Control<'_> {
+    pub fn threads(&self) -> usize {
+        self.machine.capacity.threads as usize
+    }
+
     /// Returns a function that any thread can call to learn whether it is too late to start a task.
     pub fn is_over(&self) -> impl Fn() -> bool + Sync {
         let Self { interrupted, deadline, .. } = *self;
@@ -100,6 +113,8 @@ struct State {
     /// The keys that this round runs. Each maps to the equal tasks that wait for it, or to `None` once it is stored.
     claimed: HashMap<Digest, Option<Vec<TaskId>>>,
     running: usize,
+    /// What the running tasks leave of the machine.
+    free: Capacity,
     activities: BTreeMap<TaskId, String>,
 }
 
@@ -137,7 +152,7 @@ impl<'a> Round<'a> {
 
     fn run(&self, control: &Control) -> Result<Execution> {
         let (tasks, wanted) = (&self.ledger.plan.tasks, &self.ledger.wanted);
-        let mut state = State { waiting: vec![0; tasks.len()], ..State::default() };
+        let mut state = State { waiting: vec![0; tasks.len()], free: control.machine.capacity, ..State::default() };
         state.execution.outputs = vec![None; tasks.len()];
         self.dependents.iter().flatten().for_each(|&id| state.waiting[id] += 1);
         wanted
@@ -151,14 +166,14 @@ impl<'a> Round<'a> {
         let state = Mutex::new(state);
         let changed = Condvar::new();
         let worker_left = std::sync::mpsc::channel::<()>();
-        let keep_going = control.keep_going;
+        let Control { keep_going, machine, .. } = *control;
         let is_over = control.is_over();
         let stops = |state: &State| is_over() || (!keep_going && !state.execution.failures.is_empty());
         thread::scope(|scope| {
             let (alive, all_done) = worker_left;
-            for worker in 0..control.threads.clamp(1, total.max(1)) {
+            for worker in 0..control.threads().clamp(1, total.max(1)) {
                 let alive = alive.clone();
-                let work = || self.work(&state, &changed, &stops);
+                let work = || self.work(&state, &changed, machine, &stops);
                 match thread::Builder::new().spawn_scoped(scope, move || (work(), drop(alive))) {
                     Err(cause) if worker == 0 => return Err(Error::failure(format!("cannot start a thread: {cause}"))),
                     Err(_) => break,
@@ -168,7 +183,7 @@ impl<'a> Round<'a> {
             drop(alive);
             let mut synced = Instant::now();
             while all_done.recv_timeout(TICK) == Err(std::sync::mpsc::RecvTimeoutError::Timeout) {
-                let progress = self.progress(&lock(&state), total, control.threads);
+                let progress = self.progress(&lock(&state), total, control.threads());
                 (control.on_progress)(progress);
                 if synced.elapsed() > SYNC_EVERY {
                     self.ledger.store.sync()?;
@@ -180,22 +195,25 @@ impl<'a> Round<'a> {
         Ok(state.into_inner().unwrap_or_else(PoisonError::into_inner).execution)
     }
 
-    fn work(&self, shared: &Mutex<State>, changed: &Condvar, stops: &dyn Fn(&State) -> bool) {
+    fn work(&self, shared: &Mutex<State>, changed: &Condvar, machine: Machine, stops: &dyn Fn(&State) -> bool) {
         let mut state = lock(shared);
         while !stops(&state) {
-            let Some(job) = self.longest(&mut state) else {
+            let Some(job) = self.longest(&mut state, machine) else {
                 if state.running == 0 {
                     break;
                 }
                 state = changed.wait(state).unwrap_or_else(PoisonError::into_inner);
                 continue;
             };
+            let resources = job.resources(self.ledger, machine);
+            state.free.take(resources);
             state.running += 1;
             drop(state);
             let id = job.id;
             let key = job.recipe.key();
-            let result = job.run(self.ledger, &|activity| drop(lock(shared).activities.insert(id, activity)));
+            let result = job.run(self.ledger, machine, &|activity| drop(lock(shared).activities.insert(id, activity)));
             state = lock(shared);
+            state.free.release(resources);
             state.running -= 1;
             state.activities.remove(&id);
             match result {
@@ -211,13 +229,16 @@ impl<'a> Round<'a> {
         }
     }
 
-    /// Takes the job that heads the longest chain. An untimed class goes first, so that estimates improve early.
-    fn longest(&self, state: &mut State) -> Option<Job> {
+    /// Takes the job that heads the longest chain, among those that fit beside the running ones. An untimed class goes
+    /// first, so that estimates improve early.
+    fn longest(&self, state: &mut State, machine: Machine) -> Option<Job> {
         let rank = |class: &Digest| {
             self.ledger.store.typical_seconds(*class).unwrap_or(1e9) + self.tails.get(class).unwrap_or(&0.0)
         };
         let (first_part, _) = *state.ready.keys().next()?;
-        let classes = state.ready.keys().take_while(|(part, _)| *part == first_part);
+        let fits = |job: &Job| state.free.fits(job.resources(self.ledger, machine));
+        let queues = state.ready.iter().take_while(|((part, _), _)| *part == first_part);
+        let classes = queues.filter(|(_, jobs)| jobs.front().is_some_and(fits)).map(|(queue, _)| queue);
         let (_, next) = classes.map(|queue| (rank(&queue.1), *queue)).max_by(|a, b| a.0.total_cmp(&b.0))?;
         let queue = state.ready.get_mut(&next)?;
         let job = queue.pop_front();

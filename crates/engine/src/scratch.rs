@@ -13,23 +13,24 @@ use tempfile::NamedTempFile;
 const PREFIX: &str = "calibo-scratch-";
 
 /// A folder, and beside it a file that stays locked for as long as the folder is in use.
+#[derive(Debug)]
 pub struct Scratch {
     folder: PathBuf,
-    file: NamedTempFile,
+    _lock: NamedTempFile,
 }
 
 impl Scratch {
     pub fn new() -> Result<Self> {
         sweep();
         let create = || -> io::Result<Self> {
-            let file = tempfile::Builder::new().prefix(PREFIX).suffix(".log").rand_bytes(12).tempfile()?;
+            let file = tempfile::Builder::new().prefix(PREFIX).suffix(".lock").rand_bytes(12).tempfile()?;
             // Where files cannot be locked, `sweep` cannot take the lock either, and leaves the folder alone.
             drop(file.as_file().lock());
             let folder = file.path().with_extension("");
             let mut builder = fs::DirBuilder::new();
             #[cfg(unix)]
             std::os::unix::fs::DirBuilderExt::mode(&mut builder, 0o700);
-            builder.create(&folder).map(|()| Self { folder, file })
+            builder.create(&folder).map(|()| Self { folder, _lock: file })
         };
         create().map_err(|cause| Error::writing(&std::env::temp_dir(), cause))
     }
@@ -38,9 +39,11 @@ impl Scratch {
         &self.folder
     }
 
-    /// The locked file, which may serve as a log.
-    pub fn file(&self) -> &NamedTempFile {
-        &self.file
+    /// Renames the folder so that nothing removes it, and returns its new path.
+    pub fn keep(&self) -> Result<PathBuf> {
+        let name = self.folder.file_name().unwrap_or_default().to_string_lossy();
+        let kept = self.folder.with_file_name(name.replacen(PREFIX, "calibo-failed-", 1));
+        fs::rename(&self.folder, &kept).map_err(|cause| Error::writing(&kept, cause)).map(|()| kept)
     }
 }
 
@@ -58,7 +61,7 @@ pub fn sweep() {
         let ours = entries.filter(|entry| entry.file_name().to_string_lossy().starts_with(PREFIX));
         // A folder is made only once its file is locked, so a free lock means that its owner has gone.
         for folder in ours.filter(|entry| entry.file_type().is_ok_and(|kind| kind.is_dir())).map(|entry| entry.path()) {
-            let file = folder.with_extension("log");
+            let file = folder.with_extension("lock");
             if file.is_file() && File::open(&file).is_ok_and(|file| file.try_lock().is_ok()) {
                 drop(fs::remove_dir_all(&folder).and_then(|()| fs::remove_file(&file)));
             }

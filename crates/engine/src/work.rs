@@ -5,11 +5,15 @@ use std::sync::Arc;
 use calibo_base::Result;
 
 use crate::{
+    blob::Blob,
+    digest::encode,
     ledger::{Ledger, Origin, TaskOutput},
     operation::Input,
     order::{InputFiles, Order, StoredInput},
     plan::{Source, TaskId},
     recipe::{Contents, Recipe},
+    resources::Resources,
+    scheduler::Machine,
 };
 
 /// A task that is ready to run.
@@ -27,27 +31,40 @@ impl Job {
         Some(Self { id, recipe, inputs: ledger.plan.tasks[id].sources().map(contents).collect::<Option<_>>()? })
     }
 
-    pub fn order(&self, ledger: &Ledger) -> Order {
+    /// What the task gets of `machine`.
+    pub fn resources(&self, ledger: &Ledger, machine: Machine) -> Resources {
+        ledger.plan.tasks[self.id].resources.within(machine.capacity)
+    }
+
+    /// Describes the task, and stores the listings that its record will refer to.
+    pub fn order(&self, ledger: &Ledger, machine: Machine) -> Result<Order> {
         let task = &ledger.plan.tasks[self.id];
+        ledger.store.put_code(&task.code)?;
+        let reads_a_tree = ledger.data_of(self.id).any(|(source, data)| data.is_folder || source.glob.is_some());
+        let listing = reads_a_tree.then(|| Blob::held(encode(&ledger.data_read_by([self.id]))));
+        listing.clone().map_or(Ok(()), |listing| ledger.store.put_blob(listing))?;
         let mut contents = self.inputs.iter();
         let input_files = task.inputs.iter().map(|connection| {
             let sources = connection.sources.iter().zip(&mut contents);
             sources.map(|(source, contents)| files_of(ledger, source, contents, connection.gathers)).collect()
         });
-        Order {
+        Ok(Order {
             inputs: input_files.collect(),
             recipe: self.recipe.clone(),
             stage: ledger.plan.stage_of(self.id).name.clone(),
             coordinates: task.coordinates.clone(),
             class: task.class,
             supersedes: ledger.store.outcome(self.recipe.key()).map_or(0, |earlier| earlier.finished),
-        }
+            resources: self.resources(ledger, machine),
+            keep_failed: machine.keep_failed,
+            data: listing.map(|listing| listing.digest),
+        })
     }
 
-    pub fn run(self, ledger: &Ledger, report: &dyn Fn(String)) -> Result<TaskOutput> {
-        let task = &ledger.plan.tasks[self.id];
-        let finished = self.order(ledger).carry_out(&*task.operation, &|digest| ledger.read(digest), report)?;
-        ledger.store.put_code(&task.code)?;
+    pub fn run(self, ledger: &Ledger, machine: Machine, report: &dyn Fn(String)) -> Result<TaskOutput> {
+        let operation = &*ledger.plan.tasks[self.id].operation;
+        let find = |digest| ledger.blob(digest);
+        let finished = self.order(ledger, machine)?.carry_out(operation, ledger.store.folder(), &find, report)?;
         ledger.store.put(&finished)?;
         Ok(TaskOutput::new(self.recipe.key(), Arc::new(finished.record.contents), Origin::Stored))
     }
@@ -56,7 +73,7 @@ impl Job {
 fn files_of(ledger: &Ledger, source: &Source, contents: &Arc<Contents>, gathers: bool) -> InputFiles {
     let (label, coordinates) = match source {
         Source::Task(id) => (ledger.plan.name(*id), gathers.then(|| ledger.plan.tasks[*id].coordinates.clone())),
-        Source::File(file) => (file.0.clone(), None),
+        Source::File(file) => (file.path.clone(), gathers.then(|| file.coordinates.clone())),
         Source::Graph(_) => ("the graph".to_owned(), None),
     };
     InputFiles { label, coordinates: coordinates.unwrap_or_default(), contents: contents.clone() }
@@ -67,6 +84,6 @@ pub fn view<'a>(ledger: &'a Ledger<'a>, id: TaskId, contents: &Arc<Contents>) ->
     StoredInput {
         port: "input",
         files: files_of(ledger, &Source::Task(id), contents, true),
-        read: |digest| ledger.read(digest),
+        find: |digest| ledger.blob(digest),
     }
 }

@@ -73,10 +73,12 @@ impl Show {
         )?;
         let written = |id: TaskId| plan.tasks[id].publish.iter().map(|(_, path)| path).chain(&plan.tasks[id].pin);
         let mut ids = match &meant {
-            Subject::Stage { conditions, .. } => lineage::matching(&plan, conditions)?,
+            Subject::Stage { conditions, .. } => lineage::matching(&plan, &[conditions])?,
             Subject::File(path) => {
+                let is_its_maker =
+                    |&id: &TaskId| plan.tasks[id].publishes(path) || plan.tasks[id].pin.as_ref() == Some(path);
                 let unknown = || Error::unknown("published file", path, (0..plan.tasks.len()).flat_map(written));
-                vec![(0..plan.tasks.len()).find(|&id| written(id).any(|other| other == path)).ok_or_else(unknown)?]
+                vec![(0..plan.tasks.len()).find(is_its_maker).ok_or_else(unknown)?]
             }
             Subject::Digest => plan.goals.clone(),
         };
@@ -167,7 +169,7 @@ impl Show {
             return Err(Error::input(format!("no result has a digest that starts with {}", self.target))
                 .hint("if it is a committed result's, name its --profile"));
         };
-        let TaskRecord { recipe, stage, coordinates, .. } = ledger.store.decode(outcome.record)?;
+        let TaskRecord { recipe, stage, coordinates, .. } = ledger.store.task(outcome.record)?;
         let mut reply = contents::describe(ledger, &coordinates.name_in(&stage), &known, self.rows)?;
         reply.text += &format!(
             "It is not part of `{}` as it is now. It was made by `{}` with {}\n",

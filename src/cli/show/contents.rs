@@ -1,25 +1,28 @@
 //! An artifact's files, with the tables among them spelt out.
 
 use calibo_base::{Result, table::Table};
-use calibo_engine::{
-    ledger::{Ledger, TaskOutput},
-    store::TaskRecord,
-};
+use calibo_engine::ledger::{Ledger, TaskOutput};
 use calibo_ops::table_files;
 use serde_json::{Value, json};
 
 use crate::cli::output::{Reply, aligned, counted, number, size};
+
+/// A larger file is listed, but not read.
+const MAX_SHOWN_BYTES: u64 = 128 << 20;
 
 pub fn describe(ledger: &Ledger, task: &str, known: &TaskOutput, most_rows: usize) -> Result<Reply> {
     let key = known.whole_key();
     let spelt = key.map_or("unknown".to_owned(), |key| key.to_string());
     let mut text = format!("{task}\n  key    {spelt}\n  output {}\n\n", known.digest);
     let mut files = Vec::new();
-    for (name, digest) in &known.contents.0 {
-        let bytes = ledger.read(*digest)?;
-        text += &format!("{name}: {}, {}\n", size(bytes.len() as u64), digest.short());
-        let mut file = json!({ "name": name, "digest": digest, "bytes": bytes.len() });
-        if let Some(Ok(table)) = table_files::decode(name, || Ok(bytes.clone()), name) {
+    for (name, digest) in known.contents.files() {
+        let blob = ledger.blob(digest)?;
+        let is_executable = known.contents.is_executable(name);
+        let mark = if is_executable { ", executable" } else { "" };
+        text += &format!("{name}: {}, {}{mark}\n", size(blob.size), digest.short());
+        let mut file = json!({ "name": name, "digest": digest, "bytes": blob.size, "executable": is_executable });
+        let bytes = if blob.size <= MAX_SHOWN_BYTES { blob.read()? } else { [].into() };
+        if let Some(Ok(table)) = table_files::decode(name, || Ok(bytes.clone()), name).filter(|_| !bytes.is_empty()) {
             let rows = cells(&table, most_rows);
             let short = |cell: &String| {
                 cell.parse().ok().filter(|_| cell.len() > 8 && cell.contains('.')).map_or_else(|| cell.clone(), number)
@@ -46,10 +49,12 @@ pub fn describe(ledger: &Ledger, task: &str, known: &TaskOutput, most_rows: usiz
     if !known.is_whole {
         text += "Only its published files are here. `repro --force` computes the rest.\n";
     }
-    let record = ledger.store.outcome(known.key).map(|outcome| ledger.store.decode::<TaskRecord>(outcome.record));
-    let log = record.transpose()?.map(|record| record.log).unwrap_or_default();
+    let record = ledger.store.outcome(known.key).map(|outcome| ledger.store.task(outcome.record));
+    let (log, whole_log) = record.transpose()?.map(|record| (record.log, record.whole_log)).unwrap_or_default();
     if !log.is_empty() {
-        text += &format!("\nIts log:\n{log}");
+        let heading =
+            if whole_log.is_some() { "The end of its log, which `calibo log` prints whole" } else { "Its log" };
+        text += &format!("\n{heading}:\n{log}");
     }
     Reply::new(
         text.trim_end().to_owned() + "\n\n",

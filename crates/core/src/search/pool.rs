@@ -61,6 +61,7 @@ impl PoolSearch {
     ) -> Result<Trace> {
         let Split { pool, test } = split;
         let mut observed = self.starting_rows(pool.count(), seed)?;
+        surrogate.check_size(observed.len() + self.steps)?;
         let mut available = vec![true; pool.count()];
         observed.iter().for_each(|&row| available[row] = false);
         let optimum = min(pool.y().iter().copied());

@@ -17,6 +17,11 @@ pub trait Surrogate: Send + Sync {
     fn conventions(&self) -> Conventions {
         Conventions::new(Spread::Plain, Draw::Joint)
     }
+
+    /// Refuses a number of observations that it could not be fitted to, so that a run can fail before it begins.
+    fn check_size(&self, _observations: usize) -> Result<()> {
+        Ok(())
+    }
 }
 
 /// A fitted model.

@@ -39,6 +39,10 @@ impl Scaled {
 struct Times<T: ?Sized>(Box<T>, f64);
 
 impl Surrogate for Times<dyn Surrogate> {
+    fn check_size(&self, observations: usize) -> Result<()> {
+        self.0.check_size(observations)
+    }
+
     fn fit(&self, data: &Observations, seeds: FitSeeds) -> Result<Box<dyn Posterior>> {
         Ok(Box::new(Times(self.0.fit(data, seeds)?, self.1)))
     }

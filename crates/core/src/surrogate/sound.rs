@@ -59,6 +59,10 @@ impl Sound {
 struct Standardising(Box<dyn Surrogate>);
 
 impl Surrogate for Standardising {
+    fn check_size(&self, observations: usize) -> Result<()> {
+        self.0.check_size(observations)
+    }
+
     fn fit(&self, data: &Observations, seeds: FitSeeds) -> Result<Box<dyn Posterior>> {
         let scale = Scale::of(data.y());
         Ok(Box::new(InUnits(self.0.fit(&scale.observe(data.x().rows().to_owned(), data)?, seeds)?, scale)))

@@ -4,7 +4,8 @@ use calibo_base::Result;
 
 use super::{Findings, result_set::other_platform};
 use crate::{
-    files::{self, MAX_BYTES},
+    blob::MAX_BYTES,
+    files,
     ledger::{Ledger, TaskOutput},
     plan::TaskId,
     recheck::Recheck,
@@ -76,14 +77,9 @@ fn compare(
     findings: &mut Findings,
 ) -> Result<bool> {
     let problems = findings.problems.len();
-    for (name, file) in
-        ledger.plan.tasks[id].publish.iter().filter(|(_, file)| ledger.manifest.files.contains_key(file))
-    {
-        let (Some(digest), Some(published)) =
-            (derived.contents.file(name), files::read(&ledger.plan.spec.root.join(file), MAX_BYTES)?)
-        else {
-            continue;
-        };
+    let files = ledger.plan.tasks[id].published(&derived.contents);
+    for (_, digest, file) in files.into_iter().filter(|(.., file)| ledger.manifest.files.contains_key(file)) {
+        let Some(published) = files::read(&ledger.plan.spec.root.join(&file), MAX_BYTES)? else { continue };
         findings.checked.derived += 1;
         let ours = ledger.read(digest)?;
         if *ours == *published {

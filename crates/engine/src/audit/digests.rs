@@ -3,19 +3,12 @@
 use std::path::Path;
 
 use super::Findings;
-use crate::{
-    digest::Digest,
-    files::{self, MAX_BYTES},
-    manifest::Manifest,
-    pin,
-    plan::Plan,
-    store::Store,
-};
+use crate::{files, manifest::Manifest, pin, plan::Plan, snapshot::Snapshot, store::Store};
 
 /// Reports the damage that was found when the store was opened, which checks every record.
 pub fn check_store(store: &Store, findings: &mut Findings) {
     findings.checked.records = store.digests().len();
-    for (pack, offset) in &store.damage {
+    for (pack, offset) in store.damage() {
         findings.problem(pack.display(), format!("the record at byte {offset} is damaged or cut short; it is never served, and the next `repro` repairs the pack"));
     }
 }
@@ -38,9 +31,9 @@ pub fn check_pins(plan: &Plan, findings: &mut Findings) {
 pub fn check_files(root: &Path, result_set: &str, manifest: &Manifest, findings: &mut Findings) {
     for (file, listed) in &manifest.files {
         findings.checked.files += 1;
-        match findings.attempt(file, files::read(&root.join(file), MAX_BYTES)) {
+        match findings.attempt(file, Snapshot::digest(&root.join(file))) {
             Some(None) => findings.problem(file, "it is in the manifest, but missing; `repro` restores it"),
-            Some(Some(bytes)) if Digest::of_bytes(&bytes) != listed.digest => {
+            Some(Some(digest)) if digest != listed.digest => {
                 findings.problem(
                     file,
                     "it differs from its manifest; if no edit of yours is in it, delete it and run `repro`",
@@ -50,7 +43,7 @@ pub fn check_files(root: &Path, result_set: &str, manifest: &Manifest, findings:
         }
     }
     for top in ["results", "reports"] {
-        for name in files::below(&root.join(top).join(result_set)) {
+        for name in findings.attempt(top, files::below(&root.join(top).join(result_set))).unwrap_or_default() {
             let file = format!("{top}/{result_set}/{name}");
             let is_listed = manifest.files.contains_key(&file) || (top == "results" && manifest.consists_of(&name));
             if file.ends_with(".edited") {

@@ -24,7 +24,7 @@ pub fn check_tasks(
     findings: &mut Findings,
 ) -> Result<()> {
     let scratch = Scratch::new()?;
-    let empty = Store::open(scratch.folder(), Access::Write, &|| ())?;
+    let empty = Store::open(scratch.folder(), Access::Write, &|_| ())?;
     let ledger = standing::ledger(plan, &empty)?;
     let review = Review::new(&ledger);
     check_standing(&ledger, &review, allow_stale, findings);

@@ -14,9 +14,10 @@ use flate2::{Compression, read::GzDecoder, write::GzEncoder};
 use serde::{Deserialize, Serialize};
 
 use crate::{
+    blob::MAX_BYTES,
     code::Listing,
     digest::{Digest, encode},
-    files::{self, MAX_BYTES},
+    files,
     ledger::{Ledger, TaskOutput},
     outline,
     plan::{Plan, TaskId},

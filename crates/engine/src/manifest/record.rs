@@ -57,6 +57,8 @@ pub struct PublishedFile {
     /// The key of the task that made it, and its name in that task's artifact.
     pub key: Digest,
     pub name: String,
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub executable: bool,
 }
 
 impl Manifest {

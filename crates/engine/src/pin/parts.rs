@@ -12,6 +12,7 @@ use calibo_base::Result;
 
 use super::record::graph_digests;
 use crate::{
+    data::DataSource,
     digest::Digest,
     files,
     ledger::{Ledger, TaskOutput},
@@ -34,7 +35,7 @@ pub fn read_parts(plan: &Plan, pin: TaskId) -> Result<Vec<Part>> {
 fn keys(ledger: &Ledger, pin: TaskId) -> Vec<(TaskId, Digest)> {
     let plan = ledger.plan;
     let ancestry = plan.ancestry(&[pin], |_| false);
-    let file = |path: &str| ledger.files.get(path).map(|contents| contents.digest());
+    let file = |source: &DataSource| ledger.data(source).map(|data| data.contents_digest);
     let digests = graph_digests(plan, &ancestry, file);
     let in_parts = ancestry.into_iter().filter(|&id| plan.tasks[id].pin.is_none() && plan.stage_of(id).is_in_parts);
     in_parts.map(|id| (id, digests[&id])).collect()

@@ -1,7 +1,7 @@
 //! A pinned file and its record.
 
 use std::{
-    collections::{BTreeMap, BTreeSet, HashMap},
+    collections::{BTreeMap, HashMap},
     path::PathBuf,
 };
 
@@ -9,9 +9,11 @@ use calibo_base::{Error, Result};
 use serde::{Deserialize, Serialize};
 
 use crate::{
+    blob::MAX_BYTES,
     code::{self, Listing},
+    data::DataSource,
     digest::Digest,
-    files::{self, MAX_BYTES},
+    files,
     ledger::{Ledger, TaskOutput},
     outline,
     plan::{Connection, Plan, Source, TaskId},
@@ -52,11 +54,11 @@ fn paths(plan: &Plan, id: TaskId) -> [PathBuf; 2] {
 }
 
 /// For each task of `ancestry`, a digest of the operations, parameters and edges that lead to it. An input file counts
-/// by the digest that `file` returns for its path.
+/// by the digest that `file` returns for it.
 pub(super) fn graph_digests(
     plan: &Plan,
     ancestry: &[TaskId],
-    file: impl Fn(&str) -> Option<Digest>,
+    file: impl Fn(&DataSource) -> Option<Digest>,
 ) -> HashMap<TaskId, Digest> {
     let mut digests = HashMap::new();
     for &id in ancestry {
@@ -64,7 +66,7 @@ pub(super) fn graph_digests(
             Source::Task(input) => {
                 Some((digests[input], connection.gathers.then_some(&plan.tasks[*input].coordinates)))
             }
-            Source::File(read) => file(&read.0).map(|digest| (digest, None)),
+            Source::File(read) => file(read).map(|digest| (digest, None)),
             Source::Graph(_) => None,
         };
         let inputs = plan.tasks[id].inputs.iter().map(|connection| {
@@ -105,11 +107,10 @@ pub fn load(plan: &Plan, id: TaskId) -> Result<Pinned> {
         differences = changes(&record.parameters, &outline::parameters(plan, ancestry.iter().copied()));
         differences.push(format!("it would now take {} tasks", ancestry.len()));
     }
-    let inputs: BTreeSet<&String> =
-        ancestry.iter().flat_map(|&id| plan.tasks[id].files()).map(|(path, _)| path).collect();
-    for input in inputs {
-        let bytes = files::read(&plan.spec.root.join(input), MAX_BYTES)?;
-        if bytes.is_some_and(|bytes| !record.inputs.values().any(|digest| *digest == Digest::of_bytes(&bytes))) {
+    let sources = ancestry.iter().flat_map(|&id| plan.tasks[id].files());
+    for (input, source) in sources.map(|source| (&source.path, source)).collect::<BTreeMap<_, _>>() {
+        let data = source.read(&plan.spec.root, drop)?;
+        if data.is_some_and(|data| !record.inputs.values().any(|digest| *digest == data.digest())) {
             differences.push(format!("{input} has changed"));
         }
     }
@@ -123,8 +124,9 @@ pub fn load(plan: &Plan, id: TaskId) -> Result<Pinned> {
 /// Writes the output of the task `id` to its pin, if it has one.
 pub fn save(ledger: &Ledger, id: TaskId, outputs: &[Option<TaskOutput>]) -> Result<()> {
     let (plan, Some(known)) = (ledger.plan, &outputs[id]) else { return Ok(()) };
-    let [(name, digest)] = &known.contents.0[..] else {
-        let cause = format!("a pinned task must make one file, but {} makes {}", plan.name(id), known.contents.0.len());
+    let made = Vec::from_iter(known.contents.files());
+    let [(name, digest)] = made[..] else {
+        let cause = format!("a pinned task must make one file, but {} makes {}", plan.name(id), made.len());
         return Err(Error::input(cause).at(&plan.stage_of(id).place));
     };
     let ancestry = plan.ancestry(&[id], |_| false);
@@ -143,16 +145,16 @@ pub fn save(ledger: &Ledger, id: TaskId, outputs: &[Option<TaskOutput>]) -> Resu
     let files = ancestry.iter().flat_map(|&id| plan.tasks[id].files());
     let record = Pin {
         format: FORMAT,
-        name: name.clone(),
-        digest: *digest,
+        name: name.to_owned(),
+        digest,
         graph: graph_digest(plan, &ancestry),
         tasks: ancestry.len(),
         cost_seconds: ancestry.iter().filter_map(seconds).sum::<f64>().round(),
         platform: platform(),
         parameters: outline::parameters(plan, ancestry.iter().copied()),
-        inputs: files.filter_map(|(path, _)| Some((path.clone(), ledger.files.get(path)?.0[0].1))).collect(),
+        inputs: files.filter_map(|source| Some((source.path.clone(), ledger.data(source)?.digest()))).collect(),
         code: today.into_iter().chain(earlier).collect(),
     };
-    files::replace(&path, &ledger.read(*digest)?)?;
+    files::replace(&path, &ledger.read(digest)?)?;
     files::write_record(&record_path, &record)
 }

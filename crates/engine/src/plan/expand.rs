@@ -1,7 +1,7 @@
 //! Expands a stage's declaration into its tasks.
 
 use std::{
-    collections::{BTreeSet, HashMap, HashSet},
+    collections::{BTreeSet, HashMap, HashSet, hash_map::Entry},
     sync::Arc,
 };
 
@@ -15,10 +15,12 @@ use super::{
 use crate::{
     code::{Code, Operations},
     coordinates::{Coordinates, Scalar},
+    data::DataSource,
     digest::Digest,
     files,
     operation::Port,
     outline,
+    resources::Resources,
     spec::{Spec, Stage, matrix, node::Node, template},
 };
 
@@ -27,7 +29,7 @@ const MAX_EDGES: usize = 20_000_000;
 const MAX_CHAINED_STAGES: usize = 200;
 
 impl<'a> Plan<'a> {
-    /// Plans `targets` and all that they depend on. It reads no file.
+    /// Plans `targets` and all that they depend on. It lists the files that globs match, but reads none.
     pub fn new(spec: &'a Spec, operations: &Operations, targets: &[String]) -> Result<Self> {
         for op in spec.stages.values().map(|stage| &stage.op).chain(&spec.defaulted_operations) {
             operations.registry.builder(op.text()?).map(drop).map_err(|error| error.at(&op.place))?;
@@ -66,6 +68,8 @@ struct Shared {
     codes: HashMap<Vec<CodeRoot>, Arc<Code>>,
     params: HashSet<Arc<str>>,
     stages: HashMap<String, usize>,
+    /// The sources of each path or glob, by its text and its place in the TOML.
+    files: HashMap<(String, Arc<str>, usize), Vec<Source>>,
     /// Each path that is written, and the task that writes it.
     written: HashMap<String, String>,
     tasks: usize,
@@ -90,10 +94,9 @@ impl Planner<'_, '_> {
             return Err(mention.refuse(format!("more than {MAX_CHAINED_STAGES} stages form a chain")));
         }
         self.open.push(name.to_owned());
-        let mut all = matrix::expand(
-            &template::resolve(&stage.matrix, &spec.vars, &Coordinates::default())?,
-            MAX_TASKS.saturating_sub(self.shared.tasks),
-        )?;
+        let axes = template::resolve(&stage.matrix, &spec.vars, &Coordinates::default())?;
+        let mut all =
+            matrix::expand(&matrix::with_files(&axes, &spec.root)?, MAX_TASKS.saturating_sub(self.shared.tasks))?;
         if let Some(axis) = &stage.parts {
             all = self.divide(stage, all, &template::resolve(axis, &spec.vars, &Coordinates::default())?)?;
         }
@@ -158,10 +161,17 @@ impl Planner<'_, '_> {
         let inputs = self.inputs(&resolve(&stage.inputs)?, selected.component.ports(), name, &coordinates)?;
 
         let mut publish = Vec::new();
-        for (file, path) in resolve(&stage.publish)?.table()? {
-            let path = self.claim(path, &["results", "reports"], coordinates.name_in(name))?;
+        for (file, node) in resolve(&stage.publish)?.table()? {
+            let path = self.claim(node, &["results", "reports"], coordinates.name_in(name))?;
+            if file.ends_with('/') != path.ends_with('/') {
+                return Err(node
+                    .refuse("a folder is published to a folder, and a file to a file")
+                    .hint("end both names with `/`, or neither"));
+            }
             publish.push((file.clone(), path.replacen('/', &format!("/{}/", spec.result_set), 1)));
         }
+        let [threads, memory, retries] = stage.resources.each_ref().map(|node| node.as_ref().map(resolve).transpose());
+        let resources = Resources::read([threads?, memory?, retries?])?;
         let pin = stage
             .pin
             .as_ref()
@@ -187,6 +197,7 @@ impl Planner<'_, '_> {
             code,
             class,
             inputs,
+            resources,
             publish,
             pin,
             missing,
@@ -221,9 +232,7 @@ impl Planner<'_, '_> {
             let mut sources = Vec::new();
             for source in node.items() {
                 match wiring::kind(source)? {
-                    wiring::Kind::File(path) => {
-                        sources.push(Source::File(Arc::new((path.text()?.to_owned(), path.place.clone()))))
-                    }
+                    wiring::Kind::File(path) => sources.extend(self.files(path)?.iter().cloned()),
                     wiring::Kind::Stage(mention) => {
                         let upstream = self.stage(mention.text()?, mention)?;
                         sources.extend(
@@ -236,11 +245,12 @@ impl Planner<'_, '_> {
                 }
             }
             if !gathers && sources.len() != 1 {
-                let cause =
-                    format!("`{name}` takes one task, but {} match for {}", sources.len(), coordinates.name_in(stage));
-                return Err(node
-                    .refuse(cause)
-                    .hint("add the other stage's axes to this matrix, or choose with `where`"));
+                let (what, cure) = match sources.first() {
+                    Some(Source::File(_)) => ("file", "make a task for each file, with matrix.NAME = { glob = \"…\" }"),
+                    _ => ("task", "add the other stage's axes to this matrix, or choose with `where`"),
+                };
+                let (count, task) = (sources.len(), coordinates.name_in(stage));
+                return Err(node.refuse(format!("`{name}` takes one {what}, but {count} match for {task}")).hint(cure));
             }
             self.edges += sources.len();
             if self.edges > MAX_EDGES {
@@ -259,9 +269,22 @@ impl Planner<'_, '_> {
         Ok(inputs)
     }
 
-    /// Checks that a path lies in one of `folders`, and that no other task writes it.
+    /// The sources that a path or a glob stands for. A glob is matched once, however many tasks name it.
+    fn files(&mut self, path: &Node) -> Result<&[Source]> {
+        let mention = (path.text()?.to_owned(), path.place.file.clone(), path.place.bytes.start);
+        Ok(match self.shared.files.entry(mention) {
+            Entry::Occupied(known) => known.into_mut(),
+            Entry::Vacant(slot) => {
+                let sources = DataSource::all(&self.plan.spec.root, path)?;
+                slot.insert(sources.into_iter().map(|source| Source::File(Arc::new(source))).collect())
+            }
+        })
+    }
+
+    /// Checks that a path lies in one of `folders`, and that no other task writes it. Tasks may share a folder.
     fn claim(&mut self, node: &Node, folders: &[&str], task: String) -> Result<String> {
-        let path = node.text()?;
+        let written = node.text()?;
+        let path = written.strip_suffix('/').filter(|_| folders.len() > 1).unwrap_or(written);
         let is_inside =
             path.split_once('/').is_some_and(|(folder, _)| folders.contains(&folder)) && files::is_contained(path);
         let is_manifest = path == "results/manifest.json"
@@ -269,8 +292,10 @@ impl Planner<'_, '_> {
             || (path.starts_with("results/manifest/") && (path.ends_with(".part") || path.contains("/carry-")));
         if !is_inside || path.split('/').any(|part| ["", "."].contains(&part)) || is_manifest {
             return Err(node
-                .refuse(format!("a task may not write `{path}`"))
-                .hint(format!("name a file inside {}/", folders.join("/ or "))));
+                .refuse(format!("a task may not write `{written}`"))
+                .hint(format!("name a file or a folder inside {}/", folders.join("/ or "))));
+        } else if written != path {
+            return Ok(written.to_owned());
         }
         match self.shared.written.insert(path.to_owned(), task.clone()) {
             Some(other) => Err(node

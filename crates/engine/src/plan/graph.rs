@@ -4,7 +4,10 @@ use std::{ops::Range, sync::Arc};
 
 use calibo_base::{Error, Place};
 
-use crate::{code::Code, coordinates::Coordinates, digest::Digest, operation::Operation, spec::Spec};
+use crate::{
+    code::Code, coordinates::Coordinates, data::DataSource, digest::Digest, operation::Operation, recipe::Contents,
+    resources::Resources, spec::Spec,
+};
 
 /// An index into `Plan::tasks`. A task's inputs always have smaller ids than the task.
 pub type TaskId = usize;
@@ -39,7 +42,8 @@ pub struct Task {
     /// The timing class. Tasks of one stage that run the same code share it, as they take about equally long.
     pub class: Digest,
     pub inputs: Vec<Connection>,
-    /// Each file of its artifact that is published, with its path in the project.
+    pub resources: Resources,
+    /// Each file or folder of its artifact that is published, with its path in the project. A folder's ends in `/`.
     pub publish: Vec<(String, String)>,
     pub pin: Option<String>,
     /// The error to give if this machine lacks a file or a tool that the task's program needs.
@@ -57,8 +61,7 @@ pub struct Connection {
 #[derive(Debug, Clone)]
 pub enum Source {
     Task(TaskId),
-    /// A path from the project's folder, and where the TOML names it.
-    File(Arc<(String, Place)>),
+    File(Arc<DataSource>),
     /// The text of `graph.json`.
     Graph(Arc<Vec<u8>>),
 }
@@ -72,8 +75,29 @@ impl Task {
         self.sources().filter_map(|source| if let Source::Task(id) = source { Some(*id) } else { None })
     }
 
-    pub fn files(&self) -> impl Iterator<Item = &(String, Place)> {
+    pub fn files(&self) -> impl Iterator<Item = &DataSource> {
         self.sources().filter_map(|source| if let Source::File(file) = source { Some(&**file) } else { None })
+    }
+
+    /// Whether it publishes `path`, or a folder that holds it.
+    pub fn publishes(&self, path: &str) -> bool {
+        self.publish.iter().any(|(_, own)| own == path || (own.ends_with('/') && path.starts_with(own.as_str())))
+    }
+
+    /// The name, the digest and the path of each file of `contents` that it publishes.
+    pub fn published<'a>(&'a self, contents: &'a Contents) -> Vec<(&'a str, Digest, String)> {
+        let mut files = Vec::new();
+        for (name, path) in &self.publish {
+            if path.ends_with('/') {
+                let within = |(file, digest): (&'a str, Digest)| {
+                    Some((file, digest, format!("{path}{}", file.strip_prefix(name.as_str())?)))
+                };
+                files.extend(contents.files().filter_map(within));
+            } else {
+                files.extend(contents.file(name).map(|digest| (name.as_str(), digest, path.clone())));
+            }
+        }
+        files
     }
 }
 
@@ -84,6 +108,16 @@ impl Plan<'_> {
 
     pub fn name(&self, id: TaskId) -> String {
         self.tasks[id].coordinates.name_in(&self.stage_of(id).name)
+    }
+
+    /// Keeps only some of the goals. The plan then stands for no whole target.
+    pub fn narrow(&mut self, goals: Vec<TaskId>) {
+        self.goals = goals;
+        self.targets.clear();
+    }
+
+    pub fn is_narrowed(&self) -> bool {
+        self.targets.is_empty()
     }
 
     /// Lists `goals` and all that they depend on, in order. It skips the inputs of tasks for which `stop_at` is true.

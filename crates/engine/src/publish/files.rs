@@ -7,11 +7,11 @@ use serde::{Deserialize, Serialize};
 
 use super::tasks::{list_tasks, withdraw_refuted};
 use crate::{
-    digest::Digest,
-    files::{self, MAX_BYTES},
+    blob, files,
     ledger::{Ledger, TaskOutput},
     manifest::{Manifest, PublishedFile},
     plan::TaskId,
+    snapshot::Snapshot,
 };
 
 type Files = BTreeMap<String, PublishedFile>;
@@ -60,11 +60,12 @@ pub fn publish(ledger: &Ledger, outputs: &[Option<TaskOutput>], ran: &[TaskId], 
 
     let (mut changes, mut edited) = (Vec::new(), Vec::new());
     for (path, file) in fresh {
-        let present = digest_of(&spec.root.join(&path))?;
-        if present == Some(file.digest) {
+        let present = Snapshot::digest(&spec.root.join(&path))?;
+        let was_executable = ours.get(&path).map_or(file.executable, |file| file.executable);
+        if present == Some(file.digest) && was_executable == file.executable {
             continue;
         }
-        let is_edited = present.is_some() && present != ours.get(&path).map(|file| file.digest);
+        let is_edited = ![None, Some(file.digest), ours.get(&path).map(|file| file.digest)].contains(&present);
         edited.extend(is_edited.then(|| path.clone()));
         changes.extend((force || !is_edited).then_some((path, file)));
     }
@@ -76,11 +77,16 @@ pub fn publish(ledger: &Ledger, outputs: &[Option<TaskOutput>], ran: &[TaskId], 
         if edited.contains(path) {
             set_aside(&spec.root.join(path))?;
         }
-        files::replace(&spec.root.join(path), &ledger.read(file.digest)?)?;
+        let path = spec.root.join(path);
+        let failed = |cause| Error::writing(&path, cause);
+        files::replace_with(&path, |to| {
+            ledger.blob(file.digest)?.copy_to(to, &failed)?;
+            blob::set_executable(to, file.executable).map_err(failed)
+        })?;
     }
     for (path, file) in ours.iter().filter(|(path, _)| !manifest.files.contains_key(*path)) {
         let is_own = path.split('/').nth(1) == Some(&spec.result_set);
-        if is_own && digest_of(&spec.root.join(path))? == Some(file.digest) {
+        if is_own && Snapshot::digest(&spec.root.join(path))? == Some(file.digest) {
             files::remove(&spec.root.join(path))?;
         }
     }
@@ -95,15 +101,28 @@ fn fresh_files(ledger: &Ledger, outputs: &[Option<TaskOutput>]) -> Result<Files>
     let mut fresh = Files::new();
     for (id, known) in outputs.iter().enumerate().filter_map(|(id, known)| Some((id, known.as_ref()?))) {
         let stage = plan.stage_of(id);
-        for (name, path) in &plan.tasks[id].publish {
-            if let Some(digest) = known.contents.file(name) {
-                let stage = stage.name.clone();
-                let key = known.computed_key();
-                let name = name.clone();
-                fresh.insert(path.clone(), PublishedFile { digest, stage, key, name });
-            } else if known.is_whole {
-                let unknown = Error::unknown("file", name, known.contents.names());
-                return Err(unknown.context(format_args!("cannot publish {path}")).at(&stage.place));
+        let refuse = |error: Error, path: &str| error.context(format_args!("cannot publish {path}")).at(&stage.place);
+        for (name, path) in plan.tasks[id].publish.iter().filter(|_| known.is_whole) {
+            let is_it = |other: &str| other == name || (name.ends_with('/') && other.starts_with(name.as_str()));
+            if !known.contents.names().any(is_it) {
+                return Err(refuse(Error::unknown("file", name, known.contents.names()), path));
+            }
+        }
+        for (name, digest, path) in plan.tasks[id].published(&known.contents) {
+            let executable = known.contents.is_executable(name);
+            let file = PublishedFile {
+                digest,
+                stage: stage.name.clone(),
+                key: known.computed_key(),
+                name: name.into(),
+                executable,
+            };
+            // The names within a folder come from a program, or from someone else's cache.
+            if !files::is_contained(&path) {
+                return Err(refuse(Error::input("its name leads out of the folder, or holds a backslash"), &path));
+            } else if let Some(other) = fresh.insert(path.clone(), file) {
+                let cause = format!("both {} and another task, of `{}`, write it", plan.name(id), other.stage);
+                return Err(refuse(Error::input(cause).hint("put the matrix's axes in the folder's name"), &path));
             }
         }
     }
@@ -117,15 +136,11 @@ fn left_behind(root: &Path, journal: &Path) -> Result<Files> {
     PublishedFile::check_paths(intended.iter().map(|(path, _)| path), journal)?;
     let mut written = Files::new();
     for (path, file) in intended {
-        if digest_of(&root.join(&path))? == Some(file.digest) {
+        if Snapshot::digest(&root.join(&path))? == Some(file.digest) {
             written.insert(path, file);
         }
     }
     Ok(written)
-}
-
-fn digest_of(path: &Path) -> Result<Option<Digest>> {
-    Ok(files::read(path, MAX_BYTES)?.map(|bytes| Digest::of_bytes(&bytes)))
 }
 
 fn set_aside(path: &Path) -> Result<()> {

@@ -1,7 +1,7 @@
 //! Slurm's commands. docs/cluster.md lists what is assumed of each.
 
 use std::{
-    collections::HashSet,
+    collections::HashMap,
     ffi::OsString,
     path::Path,
     process::{Command, Stdio},
@@ -10,9 +10,40 @@ use std::{
 use calibo_base::{Error, Result};
 
 use super::{Settings, spool::Batch};
+use crate::resources::Resources;
 
 /// The script that every job runs. Paths reach it as arguments, so no shell interprets them.
 pub const SCRIPT: &str = "#!/bin/sh\nexec \"$1\" -C \"$2\" worker \"$3\" \"$SLURM_ARRAY_TASK_ID\"\n";
+
+/// Words by which sbatch says that it may take the job later.
+const LIMITS: [&str; 5] =
+    ["MaxSubmit", "SubmitJob", "MaxJobCount", "temporarily", "Unable to contact slurm controller"];
+/// Words by which it says that it has had no answer, so the job may or may not be in the queue.
+const SILENCE: [&str; 2] = ["timed out", "Zero Bytes were transmitted"];
+
+/// What became of a submission.
+#[derive(Debug, Clone, Copy, PartialEq)]
+pub enum Answer {
+    Taken,
+    /// The cluster accepts no more jobs from us for now.
+    Refused,
+    Unknown,
+}
+
+/// This user's jobs, by name and index. A job that is pending has the reason for that.
+pub type Queue = HashMap<(String, usize), Option<String>>;
+
+/// Refuses to send jobs to another cluster, where they could be neither followed nor cancelled.
+pub fn require_this_cluster(settings: &Settings) -> Result<()> {
+    let is_set = |name: &&str| std::env::var_os(name).is_some_and(|value| !value.is_empty());
+    let options = settings.options.iter().map(String::as_str);
+    let mut options = options.filter(|option| option.starts_with("-M") || option.starts_with("--clusters"));
+    match ["SBATCH_CLUSTERS", "SLURM_CLUSTERS"].into_iter().find(is_set).or(options.next()) {
+        Some(cause) => Err(Error::input(format!("{cause} would send the jobs to another cluster"))
+            .hint("remove it, and run calibo on a host of that cluster")),
+        None => Ok(()),
+    }
+}
 
 fn call(program: &str, arguments: impl IntoIterator<Item = impl Into<OsString>>) -> Result<String> {
     let mut command = Command::new(program);
@@ -53,22 +84,29 @@ pub fn largest_array() -> Result<usize> {
     }
 }
 
-/// The name and the index of each of this user's jobs that is pending, running or completing.
-pub fn queue() -> Result<HashSet<(String, usize)>> {
-    let listing = call("squeue", ["--me", "--all", "--array", "--noheader", "--format=%K %j"])?;
-    let job =
-        |line: &str| line.trim().split_once(' ').and_then(|(index, name)| Some((name.to_owned(), index.parse().ok()?)));
+/// Each of this user's jobs that is pending, running or completing.
+pub fn queue() -> Result<Queue> {
+    let listing = call("squeue", ["--me", "--all", "--array", "--noheader", "--format=%K %j %T %r"])?;
+    let job = |line: &str| {
+        let mut fields = line.trim().splitn(4, ' ');
+        let (index, name) = (fields.next()?.parse().ok()?, fields.next()?.to_owned());
+        let reason = fields.next().filter(|state| *state == "PENDING").and(fields.next());
+        Some(((name, index), reason.filter(|reason| *reason != "None").map(str::to_owned)))
+    };
     Ok(listing.lines().filter_map(job).collect())
 }
 
-/// Submits a job array. Returns false if the cluster accepts no more jobs from us for now.
-pub fn submit(batch: &Batch, jobs: usize, root: &Path, settings: &Settings) -> Result<bool> {
+/// Submits a job array, each of whose tasks needs `resources`.
+pub fn submit(batch: &Batch, jobs: usize, resources: Resources, root: &Path, settings: &Settings) -> Result<Answer> {
     let program =
         std::env::current_exe().map_err(|cause| Error::failure(format!("cannot find this program: {cause}")))?;
     let given = [("partition", &settings.partition), ("account", &settings.account), ("mem", &settings.memory)];
     let options = (given.into_iter().filter_map(|(option, value)| Some(format!("--{option}={}", value.as_ref()?))))
         .chain([format!("--time={}", settings.time)])
         .chain(settings.options.iter().cloned())
+        // Of two equal options, sbatch takes the later one.
+        .chain(resources.threads.map(|threads| format!("--cpus-per-task={threads}")))
+        .chain(resources.mebibytes.map(|mebibytes| format!("--mem={mebibytes}M")))
         // A requeued job would overwrite the results of its first start, so calibo does the retrying itself.
         .chain([
             format!("--job-name={}", batch.name()),
@@ -77,9 +115,11 @@ pub fn submit(batch: &Batch, jobs: usize, root: &Path, settings: &Settings) -> R
             "--no-requeue".into(),
         ]);
     let paths = [Path::new("--chdir"), &batch.folder, &batch.script(), &program, root, &batch.folder];
+    let says = |error: &Error, signs: &[&str]| signs.iter().any(|sign| error.to_string().contains(sign));
     match call("sbatch", options.map(OsString::from).chain(paths.map(OsString::from))) {
-        Err(error) if ["MaxSubmit", "temporarily"].iter().any(|sign| error.to_string().contains(sign)) => Ok(false),
-        outcome => outcome.map(|_| true),
+        Err(error) if says(&error, &SILENCE) => Ok(Answer::Unknown),
+        Err(error) if says(&error, &LIMITS) => Ok(Answer::Refused),
+        outcome => outcome.map(|_| Answer::Taken),
     }
 }
 

@@ -2,6 +2,7 @@
 
 use std::{
     collections::{BTreeMap, HashMap, HashSet},
+    path::{Path, PathBuf},
     sync::atomic::Ordering,
     thread,
     time::{Duration, Instant, SystemTime},
@@ -10,7 +11,8 @@ use std::{
 use calibo_base::{Error, Result};
 
 use super::{
-    Settings, cluster,
+    Settings,
+    cluster::{self, Answer},
     packing::pack,
     spool::{Batch, Receipt},
 };
@@ -20,7 +22,8 @@ use crate::{
     ledger::Ledger,
     order::Order,
     plan::TaskId,
-    scheduler::{Control, Execution, Progress},
+    resources::{Capacity, Resources},
+    scheduler::{Control, Execution, Machine, Progress},
     work::Job,
 };
 
@@ -29,11 +32,13 @@ const TICK: Duration = Duration::from_millis(50);
 const PATIENCE: Duration = Duration::from_secs(600);
 
 /// Brings the wanted tasks up to date. However it ends, none of its jobs is left in the queue.
-pub fn execute(ledger: &Ledger, force: bool, settings: &Settings, control: &Control) -> Result<Execution> {
+pub fn execute(ledger: &Ledger, forced: &[bool], settings: &Settings, control: &Control) -> Result<Execution> {
+    cluster::require_this_cluster(settings)?;
     let mut controller = Controller {
         ledger,
         settings,
-        forced: ledger.wanted.iter().copied().filter(|_| force).collect(),
+        forced: ledger.wanted.iter().copied().filter(|&id| forced[id]).collect(),
+        machine: Machine { capacity: Capacity { threads: u32::MAX, mebibytes: u32::MAX }, ..control.machine },
         largest_array: cluster::largest_array()?,
         most_jobs: settings.most_jobs,
         submitted: Vec::new(),
@@ -42,6 +47,7 @@ pub fn execute(ledger: &Ledger, force: bool, settings: &Settings, control: &Cont
         settled: HashMap::new(),
         execution: Execution::default(),
         answered: Instant::now(),
+        accepted: Instant::now(),
         deadline: control
             .deadline
             .map(|deadline| SystemTime::now() + deadline.saturating_duration_since(Instant::now())),
@@ -63,6 +69,10 @@ struct SubmittedJob {
     tasks: Vec<(Digest, Digest, u64)>,
     since: Instant,
     gone_since: Option<Instant>,
+    /// Whether Slurm is known to have taken it. It is not if sbatch timed out, until the job is seen in the queue.
+    is_confirmed: bool,
+    /// Why it has not started.
+    waits_for: Option<String>,
 }
 
 struct Controller<'a> {
@@ -70,6 +80,8 @@ struct Controller<'a> {
     settings: &'a Settings,
     /// The tasks whose stored results don't count.
     forced: HashSet<TaskId>,
+    /// The cluster gives each task what it asks for.
+    machine: Machine,
     largest_array: usize,
     most_jobs: usize,
     submitted: Vec<SubmittedJob>,
@@ -80,6 +92,8 @@ struct Controller<'a> {
     settled: HashMap<Digest, bool>,
     execution: Execution,
     answered: Instant,
+    /// When Slurm last took a job.
+    accepted: Instant,
     /// After this time no job is submitted, and running jobs start no further task.
     deadline: Option<SystemTime>,
 }
@@ -87,7 +101,15 @@ struct Controller<'a> {
 impl SubmittedJob {
     fn new(batch: &Batch, index: usize, orders: &[Order]) -> Self {
         let tasks = orders.iter().map(|order| (order.recipe.key(), order.class, order.supersedes)).collect();
-        Self { batch: batch.clone(), index, tasks, since: Instant::now(), gone_since: None }
+        Self {
+            batch: batch.clone(),
+            index,
+            tasks,
+            since: Instant::now(),
+            gone_since: None,
+            is_confirmed: true,
+            waits_for: None,
+        }
     }
 }
 
@@ -99,7 +121,7 @@ impl Controller<'_> {
             for index in 0.. {
                 let Some(assignment) = batch.assignment(index)? else { break };
                 let submission = SubmittedJob::new(&batch, index, &assignment.orders);
-                if queue.contains(&(batch.name(), index)) {
+                if queue.contains_key(&(batch.name(), index)) {
                     self.submitted.push(submission)
                 } else {
                     self.take_in(&submission)?
@@ -132,7 +154,7 @@ impl Controller<'_> {
                 return Ok(());
             }
             let done = self.execution.ran.len();
-            let activities = vec![format!("{} jobs on Slurm", self.submitted.len())];
+            let activities = self.activities();
             (control.on_progress)(Progress { done, total: done + left, seconds_left: None, activities });
             // Poll often just after a change, when another is likely. Then slow down, to spare the cluster.
             let pause = (0.5 + changed.elapsed().as_secs_f64() / 2.0).min(self.settings.poll_seconds);
@@ -142,6 +164,16 @@ impl Controller<'_> {
             }
             has_news = self.collect()?;
         }
+    }
+
+    fn activities(&self) -> Vec<String> {
+        let mut waiting = BTreeMap::<&String, usize>::new();
+        self.submitted
+            .iter()
+            .flat_map(|job| &job.waits_for)
+            .for_each(|reason| *waiting.entry(reason).or_default() += 1);
+        let waiting = waiting.iter().map(|(reason, jobs)| format!("{jobs} pending ({reason})"));
+        [format!("{} jobs on Slurm", self.submitted.len())].into_iter().chain(waiting).collect()
     }
 
     fn is_late(&self) -> bool {
@@ -181,7 +213,9 @@ impl Controller<'_> {
             if here.is_empty() {
                 return (forecast, there);
             }
-            here.into_iter().for_each(|job| self.settle(job.recipe.key(), job.run(self.ledger, &drop).map(drop)));
+            for job in here {
+                self.settle(job.recipe.key(), job.run(self.ledger, self.machine, &drop).map(drop));
+            }
         }
     }
 
@@ -197,7 +231,7 @@ impl Controller<'_> {
 
     /// Returns the jobs to submit now, with their expected seconds. An untimed class sends one trial task first. The
     /// rest follow once that task is timed, or once it has been out for longer than a job should take.
-    fn due<'j>(&self, ready: &'j [Job]) -> (Vec<&'j Job>, Vec<f64>) {
+    fn due<'j>(&self, ready: &'j [Job]) -> Vec<(&'j Job, f64)> {
         let submitted_tasks = || {
             self.submitted
                 .iter()
@@ -223,55 +257,61 @@ impl Controller<'_> {
             };
             Some((job, seconds))
         };
-        ready.iter().filter_map(expected).unzip()
+        ready.iter().filter_map(expected).collect()
     }
 
+    /// Submits as many of the due jobs as there is room for. The jobs of one array ask for the same resources.
     fn submit(&mut self, ready: &[Job]) -> Result<()> {
-        let ledger = self.ledger;
-        let room = self.most_jobs.saturating_sub(self.submitted.len());
-        if room == 0 {
+        if self.submitted.len() >= self.most_jobs {
             return Ok(());
         }
-        let (due, seconds) = self.due(ready);
-        let absolute = |path: &std::path::Path| std::path::absolute(path).map_err(|cause| Error::reading(path, cause));
-        let jobs: Vec<Vec<usize>> = pack(&seconds, self.settings).into_iter().take(room).collect();
-        for array in jobs.chunks(self.largest_array) {
-            let batch = Batch::create(ledger.store.folder(), cluster::SCRIPT)?;
-            let mut submitted = Vec::new();
-            for (index, tasks) in array.iter().enumerate() {
-                tasks.iter().try_for_each(|&task| ledger.store.put_code(&ledger.plan.tasks[due[task].id].code))?;
-                let orders: Vec<Order> = tasks.iter().map(|&task| due[task].order(ledger)).collect();
-                let mut locations = BTreeMap::new();
-                for &(_, digest) in
-                    orders.iter().flat_map(|order| order.inputs.iter().flatten()).flat_map(|files| &files.contents.0)
-                {
-                    if ledger.store.size(digest).is_none() {
-                        ledger.store.put_blob(digest, &ledger.read(digest)?)?;
-                    }
-                    if let Some((pack, offset)) = ledger.store.locate(digest) {
-                        locations.insert(digest, (absolute(&pack)?, offset));
-                    }
+        let mut kinds = BTreeMap::<Resources, (Vec<&Job>, Vec<f64>)>::new();
+        for (job, seconds) in self.due(ready) {
+            let resources = Resources { retries: 0, ..job.resources(self.ledger, self.machine) };
+            kinds.entry(resources).or_default().extend([(job, seconds)]);
+        }
+        for (resources, (due, seconds)) in kinds.into_iter().rev() {
+            let room = self.most_jobs.saturating_sub(self.submitted.len());
+            let packed = pack(&seconds, self.settings).into_iter().take(room);
+            let jobs: Vec<Vec<&Job>> = packed.map(|tasks| tasks.into_iter().map(|task| due[task]).collect()).collect();
+            for array in jobs.chunks(self.largest_array) {
+                if self.submit_array(array, resources)? != Answer::Taken {
+                    return Ok(());
                 }
-                submitted.push(SubmittedJob::new(&batch, index, &orders));
-                batch.assign(index, orders, locations, self.deadline)?;
             }
-            ledger.store.sync()?;
-            let is_taken =
-                cluster::submit(&batch, array.len(), &absolute(&ledger.plan.spec.root.join("."))?, self.settings);
-            if !matches!(is_taken, Ok(true)) {
+        }
+        Ok(())
+    }
+
+    fn submit_array(&mut self, array: &[Vec<&Job>], resources: Resources) -> Result<Answer> {
+        let ledger = self.ledger;
+        let batch = Batch::create(ledger.store.folder(), cluster::SCRIPT)?;
+        let mut submitted = Vec::new();
+        for (index, tasks) in array.iter().enumerate() {
+            let orders = tasks.iter().map(|task| task.order(ledger, self.machine)).collect::<Result<Vec<_>>>()?;
+            let locations = locate_inputs(ledger, &orders)?;
+            submitted.push(SubmittedJob::new(&batch, index, &orders));
+            batch.assign(index, orders, locations, self.deadline)?;
+        }
+        ledger.store.sync()?;
+        let root = absolute(&ledger.plan.spec.root.join("."))?;
+        let answer =
+            cluster::submit(&batch, array.len(), resources, &root, self.settings).inspect_err(|_| batch.remove())?;
+        match answer {
+            Answer::Taken => self.accepted = Instant::now(),
+            Answer::Unknown => submitted.iter_mut().for_each(|job| job.is_confirmed = false),
+            Answer::Refused => {
                 batch.remove();
-            }
-            if !is_taken? {
+                submitted.clear();
                 self.most_jobs = (self.submitted.len() + array.len() / 2).max(1);
                 if self.submitted.is_empty() && self.answered.elapsed() > PATIENCE {
                     return Err(Error::failure("the cluster takes no further job from this user")
                         .hint("wait for your other jobs to end"));
                 }
-                return Ok(());
             }
-            self.submitted.extend(submitted);
         }
-        Ok(())
+        self.submitted.extend(submitted);
+        Ok(answer)
     }
 
     /// Collects the results of the jobs that have left the queue, and returns whether there were any.
@@ -284,7 +324,11 @@ impl Controller<'_> {
         self.answered = Instant::now();
         let mut ended = Vec::new();
         for (position, submission) in self.submitted.iter_mut().enumerate() {
-            if !queue.contains(&(submission.batch.name(), submission.index)) {
+            let queued = queue.get(&(submission.batch.name(), submission.index));
+            submission.waits_for = queued.cloned().flatten();
+            if queued.is_some() {
+                (submission.is_confirmed, submission.gone_since) = (true, None);
+            } else {
                 let receipt = submission.batch.receipt(submission.index)?;
                 let waited = submission.gone_since.get_or_insert_with(Instant::now).elapsed();
                 if receipt.is_some() || waited.as_secs_f64() >= self.settings.latency_seconds {
@@ -312,15 +356,20 @@ impl Controller<'_> {
     }
 
     fn account(&mut self, submission: &SubmittedJob, receipt: Option<Receipt>) {
+        // A job that Slurm never took was not lost, unless Slurm has taken none for a long time.
+        let was_taken = submission.is_confirmed
+            || submission.batch.file(submission.index, "log").exists()
+            || self.accepted.elapsed() > PATIENCE;
         let mut failures = receipt.map(|receipt| receipt.failures).unwrap_or_default();
         for task @ &(key, ..) in &submission.tasks {
             if self.is_stored(task) {
                 self.settle(key, Ok(()));
             } else if let Some((message, hint)) = failures.remove(&key) {
                 self.settle(key, Err(hint.into_iter().fold(Error::failure(message), Error::hint)));
-            } else if !self.is_late() {
+            } else if was_taken && !self.is_late() {
                 let losses = *self.losses.entry(key).and_modify(|losses| *losses += 1).or_insert(1);
-                if losses > self.settings.retries {
+                let own = self.owners.get(&key).map_or(0, |&id| self.ledger.plan.tasks[id].resources.retries);
+                if losses > self.settings.retries.max(own as usize) {
                     let cause = format!(
                         "its job was lost {losses} times. The last one's log ends:\n{}",
                         submission.batch.last_words(submission.index)
@@ -354,4 +403,19 @@ impl Controller<'_> {
         }
         batches().try_for_each(|submitted| self.tidy(&submitted[0].batch))
     }
+}
+
+/// Where a worker finds each input of `orders`. One that the cache lacks, such as a project's file, is added to it.
+fn locate_inputs(ledger: &Ledger, orders: &[Order]) -> Result<BTreeMap<Digest, (PathBuf, u64)>> {
+    let inputs = orders.iter().flat_map(|order| order.inputs.iter().flatten());
+    let locate = |(_, digest): (&str, Digest)| {
+        ledger.store.put_blob(ledger.blob(digest)?)?;
+        let (_, pack, offset) = ledger.store.locate(digest)?;
+        Ok((digest, (absolute(&pack)?, offset)))
+    };
+    inputs.flat_map(|files| files.contents.files()).map(locate).collect()
+}
+
+fn absolute(path: &Path) -> Result<PathBuf> {
+    std::path::absolute(path).map_err(|cause| Error::reading(path, cause))
 }

@@ -50,7 +50,7 @@ impl Batch {
             let folder = tempfile::Builder::new()
                 .prefix("calibo-")
                 .rand_bytes(12)
-                .tempdir_in(cache.join("slurm").canonicalize()?)?
+                .tempdir_in(cache.canonicalize()?.join("slurm"))?
                 .keep();
             let batch = Self { folder };
             fs::write(batch.script(), script).map(|()| batch)
@@ -61,6 +61,11 @@ impl Batch {
     /// The batches that earlier controllers left behind.
     pub fn all(cache: &Path) -> Vec<Self> {
         files::matching(&cache.join("slurm"), "calibo-*").into_iter().flatten().map(|folder| Self { folder }).collect()
+    }
+
+    /// The cache's folder.
+    pub fn cache(&self) -> &Path {
+        self.folder.ancestors().nth(2).unwrap_or(&self.folder)
     }
 
     pub fn name(&self) -> String {
@@ -109,7 +114,7 @@ impl Batch {
     }
 }
 
-/// Writes a record atomically. It avoids `files::replace`, whose lock a network file system may not support.
+/// Writes a record atomically. It avoids `files::replace`, since jobs on several hosts write to one folder at once.
 fn write(path: &Path, record: &impl Serialize) -> Result<()> {
     let partial = path.with_added_extension("partial");
     let write = || -> io::Result<()> {

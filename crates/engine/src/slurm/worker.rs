@@ -15,7 +15,7 @@ use crate::{
     digest::Digest,
     operation::Operation,
     recipe::{Recipe, changes, flatten},
-    store::read_located,
+    store::pack::blob_at,
 };
 
 const SYNC_EVERY: Duration = Duration::from_secs(5);
@@ -33,11 +33,18 @@ pub fn work(folder: &Path, job: usize, operations: &Operations) -> Result<()> {
     let mut synced = Instant::now();
     let failed = |cause| Error::writing(&path, cause);
     let mut pack = BufWriter::new(File::create(&path).map_err(failed)?);
-    let read = |digest: Digest| read_located(locations.get(&digest), digest).map(Into::into);
+    let find = |digest: Digest| {
+        let (pack, offset) = locations.get(&digest).ok_or_else(|| Error::failure("its orders lack an input"))?;
+        blob_at(pack, *offset, digest)
+    };
     for order in orders.into_iter().take_while(|_| deadline.is_none_or(|deadline| SystemTime::now() < deadline)) {
         let key = order.recipe.key();
-        match rebuild(&order.recipe, operations).and_then(|operation| order.carry_out(&*operation, &read, &drop)) {
-            Ok(finished) => finished.write(&mut pack).and_then(|()| pack.flush()).map_err(failed)?,
+        let operation = rebuild(&order.recipe, operations);
+        match operation.and_then(|operation| order.carry_out(&*operation, batch.cache(), &find, &drop)) {
+            Ok(finished) => {
+                finished.records().iter().try_for_each(|record| record.write(&mut pack, &failed))?;
+                pack.flush().map_err(failed)?;
+            }
             Err(error) => failures.push((key, error)),
         }
         if synced.elapsed() > SYNC_EVERY {

@@ -44,14 +44,20 @@ pub struct Stage {
     matrix: Value,
     /// The operation's parameters.
     params: Value,
-    /// For each port, `{ stage = "NAME" }`, `{ file = "PATH" }` or a list of those.
+    /// For each port, `{ stage = "NAME" }`, `{ file = "PATH" }` or a list of those. PATH may be a folder or a glob.
     inputs: Map<String, Value>,
-    /// Where files of the output go, under results/ or reports/.
+    /// Where files or folders of the output go, under results/ or reports/.
     publish: BTreeMap<String, String>,
     /// A path under data/, whose file stands in for the task.
     pin: String,
     /// An axis of the stage or of its inputs. The stage has a task for each value, and their outputs are committed.
     parts: String,
+    /// How many cores one task uses.
+    threads: u32,
+    /// How much memory one task needs, such as "4G".
+    memory: String,
+    /// How many times a failed task is run again.
+    retries: u32,
 }
 
 pub fn names<T: Default + Serialize>() -> Vec<String> {

@@ -106,23 +106,33 @@ impl Spec {
 
     /// Expands names of targets and stages to stages. `all` means every stage, unless the study defines it.
     pub fn stages_of(&self, names: &[String]) -> Result<Vec<String>> {
-        let mut pending: Vec<(&str, Option<&Node>)> = names.iter().rev().map(|name| (name.as_str(), None)).collect();
+        // Each name comes with its depth among the targets, and with the place where a target lists it.
+        let mut pending: Vec<(&str, usize, Option<&Node>)> =
+            names.iter().rev().map(|name| (&**name, 0, None)).collect();
+        let mut open: Vec<&str> = Vec::new();
         let mut stages = Vec::new();
         let mut seen = std::collections::HashSet::new();
-        while let Some((name, written)) = pending.pop() {
-            if !seen.insert(name) {
+        while let Some((name, depth, written)) = pending.pop() {
+            let located = |error: Error| written.into_iter().fold(error, |error, node| error.at(&node.place));
+            open.truncate(depth);
+            if seen.contains(name) && self.targets.contains_key(name) && open.contains(&name) {
+                let cycle = Vec::from_iter(open.iter().copied().skip_while(|other| *other != name).chain([name]));
+                let cause = format!("the targets form a cycle: {}", cycle.join(" lists "));
+                return Err(located(Error::input(cause).hint("remove one of these names")));
+            } else if !seen.insert(name) {
                 continue;
-            } else if self.stages.contains_key(name) {
+            }
+            open.push(name);
+            if self.stages.contains_key(name) {
                 stages.push(name.to_owned());
             } else if let Some(members) = self.targets.get(name) {
                 for member in members.items().iter().rev() {
-                    pending.push((member.text()?, Some(member)));
+                    pending.push((member.text()?, depth + 1, Some(member)));
                 }
             } else if name == "all" {
-                pending.extend(self.stages.keys().rev().map(|name| (name.as_str(), None)));
+                pending.extend(self.stages.keys().rev().map(|name| (name.as_str(), depth + 1, None)));
             } else {
-                let error = Error::unknown("target", name, self.targets.keys().chain(self.stages.keys()));
-                return Err(written.into_iter().fold(error, |error, node| error.at(&node.place)));
+                return Err(located(Error::unknown("target", name, self.targets.keys().chain(self.stages.keys()))));
             }
         }
         Ok(stages)
@@ -145,8 +155,7 @@ fn read(root: &Path, file: &str, open: &mut Vec<PathBuf>, done: &mut Vec<PathBuf
     let patterns =
         if let Value::Table(entries) = &mut document.value { Arc::make_mut(entries).remove("include") } else { None };
     for pattern in patterns.iter().flat_map(Node::items) {
-        let matches = files::matching(root, pattern.text()?)
-            .map_err(|cause| pattern.refuse(format!("bad pattern: {}", cause.msg)))?;
+        let matches = files::matching(root, pattern.text()?).map_err(|error| error.at(&pattern.place))?;
         if matches.is_empty() {
             return Err(pattern
                 .refuse("no file matches this include")

@@ -1,17 +1,23 @@
 //! A matrix, expanded to the coordinates of its tasks.
 
-use std::sync::Arc;
+use std::{path::Path, sync::Arc};
 
 use calibo_base::Result;
 
 use super::node::{Node, Value};
-use crate::coordinates::{Coordinates, Scalar};
+use crate::{
+    coordinates::{Coordinates, Scalar},
+    tree::{self, Tree},
+};
 
 const MAX_AXES: usize = 32;
 
 /// The distinct coordinates of a resolved matrix, in order. It is counted before it is expanded.
 pub fn expand(matrix: &Node, most_tasks: usize) -> Result<Vec<Coordinates>> {
     matrix.table()?;
+    if axes(matrix, true)? > MAX_AXES {
+        return Err(matrix.refuse(format!("a matrix may have at most {MAX_AXES} axes")));
+    }
     let size = size(matrix, true)?;
     if size > most_tasks as f64 {
         let cause = format!("this matrix has {size:.0} tasks, but the plan has room for only {most_tasks} more");
@@ -44,6 +50,42 @@ fn count(axis: &Node) -> Result<Option<i64>> {
     }
 }
 
+/// Replaces each `{ glob = "raw/*.csv" }` by the list of what its wildcards match in the project's folder.
+pub fn with_files(matrix: &Node, root: &Path) -> Result<Node> {
+    let axis = |(name, values): (&String, &Node)| Ok((name.clone(), files_in_axis(values, root)?));
+    Ok(matrix.holding(Value::Table(Arc::new(matrix.table()?.iter().map(axis).collect::<Result<_>>()?))))
+}
+
+fn files_in_axis(axis: &Node, root: &Path) -> Result<Node> {
+    let values: Vec<Node> = match (&axis.value, axis.get("glob").and_then(|glob| glob.text().ok())) {
+        (Value::Table(entries), Some(glob)) if entries.len() == 1 && glob.contains(['*', '?', '[']) => {
+            let paths = Tree::at(root).matching(glob).map_err(|error| error.at(&axis.place))?;
+            if paths.is_empty() {
+                return Err(axis
+                    .refuse(format!("no file matches `{glob}`"))
+                    .hint("paths start from the folder of pipeline.toml"));
+            }
+            let value = |path: &String| Value::Scalar(Scalar::Text(tree::varying_part(glob, path).into()));
+            paths.iter().map(|path| axis.holding(value(path))).collect()
+        }
+        (Value::Table(_), _) => return with_files(axis, root),
+        (Value::List(items), _) => items.iter().map(|item| files_in_axis(item, root)).collect::<Result<_>>()?,
+        (Value::Scalar(_), _) => return Ok(axis.clone()),
+    };
+    Ok(axis.holding(Value::List(Arc::new(values))))
+}
+
+/// The most axes that a task of the matrix can have.
+fn axes(node: &Node, is_matrix: bool) -> Result<usize> {
+    match &node.value {
+        Value::List(items) => items.iter().try_fold(0, |most, item| Ok(axes(item, false)?.max(most))),
+        Value::Table(entries) if is_matrix || count(node)?.is_none() => {
+            entries.values().map(|axis| axes(axis, false)).sum()
+        }
+        _ => Ok(1),
+    }
+}
+
 fn size(node: &Node, is_matrix: bool) -> Result<f64> {
     match (&node.value, if is_matrix { None } else { count(node)? }) {
         (_, Some(count)) => Ok(count as f64),
@@ -64,9 +106,6 @@ fn product(matrix: &Node) -> Result<Vec<Coordinates>> {
             .iter()
             .flat_map(|first| choices.iter().map(|second| Coordinates([&first.0[..], &second.0[..]].concat())))
             .collect();
-        if all.iter().any(|coordinates| coordinates.0.len() > MAX_AXES) {
-            return Err(matrix.refuse(format!("a matrix may have at most {MAX_AXES} axes")));
-        }
     }
     Ok(all)
 }

@@ -20,6 +20,8 @@ pub struct Stage {
     pub publish: Node,
     pub pin: Option<Node>,
     pub parts: Option<Node>,
+    /// Its `threads`, `memory` and `retries`.
+    pub resources: [Option<Node>; 3],
 }
 
 impl Stage {
@@ -40,6 +42,7 @@ impl Stage {
             publish: table("publish"),
             pin: entries.get("pin").cloned(),
             parts: entries.get("parts").cloned(),
+            resources: ["threads", "memory", "retries"].map(|key| entries.get(key).cloned()),
         })
     }
 }

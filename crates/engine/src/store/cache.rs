@@ -1,10 +1,9 @@
-//! Finding and adding results. The index lives in memory only, and is rebuilt from the packs at
-//! every opening, which checks every byte.
+//! Finding and adding results.
 
 use std::{
-    collections::{HashMap, HashSet},
+    collections::HashSet,
     fs::{self, File},
-    io::{self, BufWriter, Write},
+    io,
     path::{Path, PathBuf},
     sync::{Arc, Mutex, MutexGuard, PoisonError},
 };
@@ -12,15 +11,20 @@ use std::{
 use calibo_base::{Error, Result};
 
 use super::{
-    FinishedTask, TaskRecord, folder,
-    pack::{self, Kind},
+    FinishedTask, TaskRecord,
+    folder::{self, OpenPack},
+    index::{Index, Outcome},
+    pack::{self, Record},
 };
 use crate::{
+    blob::{Blob, Storage},
     code::Code,
     coordinates::Coordinates,
     digest::{Digest, encode},
-    recipe::Contents,
 };
+
+/// A record of this size gets a pack of its own, so that writing it holds up no other task and `gc` need not copy it.
+pub const LARGE_BYTES: u64 = 64 << 20;
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub enum Access {
@@ -28,138 +32,140 @@ pub enum Access {
     Peek,
     /// Waits until no process is writing, and then reads.
     Read,
-    /// Waits for an exclusive lock, and then reads and writes.
+    /// Like `Read`, but ignores the index and checks every byte.
+    Audit,
+    /// Adds records without waiting, as several hosts may do at once. It removes nothing.
+    Append,
+    /// Waits for an exclusive lock, repairs any damaged pack, and then reads and writes.
     Write,
 }
 
-/// The fields of a task's record that are kept in memory.
-#[derive(Debug)]
-pub struct Outcome {
-    pub contents: Arc<Contents>,
-    pub platform: Box<str>,
-    pub seconds: f64,
-    pub finished: u64,
-    /// The digest of the whole record.
-    pub record: Digest,
-}
-
-#[derive(Debug, Clone, Copy)]
-struct Location {
-    kind: Kind,
-    pack: usize,
-    offset: u64,
-    size: u64,
-}
-
-#[derive(Default)]
-struct Index {
-    packs: Vec<PathBuf>,
-    records: HashMap<Digest, Location>,
-    /// The latest execution under each key.
-    outcomes: HashMap<Digest, Arc<Outcome>>,
-    /// The records of each task, by the digest of its stage and coordinates.
-    history: HashMap<Digest, Vec<Digest>>,
-    /// The total seconds and the number of tasks, for each class.
-    durations: HashMap<Digest, (f64, usize)>,
-    /// This process's pack, its number and its length.
-    writer: Option<(Arc<File>, usize, u64)>,
+impl Access {
+    pub(super) fn writes(self) -> bool {
+        matches!(self, Self::Append | Self::Write)
+    }
 }
 
 pub struct Store {
     folder: PathBuf,
+    access: Access,
     index: Mutex<Index>,
-    /// The pack and the offset at which each damaged stretch begins.
-    pub damage: Vec<(PathBuf, u64)>,
+    /// The pack that this process adds its small records to.
+    open_pack: Mutex<Option<OpenPack>>,
     _lock: Option<File>,
 }
 
 impl Store {
-    pub fn open(folder: &Path, access: Access, on_wait: &dyn Fn()) -> Result<Self> {
-        let lock = folder::enter(folder, access, on_wait)?;
-        let mut index = Index { packs: folder::packs(folder)?, ..Index::default() };
-        let mut damage = Vec::new();
-        for (number, path) in index.packs.clone().into_iter().enumerate() {
-            match pack::scan(&path, 0, |record| index.add(&record, number)) {
-                Err(_) if access == Access::Peek && !path.exists() => {}
-                scanned => damage.extend(
-                    scanned
-                        .map_err(|cause| Error::reading(&path, cause))?
-                        .into_iter()
-                        .map(|offset| (path.clone(), offset)),
-                ),
+    /// Opens the cache in `folder`. `note` gets a sentence on anything that takes time, or that the user should know.
+    pub fn open(folder: &Path, access: Access, note: &dyn Fn(&str)) -> Result<Self> {
+        let lock = folder::enter(folder, access, note)?;
+        let index = Mutex::new(if access == Access::Audit { Index::rebuild(folder) } else { Index::open(folder) }?);
+        let store = Self { folder: folder.into(), access, index, open_pack: Mutex::default(), _lock: lock };
+        let mut damaged: Vec<PathBuf> = store.damage().into_iter().map(|(pack, _)| pack).collect();
+        damaged.dedup();
+        match access {
+            _ if damaged.is_empty() => {}
+            Access::Write => {
+                note("Repairing the cache; what was cut off or damaged will be computed again.");
+                store.rewrite(&damaged, &|_| true)?;
             }
+            // The index may know nothing of the damage, and would keep the next writer from repairing it.
+            Access::Audit => drop(fs::remove_file(Index::path(folder))),
+            _ => {}
         }
-        Ok(Self { folder: folder.into(), index: Mutex::new(index), damage, _lock: lock })
+        Ok(store)
     }
 
-    fn index(&self) -> MutexGuard<'_, Index> {
-        self.index.lock().unwrap_or_else(PoisonError::into_inner)
-    }
-
-    /// The latest result under `key`, if all its files are here.
-    pub fn outcome(&self, key: Digest) -> Option<Arc<Outcome>> {
-        let index = self.index();
-        index
-            .outcomes
-            .get(&key)
-            .filter(|outcome| outcome.contents.0.iter().all(|(_, file)| index.records.contains_key(file)))
-            .cloned()
-    }
-
-    pub fn keys(&self) -> Vec<Digest> {
-        self.index().outcomes.keys().copied().collect()
-    }
-
-    /// The size of a record in bytes, if the cache has it.
-    pub fn size(&self, digest: Digest) -> Option<u64> {
-        self.index().records.get(&digest).map(|location| location.size)
-    }
-
-    /// The records that the result under `key` consists of, in the order that they must be added.
-    pub fn closure(&self, key: Digest) -> Result<Vec<Digest>> {
-        let Some(outcome) = self.outcome(key) else { return Ok(Vec::new()) };
-        let listing = Some(self.decode::<TaskRecord>(outcome.record)?.recipe.code)
-            .filter(|&listing| self.size(listing).is_some());
-        Ok(outcome.contents.0.iter().map(|(_, file)| *file).chain(listing).chain([outcome.record]).collect())
-    }
-
-    pub fn digests(&self) -> Vec<Digest> {
-        self.index().records.keys().copied().collect()
-    }
-
-    pub fn packs(&self) -> Vec<PathBuf> {
-        self.index().packs.clone()
+    /// Asks the index. If a part of its file turns out to be damaged, it is rebuilt and asked again.
+    fn ask<T>(&self, question: impl Fn(&mut Index) -> T) -> T {
+        let mut index = lock(&self.index);
+        let answer = question(&mut index);
+        if !index.is_damaged() {
+            return answer;
+        }
+        *index = Index::rebuild(&self.folder).unwrap_or_default();
+        question(&mut index)
     }
 
     pub fn folder(&self) -> &Path {
         &self.folder
     }
 
-    /// The pack that holds a record, and the offset there.
-    pub fn locate(&self, digest: Digest) -> Option<(PathBuf, u64)> {
-        let index = self.index();
-        index.records.get(&digest).map(|location| (index.packs[location.pack].clone(), location.offset))
+    pub fn packs(&self) -> Vec<PathBuf> {
+        self.ask(|index| index.packs.iter().map(|pack| folder::pack(&self.folder, &pack.name)).collect())
     }
 
-    /// Reads a record, and checks its bytes against the digest once more.
-    pub fn read(&self, digest: Digest) -> Result<Vec<u8>> {
-        read_located(self.locate(digest).as_ref(), digest).map_err(|error| error.context(self.folder.display()))
+    /// The pack and the offset at which each damaged stretch begins.
+    pub fn damage(&self) -> Vec<(PathBuf, u64)> {
+        self.ask(|index| {
+            let stretches = index.packs.iter().flat_map(|pack| pack.damage.iter().map(|&at| (&pack.name, at)));
+            stretches.map(|(name, at)| (folder::pack(&self.folder, name), at)).collect()
+        })
     }
 
-    pub fn decode<T: serde::de::DeserializeOwned>(&self, digest: Digest) -> Result<T> {
-        postcard::from_bytes(&self.read(digest)?)
-            .map_err(|cause| Error::failure(format!("the record {} is unreadable: {cause}", digest.short())))
+    pub fn keys(&self) -> Vec<Digest> {
+        self.ask(|index| index.outcomes.keys())
+    }
+
+    pub fn digests(&self) -> Vec<Digest> {
+        self.ask(|index| index.records.keys())
+    }
+
+    /// The latest result under `key`, if all its files are here.
+    pub fn outcome(&self, key: Digest) -> Option<Arc<Outcome>> {
+        self.ask(|index| index.outcome(key))
+    }
+
+    pub fn holds(&self, digest: Digest) -> bool {
+        self.ask(|index| index.records.get(digest).is_some())
+    }
+
+    /// A record, with the pack that holds it and its offset there.
+    pub fn locate(&self, digest: Digest) -> Result<(Record, PathBuf, u64)> {
+        let found = self.ask(|index| {
+            let location = *index.records.get(digest)?;
+            Some((location, folder::pack(&self.folder, &index.packs.get(location.pack)?.name)))
+        });
+        let (location, path) = found.ok_or_else(|| {
+            Error::failure(format!("the cache {} has lost {}", self.folder.display(), digest.short()))
+                .hint("run `repro` again, which repairs it")
+        })?;
+        let storage = Storage { index: Some(Index::path(&self.folder)), ..pack::storage(&path, location.offset) };
+        Ok((Record { kind: location.kind, blob: Blob::stored(digest, location.size, storage) }, path, location.offset))
+    }
+
+    pub fn blob(&self, digest: Digest) -> Result<Blob> {
+        self.locate(digest).map(|(record, ..)| record.blob)
+    }
+
+    pub fn task(&self, record: Digest) -> Result<TaskRecord> {
+        TaskRecord::decode(&self.blob(record)?)
+    }
+
+    /// A listing of code or of files, if the cache has it.
+    pub fn listing<T: serde::de::DeserializeOwned>(&self, digest: Digest) -> Option<T> {
+        postcard::from_bytes(&self.blob(digest).ok()?.read().ok()?).ok()
+    }
+
+    /// The records that the result under `key` consists of, in the order that they must be added.
+    pub fn closure(&self, key: Digest) -> Result<Vec<Digest>> {
+        let Some(outcome) = self.outcome(key) else { return Ok(Vec::new()) };
+        let task = self.task(outcome.record)?;
+        let optional = [Some(task.recipe.code), task.whole_log, task.data].into_iter().flatten();
+        let files = outcome.contents.0.iter().map(|(_, file)| *file);
+        Ok(files.chain(optional.filter(|&digest| self.holds(digest))).chain([outcome.record]).collect())
     }
 
     /// Every recorded execution of the task of this name, under any key.
     pub fn history(&self, stage: &str, coordinates: &Coordinates) -> Vec<TaskRecord> {
-        let records = self.index().history.get(&Digest::of(&(stage, coordinates))).cloned().unwrap_or_default();
-        records.into_iter().filter_map(|record| self.decode(record).ok()).collect()
+        let name = Digest::of(&(stage, coordinates));
+        let records = self.ask(|index| index.history.get(name).cloned());
+        records.into_iter().flatten().filter_map(|record| self.task(record).ok()).collect()
     }
 
     /// The mean seconds of a class's recorded tasks.
     pub fn typical_seconds(&self, class: Digest) -> Option<f64> {
-        self.index().durations.get(&class).map(|&(seconds, tasks)| seconds / tasks as f64)
+        self.ask(|index| index.durations.get(&class).map(|&(seconds, tasks)| seconds / tasks as f64))
     }
 
     pub fn put(&self, finished: &FinishedTask) -> Result<()> {
@@ -168,125 +174,101 @@ impl Store {
 
     /// Stores the code's listing, so that `status` can later name the files that changed.
     pub fn put_code(&self, code: &Code) -> Result<()> {
-        if self.size(code.digest).is_some() { Ok(()) } else { self.put_blob(code.digest, &encode(&code.listing)) }
+        if self.holds(code.digest) { Ok(()) } else { self.put_blob(Blob::held(encode(&code.listing))) }
     }
 
-    pub fn put_blob(&self, digest: Digest, bytes: &[u8]) -> Result<()> {
-        self.append([(Kind::Blob, digest, bytes)])
+    pub fn put_blob(&self, blob: Blob) -> Result<()> {
+        self.append(vec![Record::of_blob(blob)])
     }
 
-    fn append<'a>(&self, records: impl IntoIterator<Item = (Kind, Digest, &'a [u8])>) -> Result<()> {
-        let mut index = self.index();
-        let records: Vec<_> =
-            records.into_iter().filter(|(_, digest, _)| !index.records.contains_key(digest)).collect();
+    /// Adds the records that the cache lacks.
+    pub fn append(&self, mut records: Vec<Record>) -> Result<()> {
+        let mut seen = HashSet::new();
+        records.retain(|record| seen.insert(record.blob.digest));
+        let is_large = |record: &mut Record| record.blob.size >= LARGE_BYTES && record.kind == pack::Kind::Blob;
+        for record in records.extract_if(.., is_large) {
+            let mut own_pack = None;
+            self.append_to(&mut own_pack, vec![record])?;
+            let synced = own_pack.map_or(Ok(()), |pack| pack.file.sync_data());
+            synced.map_err(|cause| Error::writing(&self.folder, cause))?;
+        }
+        self.append_to(&mut lock(&self.open_pack), records)
+    }
+
+    fn append_to(&self, slot: &mut Option<OpenPack>, mut records: Vec<Record>) -> Result<()> {
+        records.retain(|record| !self.holds(record.blob.digest));
+        if records.is_empty() {
+            return Ok(());
+        }
         let failed = |cause: io::Error| {
-            Error::writing(&self.folder, cause).hint("free some space, or use --cache DIR; finished tasks are kept")
+            let cure = match cause.kind() {
+                io::ErrorKind::PermissionDenied | io::ErrorKind::ReadOnlyFilesystem => "make it writable",
+                _ => "free some space",
+            };
+            Error::writing(&self.folder, cause).hint(format!("{cure}, or use --cache DIR; finished tasks are kept"))
         };
-        let (file, number, mut offset) = match index.writer.clone() {
-            Some(writer) => writer,
-            None => {
-                let (file, path) = folder::new_pack(&self.folder).map_err(failed)?;
-                index.packs.push(path);
-                (Arc::new(file), index.packs.len() - 1, 0)
-            }
-        };
-        let mut buffer = BufWriter::with_capacity(1 << 16, &*file);
-        let written = records
-            .iter()
-            .try_for_each(|&(kind, digest, bytes)| pack::write(&mut buffer, kind, digest, bytes))
-            .and_then(|()| buffer.flush());
-        drop(buffer.into_parts());
-        if let Err(cause) = written {
-            // If the torn record cannot be cut off, later ones go to a new pack.
-            index.writer = file.set_len(offset).ok().map(|()| (file, number, offset));
-            return Err(failed(cause));
+        let mut pack = slot.take().map_or_else(|| OpenPack::create(&self.folder), Ok).map_err(failed)?;
+        let start = pack.length;
+        let written = pack.append(&records, &failed);
+        if written.is_ok() {
+            self.ask(|index| {
+                let (number, mut offset) = (index.growing(&pack.name), start);
+                for record in &records {
+                    index.add(record, number, offset);
+                    offset += record.length();
+                }
+            });
         }
-        for (kind, digest, bytes) in records {
-            index.add(&pack::Record { kind, digest, offset, bytes }, number);
-            offset += pack::HEADER + bytes.len() as u64;
-        }
-        index.writer = Some((file, number, offset));
-        Ok(())
+        // If a torn record cannot be cut off, later ones go to a new pack.
+        *slot = Some(pack).filter(|pack| written.is_ok() || pack.file.set_len(start).is_ok());
+        written
     }
 
     pub fn sync(&self) -> Result<()> {
-        let writer = self.index().writer.clone();
-        writer.map_or(Ok(()), |(file, ..)| file.sync_data()).map_err(|cause| Error::writing(&self.folder, cause))
+        // Syncing a second handle lets other threads go on writing.
+        let file = lock(&self.open_pack).as_ref().map(|pack| pack.file.try_clone());
+        file.map_or(Ok(()), |file| file?.sync_data()).map_err(|cause| Error::writing(&self.folder, cause))
     }
 
     /// Copies the records that `keep` accepts out of `packs`, and deletes each pack in turn so that little extra room
     /// is needed. If the process is killed in between, it leaves duplicates, which do no harm.
     pub fn rewrite(&self, packs: &[PathBuf], keep: &dyn Fn(Digest) -> bool) -> Result<()> {
-        for path in packs {
-            let mut index = self.index();
-            let number = index.packs.iter().position(|other| other == path);
-            let moving: HashSet<Digest> = index
-                .records
-                .extract_if(|_, location| Some(location.pack) == number)
-                .map(|(digest, _)| digest)
-                .collect();
-            drop(index);
-            let mut copied = Ok(());
-            let copy = |record: pack::Record| {
-                if copied.is_ok() && moving.contains(&record.digest) && keep(record.digest) {
-                    copied = self.append([(record.kind, record.digest, record.bytes)]);
+        let move_out = |path: &PathBuf| {
+            pack::scan(path, 0, |record, offset| {
+                let digest = record.blob.digest;
+                if !self.locate(digest).is_ok_and(|(_, pack, at)| pack == *path && at == offset) {
+                    return Ok(());
                 }
-            };
-            pack::scan(path, 0, copy).map_err(|cause| Error::reading(path, cause))?;
-            copied.and_then(|()| self.sync())?;
-            fs::remove_file(path).map_err(|cause| Error::writing(path, cause))?;
-        }
-        Ok(())
-    }
-
-    /// Writes records in the form of a pack.
-    pub fn copy_out(&self, digests: &[Digest], mut write: impl FnMut(&[u8]) -> Result<()>) -> Result<()> {
-        for &digest in digests {
-            let bytes = self.read(digest)?;
-            let mut framed = Vec::new();
-            let kind = self.index().records[&digest].kind;
-            pack::write(&mut framed, kind, digest, &bytes).map_err(|cause| Error::failure(cause.to_string()))?;
-            write(&framed)?;
-        }
-        Ok(())
+                self.ask(|index| index.records.around(digest).remove(&digest));
+                if keep(digest) { self.append(vec![record]) } else { Ok(()) }
+            })?;
+            self.sync()?;
+            fs::remove_file(path).map_err(|cause| Error::writing(path, cause))
+        };
+        let moved = packs.iter().try_for_each(move_out);
+        let mut index = lock(&self.index);
+        *index = Index::default();
+        *index = Index::rebuild(&self.folder)?;
+        moved
     }
 
     /// Adds the records in a file from `start` on.
     pub fn copy_in(&self, path: &Path, start: u64) -> Result<()> {
-        let mut copied = Ok(());
-        let copy = |record: pack::Record| {
-            copied = copied.clone().and_then(|()| self.append([(record.kind, record.digest, record.bytes)]))
-        };
-        pack::scan(path, start, copy).map_err(|cause| Error::reading(path, cause))?;
-        copied.and_then(|()| self.sync())
+        pack::scan(path, start, |record, _| self.append(vec![record]))?;
+        self.sync()
     }
 }
 
-/// Reads a record without opening the cache.
-pub fn read_located(location: Option<&(PathBuf, u64)>, digest: Digest) -> Result<Vec<u8>> {
-    location.and_then(|(pack, offset)| pack::read(pack, *offset, digest).ok().flatten()).ok_or_else(|| {
-        Error::failure(format!("the cache has lost {}", digest.short())).hint("run `repro` again, which repairs it")
-    })
-}
-
-impl Index {
-    fn add(&mut self, record: &pack::Record, pack: usize) {
-        let location =
-            Location { kind: record.kind, pack, offset: record.offset, size: pack::HEADER + record.bytes.len() as u64 };
-        if self.records.insert(record.digest, location).is_some() || record.kind != Kind::Task {
-            return;
-        }
-        let Ok(task) = postcard::from_bytes::<TaskRecord>(record.bytes) else { return };
-        self.history.entry(Digest::of(&(&task.stage, &task.coordinates))).or_default().push(record.digest);
-        let (seconds, tasks) = self.durations.entry(task.class).or_default();
-        (*seconds, *tasks) = (*seconds + task.seconds, *tasks + 1);
-        let key = task.recipe.key();
-        if self.outcomes.get(&key).is_none_or(|other| other.finished <= task.finished) {
-            let TaskRecord { contents, platform, seconds, finished, .. } = task;
-            let contents = Arc::new(contents);
-            let platform = platform.into();
-            self.outcomes
-                .insert(key, Arc::new(Outcome { contents, platform, seconds, finished, record: record.digest }));
+impl Drop for Store {
+    fn drop(&mut self) {
+        let is_due = self.access.writes() && lock(&self.index).is_changed;
+        // Without its index the cache is only slower to open, so a failure is not reported.
+        if is_due && self.sync().is_ok() && lock(&self.index).write(&self.folder).is_err() {
+            drop(fs::remove_file(Index::path(&self.folder)));
         }
     }
+}
+
+fn lock<T>(shared: &Mutex<T>) -> MutexGuard<'_, T> {
+    shared.lock().unwrap_or_else(PoisonError::into_inner)
 }

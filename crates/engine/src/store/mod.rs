@@ -1,9 +1,12 @@
-//! The cache: append-only packs of checksummed records.
+//! The cache: append-only packs of checksummed records, and an index that can be rebuilt from them.
 
 mod cache;
 mod folder;
+mod index;
 pub(super) mod pack;
 mod record;
+mod shards;
 
-pub use cache::{Access, Store, read_located};
+pub use cache::{Access, LARGE_BYTES, Store};
+pub use index::Outcome;
 pub use record::{FinishedTask, TaskRecord};

@@ -1,15 +1,13 @@
 //! What is stored of one execution of a task.
 
-use std::io::{self, Write};
-
 use calibo_base::{Error, Result};
 use serde::{Deserialize, Serialize};
 
-use super::pack::{self, Kind};
+use super::pack::{Kind, Record};
 use crate::{
+    blob::Blob,
     coordinates::Coordinates,
     digest::{Digest, encode},
-    files::MAX_BYTES,
     recipe::{Contents, Recipe},
 };
 
@@ -25,40 +23,39 @@ pub struct TaskRecord {
     pub seconds: f64,
     /// When the task finished, in milliseconds since 1970.
     pub finished: u64,
+    /// Its log, or the end of a long one.
     pub log: String,
+    /// The whole log, if `log` is only its end. This field and the next follow the others, and are optional.
+    #[serde(skip)]
+    pub whole_log: Option<Digest>,
+    /// A listing of the files in the folders and globs that it read, so that `status` can name one that has changed.
+    #[serde(skip)]
+    pub data: Option<Digest>,
 }
 
-/// A record with the bytes of its files.
+impl TaskRecord {
+    pub fn decode(blob: &Blob) -> Result<Self> {
+        let bytes = blob.read()?;
+        let (record, rest): (Self, _) = postcard::take_from_bytes(&bytes)
+            .map_err(|cause| Error::failure(format!("the record {} is unreadable: {cause}", blob.digest.short())))?;
+        let (whole_log, data) = postcard::from_bytes(rest).unwrap_or_default();
+        Ok(Self { whole_log, data, ..record })
+    }
+}
+
+/// A record with the bytes that it names.
 pub struct FinishedTask {
     pub record: TaskRecord,
-    files: Vec<Vec<u8>>,
-    encoded: Vec<u8>,
+    pub blobs: Vec<Blob>,
+    /// What must live for as long as the blobs are in files of their own, such as the task's folder.
+    pub _keepers: Box<dyn Send>,
 }
 
 impl FinishedTask {
-    pub fn new(record: TaskRecord, files: Vec<Vec<u8>>) -> Result<Self> {
-        if files.iter().any(|bytes| bytes.len() as u64 > MAX_BYTES) {
-            return Err(
-                Error::failure("an output is larger than the limit of 1 GiB").hint("split the work over a matrix")
-            );
-        }
-        Ok(Self { encoded: encode(&record), record, files })
-    }
-
-    /// Yields the files and then the record that names them, so that a record is never stored before its files.
-    pub(super) fn records(&self) -> impl Iterator<Item = (Kind, Digest, &[u8])> {
-        let files = self
-            .record
-            .contents
-            .0
-            .iter()
-            .zip(&self.files)
-            .map(|((_, digest), bytes)| (Kind::Blob, *digest, &bytes[..]));
-        files.chain([(Kind::Task, Digest::of_bytes(&self.encoded), &self.encoded[..])])
-    }
-
-    /// Writes the task in the format of a pack, which a cache can copy in.
-    pub fn write(&self, to: &mut impl Write) -> io::Result<()> {
-        self.records().try_for_each(|(kind, digest, bytes)| pack::write(to, kind, digest, bytes))
+    /// The blobs and then the record that names them, so that a record is never stored before its files.
+    pub fn records(&self) -> Vec<Record> {
+        let encoded = encode(&(&self.record, self.record.whole_log, self.record.data));
+        let own = Record { kind: Kind::Task, blob: Blob::held(encoded) };
+        self.blobs.iter().cloned().map(Record::of_blob).chain([own]).collect()
     }
 }

@@ -17,6 +17,7 @@ use calibo_engine::operation::{Artifact, Inputs, Operation, Port};
 use flate2::read::MultiGzDecoder;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
+use ureq::tls::{Certificate, RootCerts, TlsConfig};
 
 #[derive(Serialize, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
@@ -99,7 +100,8 @@ impl Download {
             .timeout_resolve(patience)
             .timeout_connect(patience)
             .timeout_recv_response(patience)
-            .timeout_per_read(patience);
+            .timeout_per_read(patience)
+            .tls_config(TlsConfig::builder().root_certs(trusted_roots()).build());
         let agent = settings.build().new_agent();
         let mut attempt = 1;
         loop {
@@ -133,6 +135,13 @@ impl Download {
         let found = format!("{:x}", md5::compute(&bytes));
         if found == self.md5 { Ok(bytes) } else { Err(format!("has the MD5 sum {found}, not {}", self.md5)) }
     }
+}
+
+/// The system's certificates, which hold a site's own authority if it has one. A system without any gets Mozilla's.
+fn trusted_roots() -> RootCerts {
+    let found = rustls_native_certs::load_native_certs().certs;
+    let roots: Vec<_> = found.iter().map(|root| Certificate::from_der(root).to_owned()).collect();
+    if roots.is_empty() { RootCerts::WebPki } else { roots.into() }
 }
 
 fn is_lasting(cause: &ureq::Error) -> bool {

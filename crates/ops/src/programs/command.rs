@@ -1,10 +1,10 @@
 //! `command`: any program as a stage.
 
 use std::{
-    collections::{BTreeMap, BTreeSet},
-    fs, io,
+    collections::BTreeMap,
+    io,
+    path::Path,
     process::ExitStatus,
-    sync::Arc,
     thread,
     time::{Duration, Instant},
 };
@@ -14,20 +14,29 @@ use calibo_base::{
     component::{Component, Selected},
     settings::{canonical, positive},
 };
-use calibo_engine::operation::{Artifact, Inputs, Operation, Port};
-use calibo_table::csv;
+use calibo_engine::{
+    operation::{Artifact, Inputs, Operation, Port},
+    tree::Tree,
+};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
-use serde_json::{Map, Value};
 
 use super::{
-    process::{Process, Scratch},
-    program::{Program, Word, check_inside},
+    layout,
+    process::{self, Process, Streams},
+    program::{Environment, Program, Word, check_inside},
 };
-use crate::table_files;
 
-const MAX_LOG_BYTES: u64 = 1 << 16;
-const MAX_OUTPUT_BYTES: u64 = 1 << 30;
+/// The variables by which numerical libraries learn how many threads to start.
+const THREAD_VARIABLES: [&str; 7] = [
+    "OMP_NUM_THREADS",
+    "OPENBLAS_NUM_THREADS",
+    "MKL_NUM_THREADS",
+    "VECLIB_MAXIMUM_THREADS",
+    "NUMEXPR_NUM_THREADS",
+    "RAYON_NUM_THREADS",
+    "POLARS_MAX_THREADS",
+];
 /// How long to wait for processes that a program leaves running, if no timeout is set. A server would never end.
 const HELPERS_SECONDS: f64 = 60.0;
 
@@ -36,19 +45,19 @@ const HELPERS_SECONDS: f64 = 60.0;
 pub struct RunCommand {
     /// The program and its arguments. No shell reads them.
     args: Vec<Word>,
-    /// The project's files that it needs, such as its script. They are in the key, and copied to its scratch folder.
+    /// The project's files, folders and globs that it needs. They are in the key, and copied to its scratch folder.
     #[serde(default)]
     files: Vec<String>,
-    /// Environment variables whose values are in the key.
+    /// Environment variables whose values are in the key. One that is given no value here is inherited.
     #[serde(default)]
-    env: Vec<String>,
+    env: Environment,
     /// Commands, such as `["python3", "--version"]`, whose output is in the key.
     #[serde(default)]
     tools: Vec<Vec<String>>,
     /// What was found for `files`, `env` and `tools`. calibo fills it in.
     #[serde(default)]
     found: BTreeMap<String, String>,
-    /// The files that it must leave in its folder.
+    /// The files, folders and globs that it must leave in its folder.
     outputs: Vec<String>,
     /// How long the program may run. By default there is no limit.
     timeout_seconds: Option<f64>,
@@ -87,17 +96,38 @@ impl Operation for Run {
     }
 
     fn run(&self, inputs: &Inputs) -> Result<Artifact> {
-        let scratch = Scratch::new(&self.program)?;
-        let mut paths = BTreeMap::new();
-        for port in inputs.ports() {
-            paths.insert(format!("{{{port}}}"), lay_out(inputs, port, &scratch)?);
+        let scratch = process::prepare(&self.program)?;
+        match self.run_in(scratch.folder(), inputs) {
+            Ok(names) => {
+                let paths = Vec::from_iter(names.into_iter().map(|name| (name.clone(), scratch.folder().join(name))));
+                Ok(Artifact::on_disk(paths, scratch))
+            }
+            Err(error) if inputs.keep_failed => {
+                let kept = format!("its folder is kept as {}", scratch.keep()?.display());
+                let hint = error.advice().map_or_else(|| kept.clone(), |advice| format!("{advice}; {kept}"));
+                Err(error.hint(hint))
+            }
+            Err(error) => Err(error),
         }
+    }
+}
+
+impl Run {
+    /// Runs the program in `folder`, and returns the names of the files that it made.
+    fn run_in(&self, folder: &Path, inputs: &Inputs) -> Result<Vec<String>> {
+        let mut placeholders = layout::lay_out(inputs, folder)?;
+        let mut variables = Vec::new();
+        if let Some(threads) = inputs.threads.map(|threads| threads.to_string()) {
+            variables.extend(THREAD_VARIABLES.map(|name| (name.to_owned(), threads.clone())));
+            placeholders.entry("{threads}".into()).or_insert(vec![threads]);
+        }
+        variables.extend(self.program.variables.iter().cloned());
         let mut args = Vec::new();
         for arg in &self.program.args {
-            args.extend(fill_in(arg, &paths)?);
+            args.extend(layout::fill_in(arg, &placeholders)?);
         }
         let start = Instant::now();
-        let mut process = Process::start(scratch, &args, false)?;
+        let mut process = Process::start(folder, &args, &variables, (inputs.open_log)()?, Streams::Logged)?;
         match self
             .wait(&mut process, start)
             .map_err(|cause| process.blame(format_args!("could not be waited for: {cause}")))?
@@ -107,25 +137,31 @@ impl Operation for Run {
             None => return Err(process.blame("did not end in time").hint("raise `timeout_seconds`")),
         }
         self.wait_for_helpers(&process, start, inputs)?;
-        let mut artifact = Artifact::default().with_log(process.log(MAX_LOG_BYTES));
+        let mut names = Vec::new();
         for output in &self.outputs {
-            let path = process.scratch.path(output);
-            let bytes = match path.metadata() {
-                Ok(found) if found.len() > MAX_OUTPUT_BYTES => Err(io::Error::other("it is larger than 1 GiB")),
-                _ => fs::read(&path),
-            };
-            let missing = |cause| {
+            names.extend(self.files_of(output, folder).map_err(|cause| {
                 process
                     .blame(format_args!("left no usable {output}: {cause}"))
                     .hint("write each of `outputs` to the working folder")
-            };
-            artifact = artifact.with(output, bytes.map_err(missing)?);
+            })?);
         }
-        Ok(artifact)
+        Ok(names)
     }
-}
 
-impl Run {
+    /// The files that an entry of `outputs` stands for. A glob does not match what calibo put in the folder.
+    fn files_of(&self, output: &str, folder: &Path) -> Result<Vec<String>> {
+        let tree = Tree::confined_to(folder);
+        let is_given =
+            |name: &String| Path::new(name).starts_with(layout::FOLDER) || self.program.found.contains_key(name);
+        let is_glob = tree.is_glob(output);
+        let mut paths = tree.matching(output)?;
+        paths.retain(|path| !(is_glob && is_given(path)));
+        if paths.is_empty() {
+            return Err(Error::failure(if is_glob { "nothing matches it" } else { "it does not exist" }));
+        }
+        Ok(paths.iter().map(|path| tree.files(path)).collect::<Result<Vec<_>>>()?.concat())
+    }
+
     /// Waits for the program and returns its exit status, or `None` if the time ran out.
     fn wait(&self, process: &mut Process, start: Instant) -> io::Result<Option<ExitStatus>> {
         let Some(seconds) = self.timeout_seconds else {
@@ -151,58 +187,4 @@ impl Run {
         }
         Ok(())
     }
-}
-
-/// The arguments that `arg` stands for: one for each path of the ports that it names in braces. A port with one file
-/// is repeated, and ports with several are paired in order.
-fn fill_in(arg: &str, paths: &BTreeMap<String, Vec<String>>) -> Result<Vec<String>> {
-    let mut pieces = Vec::<(&str, &[String])>::new();
-    let mut rest = arg;
-    while let Some((at, (mark, paths))) = paths.iter().filter_map(|port| Some((rest.find(port.0)?, port))).min() {
-        pieces.push((&rest[..at], paths));
-        rest = &rest[at + mark.len()..];
-    }
-    let counts: BTreeSet<usize> = pieces.iter().map(|(_, paths)| paths.len()).filter(|&count| count != 1).collect();
-    if counts.len() > 1 {
-        let cause =
-            format!("the inputs in the argument `{arg}` have different numbers of files, so they cannot be paired");
-        return Err(Error::input(cause).hint("give each input an argument of its own"));
-    }
-    let filled = |index: usize| {
-        pieces.iter().flat_map(|(text, paths)| [*text, &paths[index % paths.len()]]).chain([rest]).collect()
-    };
-    Ok((0..counts.first().copied().unwrap_or(1)).map(filled).collect())
-}
-
-/// Writes a port's files as `inputs/PORT/N/NAME`, and their coordinates as `inputs/PORT.json`. Returns the files' paths.
-fn lay_out(inputs: &Inputs, port: &str, scratch: &Scratch) -> Result<Vec<String>> {
-    check_inside("inputs", port)?;
-    let (mut paths, mut coordinates) = (Vec::new(), Vec::new());
-    for (index, input) in inputs.many(port).enumerate() {
-        for name in input.names() {
-            let (name, bytes) = for_a_program(name, input.read(name)?)?;
-            check_inside("inputs", &name)?;
-            paths.push(format!("inputs/{port}/{index}/{name}"));
-            scratch.write(&paths[paths.len() - 1], &bytes)?;
-        }
-        let own = input.coordinates();
-        coordinates.push(
-            own.axes()
-                .map(|axis| (axis.to_owned(), own.get(axis).map(ToString::to_string).into()))
-                .collect::<Map<_, _>>(),
-        );
-    }
-    scratch.write(&format!("inputs/{port}.json"), Value::from(coordinates).to_string().as_bytes()).map(|()| paths)
-}
-
-/// calibo's own tables reach a program as plain CSV: without its binary format, and without the apostrophes that keep a
-/// spreadsheet from running a cell.
-fn for_a_program(name: &str, bytes: Arc<[u8]>) -> Result<(String, Arc<[u8]>)> {
-    let is_escaped = name == "table.csv" && bytes.contains(&b'\'');
-    let stem = name.strip_suffix(".bin").filter(|&stem| stem != "file").or(is_escaped.then_some("table"));
-    let table = stem.and_then(|_| table_files::decode(name, || Ok(bytes.clone()), name)?.ok());
-    Ok(match stem.zip(table) {
-        Some((stem, table)) => (format!("{stem}.csv"), csv::write_plain(&table)?.into()),
-        None => (name.to_owned(), bytes),
-    })
 }

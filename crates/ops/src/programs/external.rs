@@ -3,6 +3,7 @@
 
 use std::{
     collections::BTreeMap,
+    fs::File,
     io::{self, BufRead, BufReader, Read, Write},
     sync::{Arc, Mutex, MutexGuard, PoisonError, mpsc},
     thread,
@@ -19,13 +20,14 @@ use calibo_core::{
     problem::Observations,
     surrogate::{FitSeeds, Posterior, Prediction, Surrogate},
 };
+use calibo_engine::scratch::Scratch;
 use rand::RngExt;
 use serde::{Deserialize, Serialize, de::DeserializeOwned};
 use serde_json::{Value, json};
 
 use super::{
-    process::{Process, Scratch},
-    program::{Program, Word},
+    process::{self, Process, Streams},
+    program::{Environment, Program, Word},
 };
 
 const PROTOCOL: u32 = 1;
@@ -40,9 +42,9 @@ pub struct External {
     /// The project's files that it needs, such as its script. They are in the key, and copied to its scratch folder.
     #[serde(default)]
     files: Vec<String>,
-    /// Environment variables whose values are in the key.
+    /// Environment variables whose values are in the key. One that is given no value here is inherited.
     #[serde(default)]
-    env: Vec<String>,
+    env: Environment,
     /// Commands, such as `["python3", "--version"]`, whose output is in the key.
     #[serde(default)]
     tools: Vec<Vec<String>>,
@@ -86,6 +88,7 @@ struct Model {
 
 struct Link {
     process: Process,
+    _scratch: Scratch,
     /// A thread does the reading and writing, either of which may block for ever.
     requests: mpsc::Sender<String>,
     replies: mpsc::Receiver<io::Result<Vec<u8>>>,
@@ -99,7 +102,15 @@ fn lock<T>(shared: &Mutex<T>) -> MutexGuard<'_, T> {
 
 impl Link {
     fn open(program: &Program, timeout_seconds: f64) -> Result<Self> {
-        let mut process = Process::start(Scratch::new(program)?, &program.args, true)?;
+        let scratch = process::prepare(program)?;
+        let log = scratch.folder().join(".calibo-log");
+        let log = File::options()
+            .read(true)
+            .append(true)
+            .create(true)
+            .open(&log)
+            .map_err(|cause| Error::writing(&log, cause))?;
+        let mut process = Process::start(scratch.folder(), &program.args, &program.variables, log, Streams::Piped)?;
         let pipes = process.child.stdin.take().zip(process.child.stdout.take().map(BufReader::new));
         let (mut input, mut output) = pipes.ok_or_else(|| process.blame("has no pipes"))?;
         let (requests, asked) = mpsc::channel::<String>();
@@ -115,7 +126,7 @@ impl Link {
         thread::Builder::new()
             .spawn(converse)
             .map_err(|cause| Error::failure(format!("cannot start a thread: {cause}")))?;
-        let mut link = Self { process, requests, replies, timeout_seconds, fits: 0 };
+        let mut link = Self { process, _scratch: scratch, requests, replies, timeout_seconds, fits: 0 };
         match link.ask::<Greeting>(json!({ "request": "start", "protocol": PROTOCOL }))?.protocol {
             PROTOCOL => Ok(link),
             other => {

@@ -2,6 +2,7 @@
 
 pub(crate) mod command;
 pub(crate) mod external;
+pub(crate) mod layout;
 pub(crate) mod process;
 pub(crate) mod process_group;
 pub(crate) mod program;

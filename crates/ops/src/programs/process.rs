@@ -2,96 +2,85 @@
 
 use std::{
     fs::{self, File},
-    io::{self, Read, Seek, SeekFrom},
-    path::{Path, PathBuf},
+    io,
+    path::Path,
     process::{Child, Command, Stdio},
     thread,
     time::Duration,
 };
 
 use calibo_base::{Error, Result};
-use calibo_engine::scratch;
+use calibo_engine::{log, scratch::Scratch};
 
 use super::{process_group::ProcessGroup, program::Program};
 
-/// A folder with the program's files, and a log beside it.
-pub struct Scratch(scratch::Scratch);
-
-impl Scratch {
-    pub fn new(program: &Program) -> Result<Self> {
-        program.missing.clone().map_or(Ok(()), Err)?;
-        let scratch = Self(scratch::Scratch::new()?);
-        for (name, file) in &program.files {
-            scratch.write(name, &file.bytes)?;
-            let path = scratch.path(name);
-            fs::set_permissions(&path, file.permissions.clone()).map_err(|cause| Error::writing(&path, cause))?;
+/// Makes a scratch folder that holds the program's files.
+pub fn prepare(program: &Program) -> Result<Scratch> {
+    program.missing.clone().map_or(Ok(()), Err)?;
+    let scratch = Scratch::new()?;
+    for entry in &program.files {
+        for folder in entry.folders.iter().map(|name| scratch.folder().join(name)) {
+            fs::create_dir_all(&folder).map_err(|cause| Error::writing(&folder, cause))?;
         }
-        Ok(scratch)
+        for (name, file) in &entry.files {
+            file.blob.save(&scratch.folder().join(name), file.is_executable)?;
+        }
     }
+    Ok(scratch)
+}
 
-    pub fn path(&self, name: impl AsRef<Path>) -> PathBuf {
-        self.0.folder().join(name)
-    }
-
-    pub fn write(&self, name: &str, bytes: &[u8]) -> Result<()> {
-        let path = self.path(name);
-        fs::create_dir_all(path.parent().unwrap_or(&path))
-            .and_then(|()| fs::write(&path, bytes))
-            .map_err(|cause| Error::writing(&path, cause))
-    }
+/// Where a program's standard input and output lead. Its standard error always goes to the log.
+#[derive(Clone, Copy)]
+pub enum Streams {
+    Logged,
+    Piped,
 }
 
 pub struct Process {
     pub child: Child,
     pub group: ProcessGroup,
-    pub scratch: Scratch,
+    log: File,
     name: String,
 }
 
 impl Process {
-    /// Starts the program. If `is_piped`, its standard input and output are pipes. All other output goes to the log.
-    pub fn start(scratch: Scratch, args: &[String], is_piped: bool) -> Result<Self> {
+    /// Starts a program in `folder`, with `variables` set. `log` must be open for reading and appending.
+    pub fn start(
+        folder: &Path,
+        args: &[String],
+        variables: &[(String, String)],
+        log: File,
+        streams: Streams,
+    ) -> Result<Self> {
         let name = format!("`{}`", args.join(" "));
         let start = || {
             // A relative path is one of the program's own files, or else starts from the project's folder.
             let program = match Path::new(args.first().map_or("", String::as_str)) {
                 bare if bare.components().count() < 2 => bare.to_owned(),
-                path if scratch.path(path).exists() => scratch.path(path),
+                path if folder.join(path).exists() => folder.join(path),
                 path => std::path::absolute(path)?,
             };
+            let (input, output) = match streams {
+                Streams::Piped => (Stdio::piped(), Stdio::piped()),
+                Streams::Logged => (Stdio::null(), log.try_clone()?.into()),
+            };
             let mut command = Command::new(program);
-            let log = || scratch.0.file().as_file().try_clone();
-            let (input, output) =
-                if is_piped { (Stdio::piped(), Stdio::piped()) } else { (Stdio::null(), log()?.into()) };
-            command
-                .args(args.iter().skip(1))
-                .current_dir(scratch.0.folder())
-                .stdin(input)
-                .stdout(output)
-                .stderr(log()?);
-            ProcessGroup::start(&mut command, spawn)
+            command.args(args.iter().skip(1)).envs(variables.iter().cloned()).current_dir(folder);
+            ProcessGroup::start(command.stdin(input).stdout(output).stderr(log.try_clone()?), spawn)
         };
         let (child, group) = start().map_err(|cause| {
-            Error::failure(format!("cannot start {name}: {cause}"))
-                .hint("check `args`, and that the program is installed")
+            let cure = match cause.kind() {
+                io::ErrorKind::ArgumentListTooLong => "let the program list the folder inputs/PORT/ itself",
+                _ => "check `args`, and that the program is installed",
+            };
+            Error::failure(format!("cannot start {name}: {cause}")).hint(cure)
         })?;
-        Ok(Self { child, group, scratch, name })
-    }
-
-    /// The last `bytes` of the log.
-    pub fn log(&self, bytes: u64) -> String {
-        let mut tail = Vec::new();
-        let mut read = |mut file: File| {
-            file.seek(SeekFrom::Start(file.metadata()?.len().saturating_sub(bytes)))?;
-            file.take(bytes).read_to_end(&mut tail)
-        };
-        drop(self.scratch.0.file().reopen().and_then(&mut read));
-        String::from_utf8_lossy(&tail).into_owned()
+        Ok(Self { child, group, log, name })
     }
 
     /// Makes an error from the program's name, followed by `what` and the end of its log.
     pub fn blame(&self, what: impl std::fmt::Display) -> Error {
-        Error::failure(match self.log(1200).trim_end() {
+        Error::failure(match log::end(&self.log, 1200).unwrap_or_default().trim_end() {
             "" => format!("{} {what}", self.name),
             log => format!("{} {what}. Its output ends:\n{log}", self.name),
         })

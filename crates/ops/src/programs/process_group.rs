@@ -1,11 +1,17 @@
 //! A program together with every process that it starts. Only Unix has such groups; elsewhere it is the program alone.
 
+#[cfg(unix)]
+use std::{
+    collections::BTreeSet,
+    io::Write,
+    os::unix::process::CommandExt,
+    process::Stdio,
+    sync::{Mutex, PoisonError},
+};
 use std::{
     io,
     process::{Child, Command},
 };
-#[cfg(unix)]
-use std::{os::unix::process::CommandExt, process::Stdio};
 
 #[cfg(unix)]
 use nix::{
@@ -19,25 +25,17 @@ use nix::{
 #[cfg(unix)]
 pub struct ProcessGroup {
     id: Pid,
-    /// A shell that kills the group when its own input closes, which happens if calibo is killed.
-    guard: Child,
 }
 
 #[cfg(unix)]
 impl ProcessGroup {
     pub fn start(command: &mut Command, spawn: fn(&mut Command) -> io::Result<Child>) -> io::Result<(Child, Self)> {
-        // Adopt orphans. In a container nothing else may reap them, and ended ones would seem to run for ever.
-        #[cfg(target_os = "linux")]
-        nix::sys::prctl::set_child_subreaper(true)?;
-        // A placeholder founds the group, so that the guard knows the group's id before the program starts.
-        let mut founder = start_waiting("")?;
-        let id = Pid::from_raw(founder.id() as i32);
-        let started = start_waiting(&format!("kill -s KILL -- -{id}")).and_then(|mut guard| {
-            let child = spawn(command.process_group(id.as_raw())).inspect_err(|_| drop(guard.wait()))?;
-            Ok((child, Self { id, guard }))
-        });
-        drop(founder.wait());
-        started
+        // The guard must be there first, so that it hears of the group at once.
+        tell_guard(|_| false)?;
+        let child = spawn(command.process_group(0))?;
+        let id = Pid::from_raw(child.id() as i32);
+        drop(tell_guard(|groups| groups.insert(id)));
+        Ok((child, Self { id }))
     }
 
     /// Whether any process is left. The program itself must have been waited for.
@@ -48,8 +46,9 @@ impl ProcessGroup {
 
     pub fn end(&mut self, child: &mut Child) {
         let is_killed = killpg(self.id, Signal::SIGKILL).is_ok();
-        drop((child.kill(), child.wait(), self.guard.kill(), self.guard.wait()));
+        drop((child.kill(), child.wait()));
         self.collect((!is_killed).then_some(WaitPidFlag::WNOHANG));
+        drop(tell_guard(|groups| groups.remove(&self.id)));
     }
 
     fn collect(&self, flags: Option<WaitPidFlag>) {
@@ -58,12 +57,27 @@ impl ProcessGroup {
     }
 }
 
-/// Starts a shell in a group of its own, which runs `then` once its input closes.
+/// Changes the set of living groups. The guard is a shell that kills the groups on the last line that it has read once
+/// its input closes, which happens if calibo is killed.
 #[cfg(unix)]
-fn start_waiting(then: &str) -> io::Result<Child> {
-    let mut shell = Command::new("/bin/sh");
-    shell.args(["-c", &format!("read line; {then}")]).process_group(0);
-    shell.stdin(Stdio::piped()).stdout(Stdio::null()).stderr(Stdio::null()).spawn()
+fn tell_guard(change: impl FnOnce(&mut BTreeSet<Pid>) -> bool) -> io::Result<()> {
+    const SCRIPT: &str =
+        "groups=; while read line; do groups=$line; done; for id in $groups; do kill -s KILL -- -$id; done";
+    static GUARD: Mutex<(Option<Child>, BTreeSet<Pid>)> = Mutex::new((None, BTreeSet::new()));
+    let (guard, groups) = &mut *GUARD.lock().unwrap_or_else(PoisonError::into_inner);
+    if guard.is_none() {
+        // Adopt orphans. In a container nothing else may reap them, and ended ones would seem to run for ever.
+        #[cfg(target_os = "linux")]
+        nix::sys::prctl::set_child_subreaper(true)?;
+        let mut shell = Command::new("/bin/sh");
+        shell.args(["-c", SCRIPT]).current_dir("/").process_group(0);
+        *guard = Some(shell.stdin(Stdio::piped()).stdout(Stdio::null()).stderr(Stdio::null()).spawn()?);
+    }
+    if !change(groups) {
+        return Ok(());
+    }
+    let line: String = groups.iter().map(|id| format!("{id} ")).chain(["\n".to_owned()]).collect();
+    guard.iter_mut().flat_map(|guard| &mut guard.stdin).try_for_each(|input| input.write_all(line.as_bytes()))
 }
 
 #[cfg(not(unix))]

@@ -2,20 +2,19 @@
 
 use std::{
     collections::BTreeMap,
-    fs::{self, Permissions},
+    io,
     path::{Component, Path},
     process::{Command, Stdio},
     sync::{Arc, Mutex, PoisonError},
 };
 
 use calibo_base::{Error, Result, settings::require};
+use calibo_engine::{snapshot::Snapshot, tree::Tree};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-const MAX_CODE_BYTES: u64 = 1 << 30;
-
 /// An argument. `"${n}"` keeps the type of `n`, so it may be a number.
-#[derive(Serialize, Deserialize, JsonSchema)]
+#[derive(Clone, Serialize, Deserialize, JsonSchema)]
 #[serde(untagged, expecting = "expected a text, a number or a boolean")]
 pub enum Word {
     Text(String),
@@ -33,17 +32,46 @@ impl Word {
     }
 }
 
-/// A file as it was when the run began.
-pub struct Snapshot {
-    pub bytes: Vec<u8>,
-    pub permissions: Permissions,
-    digest: String,
+/// Environment variables: a list of `NAME` or `NAME=VALUE`, or a table of values. It is stored as the list.
+#[derive(Clone, Serialize, Deserialize, JsonSchema)]
+#[serde(untagged, expecting = "expected a list of names, or a table of values", into = "Vec<String>")]
+#[schemars(!into)]
+pub enum Environment {
+    List(Vec<String>),
+    Table(BTreeMap<String, Word>),
+}
+
+impl Default for Environment {
+    fn default() -> Self {
+        Self::List(Vec::new())
+    }
+}
+
+impl From<Environment> for Vec<String> {
+    fn from(environment: Environment) -> Self {
+        match environment {
+            Environment::List(entries) => entries,
+            Environment::Table(values) => {
+                values.iter().map(|(name, value)| format!("{name}={}", value.text())).collect()
+            }
+        }
+    }
+}
+
+/// What one entry of `files` stood for when the run began.
+pub struct Files {
+    pub files: Vec<(String, Snapshot)>,
+    pub folders: Vec<String>,
+    /// Whether the entry is a folder or a glob.
+    is_tree: bool,
 }
 
 pub struct Program {
     pub args: Vec<String>,
-    /// The files that are copied to its scratch folder. They are snapshots, so an edit during the run has no effect.
-    pub files: Vec<(String, Arc<Snapshot>)>,
+    /// The environment variables that are given values.
+    pub variables: Vec<(String, String)>,
+    /// The files that are copied to its scratch folder.
+    pub files: Vec<Arc<Files>>,
     /// The digest of each file and variable, and what each tool printed. The operation puts these among its settings.
     pub found: BTreeMap<String, String>,
     /// The first of those files and tools that this machine lacks.
@@ -51,26 +79,41 @@ pub struct Program {
 }
 
 impl Program {
-    pub fn new(args: &[Word], files: &[String], env: &[String], tools: &[Vec<String>]) -> Result<Self> {
-        static FILES: Mutex<BTreeMap<String, Result<Arc<Snapshot>>>> = Mutex::new(BTreeMap::new());
+    pub fn new(args: &[Word], files: &[String], env: &Environment, tools: &[Vec<String>]) -> Result<Self> {
+        static FILES: Mutex<BTreeMap<String, Result<Arc<Files>>>> = Mutex::new(BTreeMap::new());
         static TOOLS: Mutex<BTreeMap<Vec<String>, Result<String>>> = Mutex::new(BTreeMap::new());
         require("args", !args.is_empty(), "name a program")?;
         let args = args.iter().map(Word::text).collect();
-        let mut program = Self { args, files: Vec::new(), found: BTreeMap::new(), missing: None };
-        for file in files {
-            check_inside("files", file)?;
-            match once(&FILES, file, || snapshot(file)) {
-                Ok(snapshot) => {
-                    program.found.insert(file.clone(), snapshot.digest.clone());
-                    program.files.push((file.clone(), snapshot));
+        let mut program =
+            Self { args, variables: Vec::new(), files: Vec::new(), found: BTreeMap::new(), missing: None };
+        for entry in files {
+            check_inside("files", entry)?;
+            match once(&FILES, entry, || snapshot(entry)) {
+                Ok(entry) => {
+                    for (name, file) in &entry.files {
+                        let mark = if entry.is_tree && file.is_executable { " +x" } else { "" };
+                        program.found.insert(name.clone(), format!("{}{mark}", &file.blob.digest.to_string()[..32]));
+                    }
+                    program.files.push(entry);
                 }
                 Err(error) => drop(program.missing.get_or_insert(error.under("files"))),
             }
         }
-        // Only a digest is kept, because a value may be a secret and settings are written to the manifest.
-        let value =
-            |name: &String| std::env::var_os(name).map_or("unset".to_owned(), |value| digest(value.as_encoded_bytes()));
-        program.found.extend(env.iter().map(|name| (format!("${name}"), value(name))));
+        for entry in Vec::from(env.clone()) {
+            require(
+                "env",
+                !entry.is_empty() && !entry.starts_with('=') && !entry.contains('\0'),
+                "name its variables",
+            )?;
+            if let Some((name, value)) = entry.split_once('=') {
+                program.variables.push((name.to_owned(), value.to_owned()));
+            } else {
+                // Only a digest is kept, because a value may be a secret and settings are written to the manifest.
+                let value =
+                    std::env::var_os(&entry).map_or("unset".to_owned(), |value| digest(value.as_encoded_bytes()));
+                program.found.insert(format!("${entry}"), value);
+            }
+        }
         for tool in tools {
             require("tools", !tool.is_empty(), "not hold an empty command")?;
             match once(&TOOLS, tool, || version(tool)) {
@@ -101,16 +144,23 @@ fn digest(bytes: &[u8]) -> String {
     blake3::hash(bytes).to_hex()[..32].to_owned()
 }
 
-fn snapshot(file: &str) -> Result<Arc<Snapshot>> {
-    let failed = |cause| Error::reading(Path::new(file), cause).hint("paths start from the folder of pipeline.toml");
-    let metadata = fs::metadata(file).map_err(failed)?;
-    require(
-        "files",
-        metadata.is_file() && metadata.len() <= MAX_CODE_BYTES,
-        &format!("hold files of at most 1 GiB, unlike {file}"),
-    )?;
-    let bytes = fs::read(file).map_err(failed)?;
-    Ok(Arc::new(Snapshot { digest: digest(&bytes), bytes, permissions: metadata.permissions() }))
+fn snapshot(entry: &str) -> Result<Arc<Files>> {
+    let absent = |name: &str| {
+        Error::reading(Path::new(name), io::Error::other("there is no such file"))
+            .hint("paths start from the folder of pipeline.toml")
+    };
+    let project = Tree::at(Path::new(""));
+    let mut paths = project.matching(entry)?;
+    if paths.is_empty() {
+        return Err(absent(entry));
+    }
+    let mut files = Vec::new();
+    for name in paths.iter().map(|path| project.files(path)).collect::<Result<Vec<_>>>()?.concat() {
+        let file = Snapshot::of(Path::new(&name))?.ok_or_else(|| absent(&name))?;
+        files.push((name, file));
+    }
+    paths.retain(|path| Path::new(path).is_dir());
+    Ok(Arc::new(Files { files, folders: paths, is_tree: !Path::new(entry).is_file() }))
 }
 
 fn version(tool: &[String]) -> Result<String> {

@@ -57,6 +57,8 @@ impl Bo {
     ) -> Result<Selected<dyn Operation>> {
         let surrogate = surrogates.select(&self.surrogate).map_err(|error| error.under("surrogate"))?;
         let acquisition = acquisitions.select(&self.acquisition).map_err(|error| error.under("acquisition"))?;
+        let observations = self.start_rows.saturating_add(self.steps);
+        surrogate.component.check_size(observations).map_err(|error| error.under("steps"))?;
         (self.surrogate, self.acquisition) = (surrogate.settings, acquisition.settings);
         let mut search = PoolSearch::default();
         search.start = Start::Random(self.start_rows);

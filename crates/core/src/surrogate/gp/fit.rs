@@ -82,6 +82,10 @@ impl Surrogate for Gp {
     fn fit(&self, data: &Observations, _: FitSeeds) -> Result<Box<dyn Posterior>> {
         Ok(Box::new(GpPosterior::new(self.hyperparameters(data)?, data)?))
     }
+
+    fn check_size(&self, observations: usize) -> Result<()> {
+        check_size(observations)
+    }
 }
 
 impl Gp {
@@ -91,7 +95,7 @@ impl Gp {
         if let Some(most) = self.most_fitted.filter(|&most| data.count() > most) {
             return self.hyperparameters(&data.select(&Vec::from_iter((0..most).map(|i| i * data.count() / most))));
         }
-        check_size(data)?;
+        check_size(data.count())?;
         let lengthscales = match self.lengthscales {
             Lengthscales::Shared => 1,
             Lengthscales::PerInput => data.x().dim(),

@@ -22,11 +22,11 @@ use crate::{
 /// Time grows with the cube of the observations, and memory with the square.
 const MAX_OBSERVATIONS: usize = 5000;
 
-pub(super) fn check_size(data: &Observations) -> Result<()> {
-    if data.count() <= MAX_OBSERVATIONS {
+pub(super) fn check_size(observations: usize) -> Result<()> {
+    if observations <= MAX_OBSERVATIONS {
         return Ok(());
     }
-    let message = format!("the GP takes at most {MAX_OBSERVATIONS} observations, not {}", data.count());
+    let message = format!("the GP takes at most {MAX_OBSERVATIONS} observations, not {observations}");
     Err(Error::input(message).hint("fit it on a sample of the rows, or choose another surrogate"))
 }
 
@@ -42,7 +42,7 @@ pub struct GpPosterior {
 impl GpPosterior {
     /// Conditions the prior that `hyper` describes on `data`.
     pub fn new(hyper: Hyperparameters, data: &Observations) -> Result<Self> {
-        check_size(data)?;
+        check_size(data.count())?;
         hyper.check(data.x().dim())?;
         let Some(Factored { factor, alpha, .. }) = Likelihood::new(data, hyper.lengthscales.len()).factor(&hyper)
         else {
@@ -141,9 +141,9 @@ impl GpPosterior {
                     norm = each!(i in WIDTH => row[i].mul_add_precise(row[i], norm[i]));
                 }
             }
-            for i in 0..WIDTH {
-                products.extend_from_slice(product.0[0][i].as_slice());
-                norms.extend_from_slice(norm[i].as_slice());
+            for (product, norm) in product.0[0].iter().zip(&norm) {
+                products.extend_from_slice(product.as_slice());
+                norms.extend_from_slice(norm.as_slice());
             }
         }
         products.truncate(points.count());

@@ -121,6 +121,10 @@ impl Recalibrator {
 }
 
 impl Surrogate for Recalibrator {
+    fn check_size(&self, observations: usize) -> Result<()> {
+        self.inner.check_size(observations)
+    }
+
     fn fit(&self, data: &Observations, seeds: FitSeeds) -> Result<Box<dyn Posterior>> {
         let earlier_map = self.earlier_map(data, seeds)?;
         let fitted = Fitted { earlier_map, ..self.cross_validate(data, seeds)? };

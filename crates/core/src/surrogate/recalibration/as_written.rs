@@ -49,6 +49,10 @@ struct Recalibrator {
 }
 
 impl Surrogate for Recalibrator {
+    fn check_size(&self, observations: usize) -> Result<()> {
+        self.inner.check_size(observations)
+    }
+
     fn fit(&self, data: &Observations, seeds: FitSeeds) -> Result<Box<dyn Posterior>> {
         let rows = data.count();
         let mut quantiles = Vec::new();

@@ -1,0 +1,86 @@
+//! Puts a command's inputs in its folder, and their paths in its arguments.
+
+use std::{
+    collections::{BTreeMap, BTreeSet},
+    fs,
+    path::Path,
+};
+
+use calibo_base::{Error, Result};
+use calibo_engine::operation::{Input, Inputs};
+use calibo_table::csv;
+use serde_json::{Map, Value};
+
+use super::program::check_inside;
+use crate::table_files;
+
+pub const FOLDER: &str = "inputs";
+/// The names under which calibo's own operations store tables in its binary format.
+const BINARY_TABLES: [&str; 5] = ["table.bin", "pool.bin", "test.bin", "records.bin", "setting.bin"];
+
+/// Writes each port's files as `inputs/PORT/N/NAME` and their coordinates as `inputs/PORT.json`. Returns what each
+/// placeholder stands for: `{PORT}` for the files, and `{PORT/}` for their folders.
+pub fn lay_out(inputs: &Inputs, scratch: &Path) -> Result<BTreeMap<String, Vec<String>>> {
+    let mut placeholders = BTreeMap::new();
+    let make = |folder: &Path| fs::create_dir_all(folder).map_err(|cause| Error::writing(folder, cause));
+    for port in inputs.ports() {
+        check_inside("inputs", port)?;
+        make(&scratch.join(FOLDER).join(port))?;
+        let (mut paths, mut folders, mut coordinates) = (Vec::new(), Vec::new(), Vec::new());
+        for (index, input) in inputs.many(port).enumerate() {
+            let folder = format!("{FOLDER}/{port}/{index}");
+            make(&scratch.join(&folder))?;
+            for name in input.names() {
+                check_inside("inputs", name)?;
+                paths.push(format!("{folder}/{}", copy(input, name, &scratch.join(&folder))?));
+            }
+            folders.push(folder);
+            let own = input.coordinates();
+            let values = own.axes().map(|axis| (axis.to_owned(), own.get(axis).map(ToString::to_string).into()));
+            coordinates.push(values.collect::<Map<_, _>>());
+        }
+        write(&scratch.join(format!("{FOLDER}/{port}.json")), Value::from(coordinates).to_string().as_bytes())?;
+        placeholders.insert(format!("{{{port}}}"), paths);
+        placeholders.insert(format!("{{{port}/}}"), folders);
+    }
+    Ok(placeholders)
+}
+
+/// Copies a file into `folder`, and returns its name there. calibo's own tables reach a program as plain CSV: without
+/// its binary format, and without the apostrophes that keep a spreadsheet from running a cell.
+fn copy(input: &dyn Input, name: &str, folder: &Path) -> Result<String> {
+    let is_escaped = name == "table.csv" && input.read(name).is_ok_and(|bytes| bytes.contains(&b'\''));
+    let is_own = is_escaped || BINARY_TABLES.contains(&name);
+    match is_own.then(|| table_files::decode(name, || input.read(name), name)).flatten() {
+        Some(Ok(table)) => {
+            let name = name.replace(".bin", ".csv");
+            write(&folder.join(&name), &csv::write_plain(&table)?).map(|()| name)
+        }
+        _ => input.copy_to(name, &folder.join(name)).map(|()| name.to_owned()),
+    }
+}
+
+fn write(path: &Path, bytes: &[u8]) -> Result<()> {
+    fs::write(path, bytes).map_err(|cause| Error::writing(path, cause))
+}
+
+/// The arguments that `arg` stands for: one for each path of the ports that it names in braces. A port with one file
+/// is repeated, and ports with several are paired in order.
+pub fn fill_in(arg: &str, paths: &BTreeMap<String, Vec<String>>) -> Result<Vec<String>> {
+    let mut pieces = Vec::<(&str, &[String])>::new();
+    let mut rest = arg;
+    while let Some((at, (mark, paths))) = paths.iter().filter_map(|port| Some((rest.find(port.0)?, port))).min() {
+        pieces.push((&rest[..at], paths));
+        rest = &rest[at + mark.len()..];
+    }
+    let counts: BTreeSet<usize> = pieces.iter().map(|(_, paths)| paths.len()).filter(|&count| count != 1).collect();
+    if counts.len() > 1 {
+        let cause =
+            format!("the inputs in the argument `{arg}` have different numbers of files, so they cannot be paired");
+        return Err(Error::input(cause).hint("give each input an argument of its own"));
+    }
+    let filled = |index: usize| {
+        pieces.iter().flat_map(|(text, paths)| [*text, &paths[index % paths.len()]]).chain([rest]).collect()
+    };
+    Ok((0..counts.first().copied().unwrap_or(1)).map(filled).collect())
+}
