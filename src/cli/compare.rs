@@ -101,7 +101,7 @@ fn replay(project: &Project, folder: &Path) -> Result<Reply> {
         deadline: None,
         on_progress: &progress::display(),
     };
-    let summary = repro::repro(&ledger, Mode::default(), &control, None)?;
+    let summary = repro::repro(&ledger, Forecast::new(&ledger, &|_| false), Mode::default(), &control, None)?;
     summary
         .publication
         .edited

@@ -84,11 +84,11 @@ impl Repro {
             let total = format!("{} may run, {} cached.\n", counted(summary.total.ran, "task"), summary.total.cached);
             return Reply::new(stage_table(&plan, &summary, "may run") + &total, summary);
         }
-        drop(forecast);
         let interrupted = progress::watch_for_interrupt();
         let deadline = self.time.and_then(|time| start.checked_add(time));
         let summary = repro::repro(
             &ledger,
+            forecast,
             mode,
             &Control {
                 machine: Machine { keep_failed: self.keep_failed, ..project.machine() },

@@ -7,6 +7,13 @@ use crate::{
     support::{BINARY, Output, Project},
 };
 
+/// The released study with its runs computed anew, since their last bits have changed. The rest can be carried.
+fn with_current_runs() -> Project {
+    let project = released();
+    project.ok("repro metrics");
+    project
+}
+
 /// With `DRIFT` set, the study's commands give other bytes under the same key.
 fn drifting(project: &Project, arguments: &str) -> Output {
     Output::of(project.command(BINARY).args(arguments.split(' ')).env("DRIFT", "3").spawn().unwrap())
@@ -18,7 +25,7 @@ fn class(reply: &Value, name: &str) -> Value {
 
 #[test]
 fn what_agrees_is_carried_on_the_record_with_or_without_a_cache() {
-    for project in [released(), released().without_cache()] {
+    for project in [with_current_runs(), with_current_runs().without_cache()] {
         let numbers = || project.files(&["results/default/whole.csv", "results/default/runs.parquet"]);
         let before = numbers();
         project.run("audit").exits(1).says("the code changed").says("calibo carry");
@@ -26,13 +33,13 @@ fn what_agrees_is_carried_on_the_record_with_or_without_a_cache() {
         let reply = project.json("carry --sample 10");
         let commands = class(&reply, "command");
         assert_eq!([&commands["tasks"], &commands["checked"], &reply["differed"], &reply["stale"]], [30, 10, 0, 0]);
-        assert_eq!([&commands["bound"], &class(&reply, "bo(rf, ucb)")["bound"]], [0.3, 0.0]);
+        assert_eq!([&commands["bound"], &class(&reply, "concat")["bound"]], [0.3, 0.0]);
         assert!(numbers() == before);
 
         let published = project.published();
         let clone = Project::holding(&project.files(&[""])).without_cache();
         for copy in [&project, &clone] {
-            copy.ok("audit --recompute 8").says("43 carried and 0 stale").says("command 10 of 30");
+            copy.ok("audit --recompute 8").says("32 carried and 0 stale").says("command 10 of 30");
             copy.ok("status --check");
             copy.ok("show counts[n=7]").says("10 of the 30 tasks of command");
             copy.ok("carry").says("nothing to carry");
@@ -52,14 +59,14 @@ fn what_agrees_is_carried_on_the_record_with_or_without_a_cache() {
 
 #[test]
 fn a_class_that_differs_stays_stale_and_the_value_is_shown() {
-    let project = released();
+    let project = with_current_runs();
     let reply = drifting(&project, "carry --sample 30 --json").exits(1).json();
     let commands = class(&reply, "command");
     assert_eq!([&commands["differed"], &reply["differed"]], [29, 29]);
     assert!(
         commands["difference"].as_str().unwrap().starts_with("counts[n=1]: in count.csv, `count` of row 1 was 2, is 3")
     );
-    assert!(commands["carried"] == false && class(&reply, "bo(gp, ei)")["carried"] == true);
+    assert!(commands["carried"] == false && class(&reply, "concat")["carried"] == true);
     project.run("audit").exits(1).says("PROBLEM: results/default: counts (30)");
     // The cache has seen the difference, so no smaller sample can miss it.
     project.run("carry --sample 1").exits(1).says("refused");
@@ -78,14 +85,25 @@ fn changed_parameters_and_data_are_never_carried() {
 #[test]
 fn only_the_targets_are_carried() {
     let project = released().without_cache();
-    assert_eq!(project.json("carry metrics")["carried"], 11);
-    project.ok("status metrics --check");
-    project.run("status whole --check").exits(1);
+    assert_eq!(project.json("carry whole")["carried"], 31);
+    project.ok("status whole --check");
+    project.run("status splits --check").exits(1);
+}
+
+#[test]
+fn runs_whose_arithmetic_has_changed_are_refused_with_or_without_their_traces() {
+    for (project, words) in
+        [(released(), "in records.bin, `sharpness` of row 1 was"), (released().without_cache(), "but metrics has")]
+    {
+        let reply = project.run("carry --json").exits(1).says(words).json();
+        assert!(class(&reply, "bo(gp, ei)")["differed"] == 2 && class(&reply, "synthetic_split")["carried"] == true);
+        assert!(!reply.to_string().contains(char::REPLACEMENT_CHARACTER));
+    }
 }
 
 #[test]
 fn a_carried_result_survives_new_neighbours_a_new_name_and_an_override() {
-    let project = released();
+    let project = with_current_runs();
     project.ok("carry --sample 3");
     project.edit("pipeline.toml", "count = 30", "count = 31");
     assert_eq!(project.ran("repro whole"), "counts:1 whole:1");
@@ -95,12 +113,12 @@ fn a_carried_result_survives_new_neighbours_a_new_name_and_an_override() {
     assert_eq!(project.ran("repro whole --set stages.tallies.matrix.n=[3,4] --tag few"), "whole:1");
     project.ok("export whole --out carried.calibo");
     let project = project.without_cache();
-    assert_eq!(project.json("audit")["tasks"]["carried"], 11 + 20 + 2);
+    assert_eq!(project.json("audit")["tasks"]["carried"], 20 + 1);
 }
 
 #[test]
 fn a_carried_task_that_later_differs_withdraws_its_class() {
-    let project = released().without_cache();
+    let project = with_current_runs().without_cache();
     project.ok("carry --sample 2");
     let project = project.without_cache();
     let needs_bytes = "[stages.one]\nop = 'concat'\ninputs.tables = { stage = 'counts', where.n = 5 }\n";

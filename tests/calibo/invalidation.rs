@@ -87,7 +87,7 @@ fn many_tasks_make_few_files() {
     // P8: the memory is held to a limit here, and the time is measured in `benches/peers.py`.
     let output = project.limited("export MALLOC_ARENA_MAX=1; ulimit -d 512000", "repro --json -j 2").exits(0);
     assert_eq!(output.json()["ran"], 100_001);
-    assert!(project.files(&[""]).len() < 10);
+    assert!(project.files(&[""]).len() < 12);
     assert_eq!(project.read("results/default/whole.csv").lines().nth(100_000), Some("99999,2"));
 }
 

@@ -165,7 +165,10 @@ fn assert_one_helper_and_no_orphan(project: &Project) {
 
 #[test]
 fn one_process_serves_a_whole_run() {
-    let project = model(r#"echo '{"mean": [0, 0, 0], "sd": [1, 1, 1]}'"#);
+    // It is asked about the whole table, and about each pick.
+    let project = model(
+        r#"case $request in *],*) echo '{"mean": [0, 0, 0], "sd": [1, 1, 1]}';; *) echo '{"mean": [0], "sd": [1]}';; esac"#,
+    );
     let rmse = project.json(RUN)["rmse"].as_f64().unwrap();
     assert!((rmse - (98.0f64 / 3.0).sqrt()).abs() < 1e-12);
     assert_one_helper_and_no_orphan(&project);

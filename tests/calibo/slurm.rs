@@ -123,9 +123,10 @@ fn mock(project: &Project, first: &str, tamper: &str) -> Command {
         r#"echo "$@" >> submissions
         while [ "$1" != --chdir ]; do case $1 in --array=*) last=${{1#*-*-*-}};; esac; shift; done
         [ "$last" = 0 ] || exit 9
-        folder=$2; shift 2; {tamper}
+        folder=$2; shift 2
         run() {{ SLURM_ARRAY_TASK_ID=0 sh "$@" || true; }}
         [ -e refused ] || {{ touch refused; {first}; }}
+        {tamper}
         run "$@""#
     );
     for (name, script) in

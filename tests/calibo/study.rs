@@ -8,6 +8,8 @@ use crate::support::{Project, records, repository};
 #[test]
 fn a_second_run_does_nothing() {
     let project = Project::finished();
+    // In this copy the packs have new times, so the first run makes the index anew.
+    project.ok("repro table7");
     let before = project.files(&[""]);
     let summary = project.json("repro all");
     assert_eq!([&summary["ran"], &summary["failed"], &summary["committed"]], [0, 0, 0]);

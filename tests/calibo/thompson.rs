@@ -84,6 +84,6 @@ fn the_others_draw_one_member_or_independent_normals() {
         check_moments(&independent, &prediction.mean, |i, j| Some(if i == j { prediction.sd[i] } else { 0.0 }));
         let plain = sample(json!({ "name": "ts", "draw": "independent", "sd": "plain" }));
         check_moments(&plain, &prediction.mean, |i, j| Some(if i == j { prediction.sd[i].powi(2) } else { 0.0 }));
-        assert_eq!(sample(json!("ts")), if name == "de" { joint } else { independent }, "{name}");
+        assert_eq!(sample(json!("ts")), if ["de", "rf"].contains(&name) { joint } else { independent }, "{name}");
     }
 }

@@ -161,7 +161,7 @@ fn the_page_and_its_twin_have_no_broken_link_and_no_missing_image() {
         }
     }
     assert!(!page.contains("src=") && page.find("Verdicts</h2>") < page.find("<table>"));
-    assert_eq!([page.matches("role='img'").count(), twin.matches("\n![").count()], [18; 2]);
+    assert_eq!([page.matches("role='img'").count(), twin.matches("\n![").count()], [21; 2]);
     let sections: Vec<&str> =
         page.split("<section").skip(1).filter_map(|rest| rest.split("</section>").next()).collect();
     assert!(

@@ -6,6 +6,8 @@ use rand::SeedableRng;
 use rand_chacha::ChaCha8Rng;
 use serde::{Deserialize, Deserializer, Serialize, Serializer, de};
 
+const ENCODES: &str = "only a sequence of unknown length fails to encode";
+
 /// A hash that identifies some bytes. It is hexadecimal in text, and 32 bytes in binary formats.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub struct Digest(pub [u8; 32]);
@@ -17,7 +19,8 @@ impl Digest {
 
     /// The digest of a value's encoding, which gives every list its length and every variant a tag.
     pub fn of(value: &impl Serialize) -> Self {
-        Self::of_bytes(&encode(value))
+        // Most values fit in this much room, which saves growing a list several times.
+        Self::of_bytes(&postcard::to_extend(value, Vec::with_capacity(512)).expect(ENCODES))
     }
 
     /// A random stream that depends on this digest alone.
@@ -32,7 +35,7 @@ impl Digest {
 }
 
 pub fn encode(value: &impl Serialize) -> Vec<u8> {
-    postcard::to_stdvec(value).expect("only a sequence of unknown length fails to encode")
+    postcard::to_stdvec(value).expect(ENCODES)
 }
 
 impl fmt::Display for Digest {

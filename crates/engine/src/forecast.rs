@@ -43,7 +43,8 @@ impl Forecast {
             }
             let recipe = ledger.recipe(id, &outputs);
             keys[id] = recipe.as_ref().map(Recipe::key);
-            outputs[id] = recipe.filter(|_| !force(id)).and_then(|recipe| ledger.find(id, &recipe));
+            let sought = recipe.zip(keys[id]).filter(|_| !force(id));
+            outputs[id] = sought.and_then(|(recipe, key)| ledger.find_keyed(id, &recipe, key));
             let lacks_a_file = |known: &TaskOutput| {
                 !known.is_whole
                     && (tasks[id].pin.is_some()
@@ -75,6 +76,10 @@ impl Forecast {
             .zip(&prospects)
             .map(|(key, &prospect)| prospect != Prospect::Stays && key.is_some_and(|key| !seen.insert(key)));
         Self { repeats: repeats.collect(), outputs, prospects }
+    }
+
+    pub fn is_idle(&self) -> bool {
+        self.prospects.iter().all(|&prospect| prospect == Prospect::Stays)
     }
 
     pub fn may_run(&self, id: TaskId) -> bool {

@@ -275,8 +275,17 @@ impl<'a> Ledger<'a> {
 
     /// The result of `recipe`, from the cache or from committed results.
     pub fn find(&self, id: TaskId, recipe: &Recipe) -> Option<TaskOutput> {
+        self.find_keyed(id, recipe, recipe.key())
+    }
+
+    /// Like `find`, for a caller that has the recipe's key already.
+    pub fn find_keyed(&self, id: TaskId, recipe: &Recipe, key: Digest) -> Option<TaskOutput> {
+        let stored = self.stored(key);
+        if stored.is_some() && !self.committed.has_carries() {
+            return stored;
+        }
         // A carried result stays carried if the cache agrees. Otherwise running a sample would change the manifest.
-        match (self.stored(recipe.key()), self.find_committed(id, recipe)) {
+        match (stored, self.find_committed(id, recipe)) {
             (Some(stored), Some(committed)) if stored.digest == committed.digest => {
                 Some(TaskOutput { carried: committed.carried, ..stored })
             }

@@ -85,14 +85,23 @@ pub fn dry_run(ledger: &Ledger, forecast: &Forecast) -> Summary {
 }
 
 /// Runs the tasks that are out of date, on Slurm if `cluster` is given, and then publishes or pins the results.
-pub fn repro(ledger: &Ledger, mode: Mode, control: &Control, cluster: Option<&slurm::Settings>) -> Result<Summary> {
+/// `forecast` must be that of `ledger` and `mode`.
+pub fn repro(
+    ledger: &Ledger,
+    forecast: Forecast,
+    mode: Mode,
+    control: &Control,
+    cluster: Option<&slurm::Settings>,
+) -> Result<Summary> {
     let plan = ledger.plan;
     ledger.require_available()?;
     scratch::sweep();
     let forced = mode.forced(plan);
-    let Execution { outputs, mut ran, mut failures } = match cluster {
-        Some(settings) => slurm::execute(ledger, &forced, settings, control)?,
-        None => execute(ledger, &|id| forced[id], control)?,
+    let idle = Some(forecast).filter(Forecast::is_idle);
+    let Execution { outputs, mut ran, mut failures } = match (idle, cluster) {
+        (_, Some(settings)) => slurm::execute(ledger, &forced, settings, control)?,
+        (Some(forecast), None) => Execution { outputs: forecast.outputs, ..Execution::default() },
+        (None, None) => execute(ledger, &|id| forced[id], control)?,
     };
     ran.sort_unstable();
     failures.sort_by_key(|(id, _)| *id);
@@ -146,7 +155,7 @@ mod tests {
 
     use serde::{Deserialize, Serialize};
 
-    use super::{Control, Mode, Plan, Store, Summary, ledger, repro};
+    use super::{Control, Forecast, Mode, Plan, Store, Summary, ledger, repro};
     use crate::{
         code::{Fingerprints, Operations},
         operation::{Artifact, Inputs, Operation, Port},
@@ -205,7 +214,8 @@ mod tests {
             deadline: None,
             on_progress: &drop,
         };
-        repro(&ledger(&plan, &store, Mode::default()).unwrap(), Mode::default(), &control, None).unwrap()
+        let ledger = ledger(&plan, &store, Mode::default()).unwrap();
+        repro(&ledger, Forecast::new(&ledger, &|_| false), Mode::default(), &control, None).unwrap()
     }
 
     #[test]

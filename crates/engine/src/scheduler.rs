@@ -77,10 +77,12 @@ pub fn execute(ledger: &Ledger, force: &(dyn Fn(TaskId) -> bool + Sync), control
     // A task may turn out to need an input of which only the digest is known. The next round computes that input.
     loop {
         let force = |id: TaskId| force(id) && execution.outputs.get(id).is_none_or(Option::is_none);
-        let Forecast { outputs, prospects, .. } = Forecast::new(ledger, &force);
-        if prospects.iter().all(|&prospect| prospect == Prospect::Stays) {
-            return Ok(Execution { outputs, ..execution });
+        let forecast = Forecast::new(ledger, &force);
+        if forecast.is_idle() {
+            return Ok(Execution { outputs: forecast.outputs, ..execution });
         }
+        let Forecast { prospects, outputs, .. } = forecast;
+        drop(outputs);
         let round = Round::new(ledger, &prospects, &force, control.deadline.is_some()).run(control)?;
         let is_stuck = round.ran.is_empty();
         execution = Execution { ran: [execution.ran, round.ran].concat(), ..round };

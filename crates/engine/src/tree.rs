@@ -52,7 +52,8 @@ impl<'a> Tree<'a> {
             let path = entry.as_ref().map_or_else(|cause| cause.path().unwrap_or(&top), DirEntry::path);
             let relative = path.strip_prefix(&top).unwrap_or(path);
             let name = folder.to_owned() + &with_slashes(relative);
-            if pattern.matches_with(&name, AS_IN_A_SHELL) && (!glob.ends_with('/') || path.is_dir()) {
+            // A top folder that is missing comes as an error, and is no match.
+            if path != top && pattern.matches_with(&name, AS_IN_A_SHELL) && (!glob.ends_with('/') || path.is_dir()) {
                 found.push(accept(name, path, found.len())?);
             }
         }

@@ -36,19 +36,26 @@ impl Job {
         ledger.plan.tasks[self.id].resources.within(machine.capacity)
     }
 
-    /// Describes the task, and stores the listings that its record will refer to.
-    pub fn order(&self, ledger: &Ledger, machine: Machine) -> Result<Order> {
-        let task = &ledger.plan.tasks[self.id];
-        ledger.store.put_code(&task.code)?;
+    /// The listing of the task's input files, if it reads a folder or a glob.
+    fn data_listing(&self, ledger: &Ledger) -> Option<Blob> {
         let reads_a_tree = ledger.data_of(self.id).any(|(source, data)| data.is_folder || source.glob.is_some());
-        let listing = reads_a_tree.then(|| Blob::held(encode(&ledger.data_read_by([self.id]))));
-        listing.clone().map_or(Ok(()), |listing| ledger.store.put_blob(listing))?;
+        reads_a_tree.then(|| Blob::held(encode(&ledger.data_read_by([self.id]))))
+    }
+
+    /// Stores the listings of code and data that the task's record refers to.
+    pub fn store_listings(&self, ledger: &Ledger) -> Result<()> {
+        ledger.store.put_code(&ledger.plan.tasks[self.id].code)?;
+        self.data_listing(ledger).map_or(Ok(()), |listing| ledger.store.put_blob(listing))
+    }
+
+    pub fn order(&self, ledger: &Ledger, machine: Machine) -> Order {
+        let task = &ledger.plan.tasks[self.id];
         let mut contents = self.inputs.iter();
         let input_files = task.inputs.iter().map(|connection| {
             let sources = connection.sources.iter().zip(&mut contents);
             sources.map(|(source, contents)| files_of(ledger, source, contents, connection.gathers)).collect()
         });
-        Ok(Order {
+        Order {
             inputs: input_files.collect(),
             recipe: self.recipe.clone(),
             stage: ledger.plan.stage_of(self.id).name.clone(),
@@ -57,14 +64,15 @@ impl Job {
             supersedes: ledger.store.outcome(self.recipe.key()).map_or(0, |earlier| earlier.finished),
             resources: self.resources(ledger, machine),
             keep_failed: machine.keep_failed,
-            data: listing.map(|listing| listing.digest),
-        })
+            data: self.data_listing(ledger).map(|listing| listing.digest),
+        }
     }
 
     pub fn run(self, ledger: &Ledger, machine: Machine, report: &dyn Fn(String)) -> Result<TaskOutput> {
         let operation = &*ledger.plan.tasks[self.id].operation;
         let find = |digest| ledger.blob(digest);
-        let finished = self.order(ledger, machine)?.carry_out(operation, ledger.store.folder(), &find, report)?;
+        let finished = self.order(ledger, machine).carry_out(operation, ledger.store.folder(), &find, report)?;
+        self.store_listings(ledger)?;
         ledger.store.put(&finished)?;
         Ok(TaskOutput::new(self.recipe.key(), Arc::new(finished.record.contents), Origin::Stored))
     }

@@ -122,6 +122,10 @@ impl Lookup {
         possible.into_iter().find(|&code| listed.entry().key == recipe.key_under(code).into())
     }
 
+    pub fn has_carries(&self) -> bool {
+        !self.carries.is_empty()
+    }
+
     /// Each carry that has covered `group`.
     pub fn carries_of<'a>(&'a self, group: &'a Group) -> impl Iterator<Item = &'a Carry> {
         self.carries_by_group.get(&group.id).into_iter().flatten().map(|carry| &**carry)

@@ -288,7 +288,8 @@ impl Controller<'_> {
         let batch = Batch::create(ledger.store.folder(), cluster::SCRIPT)?;
         let mut submitted = Vec::new();
         for (index, tasks) in array.iter().enumerate() {
-            let orders = tasks.iter().map(|task| task.order(ledger, self.machine)).collect::<Result<Vec<_>>>()?;
+            tasks.iter().try_for_each(|task| task.store_listings(ledger))?;
+            let orders: Vec<Order> = tasks.iter().map(|task| task.order(ledger, self.machine)).collect();
             let locations = locate_inputs(ledger, &orders)?;
             submitted.push(SubmittedJob::new(&batch, index, &orders));
             batch.assign(index, orders, locations, self.deadline)?;

@@ -2,7 +2,10 @@
 
 use std::sync::Arc;
 
-use calibo_base::{Error, Result, table::Values};
+use calibo_base::{
+    Error, Result,
+    table::{Table, Values},
+};
 use calibo_core::search::Metrics;
 use calibo_engine::operation::Input;
 
@@ -35,7 +38,11 @@ fn in_tables(name: &str, old: &Arc<[u8]>, new: &Arc<[u8]>) -> Option<String> {
         let is = new.column(column).ok()?.text(row);
         (was != is).then(|| format!("`{column}` of row {} was {was}, is {is}", row + 1))
     };
-    (0..old.rows().min(new.rows())).find_map(|row| old.columns().find_map(|column| cell(row, column)))
+    let shape = |table: &Table| format!("{} rows of {}", table.rows(), Vec::from_iter(table.names()).join(", "));
+    let other_shape = || (shape(&old) != shape(&new)).then(|| format!("it had {}, has {}", shape(&old), shape(&new)));
+    (0..old.rows().min(new.rows()))
+        .find_map(|row| old.columns().find_map(|column| cell(row, column)))
+        .or_else(other_shape)
 }
 
 fn in_lines(old: &[u8], new: &[u8]) -> String {
