@@ -96,20 +96,33 @@ fn an_edit_runs_exactly_the_tasks_that_use_it() {
         "struct Cut {",
         "// A comment.\n\n/// And documentation.\nstruct Cut {",
     );
-    project.write(
-        "crates/core/src/surrogate/added.rs",
+    // Three new components, each added as docs/architecture.md says.
+    for (model, name, kind, registry, line) in [
+        ("core/src/surrogate/ensemble", "DeepEnsemble", "de", "core/src/surrogate", ".with(|it: super"),
+        ("core/src/acquisition/ucb", "UpperConfidenceBound", "ucb", "core/src/acquisition", ".with(|it: super"),
+        ("ops/src/tables/correlate", "Correlate", "correlate", "ops/src", ".described(|it: tables"),
+    ] {
+        let folder = format!("crates/{}", model.rsplit_once('/').unwrap().0);
+        let source = project.read(&format!("crates/{model}.rs"));
+        project.write(
+            &format!("{folder}/added.rs"),
+            source.replace(name, "Added").replace(&format!("\"{kind}\""), "\"added\""),
+        );
         project
-            .read("crates/core/src/surrogate/ensemble.rs")
-            .replace("DeepEnsemble", "Added")
-            .replace("\"de\"", "\"added\""),
-    );
-    project.edit("crates/core/src/surrogate/mod.rs", "mod bnn;", "mod added;\nmod bnn;");
-    project.edit(
-        "crates/core/src/surrogate/registry.rs",
-        ".with(",
-        ".with(|model: super::added::Added| Box::new(model)).with(",
-    );
+            .write(&format!("{folder}/mod.rs"), project.read(&format!("{folder}/mod.rs")) + "pub(crate) mod added;\n");
+        let call = &line[..=line.find('(').unwrap()];
+        project.edit(
+            &format!("crates/{registry}/registry.rs"),
+            call,
+            &format!("{line}::added::Added| Box::new(it)){call}"),
+        );
+    }
     assert_eq!(stages_run(&calibo("repro")), "");
+    let suggested = calibo("suggest examples/reactions.csv --maximize --surrogate added --method added");
+    assert_eq!(suggested["suggestions"].as_array().unwrap().len(), 1);
+    let stage = "op = 'added'\ninputs.table.stage = 'runs'\nparams = { x = 'rmse', y = 'crps', given = 'surrogate' }";
+    project.write("stages/added.toml", format!("[stages.mine]\n{stage}"));
+    assert_eq!(stages_run(&calibo("repro mine")), "mine:1");
 
     // Two imports below the forest's entry, and with no effect on its output.
     project.edit(

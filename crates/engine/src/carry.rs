@@ -11,7 +11,7 @@ use serde::Serialize;
 
 use crate::{
     digest::Digest,
-    forecast::{Forecast, Prospect},
+    forecast::Forecast,
     ledger::Ledger,
     manifest::{Carry, Evidence},
     outline,
@@ -178,7 +178,11 @@ pub fn refresh_reports(plan: &Plan, store: &Store, control: &Control) -> Result<
             Prospect::Runs | Prospect::MayRun => id == report,
         };
         if ledger.unavailable.is_empty() && ledger.wanted.iter().all(is_quick) {
-            repro(&ledger, Mode::default(), control, None)?.failures.into_iter().next().map_or(Ok(()), Err)?;
+            repro(&ledger, Forecast::new(&ledger, &|_| false), Mode::default(), control, None)?
+                .failures
+                .into_iter()
+                .next()
+                .map_or(Ok(()), Err)?;
         }
     }
     Ok(())
