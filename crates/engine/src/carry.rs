@@ -11,7 +11,7 @@ use serde::Serialize;
 
 use crate::{
     digest::Digest,
-    forecast::Forecast,
+    forecast::{Forecast, Prospect},
     ledger::Ledger,
     manifest::{Carry, Evidence},
     outline,
