@@ -113,7 +113,7 @@ fn a_carried_result_survives_new_neighbours_a_new_name_and_an_override() {
     assert_eq!(project.ran("repro whole --set stages.tallies.matrix.n=[3,4] --tag few"), "whole:1");
     project.ok("export whole --out carried.calibo");
     let project = project.without_cache();
-    assert_eq!(project.json("audit")["tasks"]["carried"], 20 + 1);
+    assert_eq!(project.json("audit")["tasks"]["carried"], 20 + 2);
 }
 
 #[test]

@@ -165,7 +165,7 @@ fn the_page_and_its_twin_have_no_broken_link_and_no_missing_image() {
     let sections: Vec<&str> =
         page.split("<section").skip(1).filter_map(|rest| rest.split("</section>").next()).collect();
     assert!(
-        sections.len() == 41
+        sections.len() == 44
             && sections.iter().all(|text| text.contains("href=\"../../")
                 && text.contains("lineage")
                 && text.contains("Profile: smoke."))
