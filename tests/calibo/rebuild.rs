@@ -123,6 +123,7 @@ fn an_edit_runs_exactly_the_tasks_that_use_it() {
     let stage = "op = 'added'\ninputs.table.stage = 'runs'\nparams = { x = 'rmse', y = 'crps', given = 'surrogate' }";
     project.write("stages/added.toml", format!("[stages.mine]\n{stage}"));
     assert_eq!(stages_run(&calibo("repro mine")), "mine:1");
+    std::fs::remove_file(project.path("stages/added.toml")).unwrap();
 
     // Two imports below the forest's entry, and with no effect on its output.
     project.edit(

@@ -96,12 +96,18 @@ impl Download {
             ))
         };
         let patience = Some(Duration::from_secs_f64(self.timeout_seconds));
+        #[allow(
+            deprecated,
+            reason = "it lacks post-quantum key exchange, which public files with a checksum don't need"
+        )]
+        let ring = rustls::crypto::ring::default_provider().into();
+        let tls = TlsConfig::builder().root_certs(trusted_roots()).unversioned_rustls_crypto_provider(ring);
         let settings = ureq::Agent::config_builder()
             .timeout_resolve(patience)
             .timeout_connect(patience)
             .timeout_recv_response(patience)
             .timeout_per_read(patience)
-            .tls_config(TlsConfig::builder().root_certs(trusted_roots()).build());
+            .tls_config(tls.build());
         let agent = settings.build().new_agent();
         let mut attempt = 1;
         loop {
