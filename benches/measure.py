@@ -50,6 +50,7 @@ class Bench:
     scratch: Path
     data: Path
     earlier: list[Path]
+    experiments: Path = ROOT / "data/downloads"
 
     def tool(self, name: str) -> Path:
         return self.scratch / "env/bin" / name

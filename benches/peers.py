@@ -7,6 +7,7 @@ import venv
 from pathlib import Path
 
 import engine
+import package
 import project
 import regret
 import scale
@@ -24,6 +25,10 @@ PARTS = {
     "large-file": scale.large_file,
     "study": engine.study,
     "regret": regret.against_peers,
+    "table-loops": package.script("table_loops.py", "optimum"),
+    "thresholds": package.script("table_loops.py", "threshold"),
+    "range-loops": package.script("range_loops.py"),
+    "samplers": package.script("samplers.py"),
     "tables": tables.growth,
     "regression": tables.regression,
     "trainers": trainers.against_pytorch,
@@ -35,6 +40,7 @@ def main() -> None:
     parser.add_argument("parts", nargs="*", help=f"of: {', '.join(PARTS)} (default: all)")
     parser.add_argument("--scratch", type=Path, default=ROOT / "target/peers")
     parser.add_argument("--data", type=Path, default=ROOT / "data/downloads")
+    parser.add_argument("--experiments", type=Path, help="the tables that experiments.py names")
     parser.add_argument("--binary", type=Path, help="a calibo to measure (default: build it)")
     parser.add_argument("--earlier", type=Path, help="an earlier calibo, for `surrogates`")
     args = parser.parse_args()
@@ -46,6 +52,7 @@ def main() -> None:
     binary = args.binary or ROOT / "target/debug/calibo"
     earlier = [args.earlier.resolve()] if args.earlier else []
     bench = Bench(binary.resolve(), args.scratch.resolve(), args.data.resolve(), earlier)
+    bench.experiments = (args.experiments or args.data).resolve()
     if not bench.tool("pip").exists():
         venv.create(bench.scratch / "env", with_pip=True)
     install = [str(bench.tool("pip")), "install", "--quiet", "-r", "benches/requirements.txt"]

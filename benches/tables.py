@@ -26,6 +26,11 @@ def growth(bench: Bench) -> None:
         options = ["--minimize", "--surrogate", "gp", "--seeds", "4"]
         compare = measure(folder, bench.calibo, "compare", full, *options)
         row(rows, suggest.seconds, suggest.megabytes, compare.seconds, compare.megabytes)
+    with full.open() as lines, sheet.open("w") as out:
+        for number, line in zip(range(15_001), lines, strict=False):
+            out.write(line if number <= 5000 else line.rpartition(",")[0] + ",\n")
+    usage = measure(folder, bench.calibo, "suggest", sheet, "--minimize")
+    row("5,000 measured, 10,000 candidates", usage.seconds, usage.megabytes)
 
 
 def regression(bench: Bench) -> None:

@@ -2,5 +2,5 @@
 
 pub use crate::deprecated::Twist;
 pub use calibo_core::problem::{
-    Action, Dimension, Domain, Goal, Observations, Point, ProblemFeature, Space, Split, SyntheticProblem,
+    Action, Dimension, Domain, Goal, Observations, Point, ProblemFeature, Requirement, Space, Split, SyntheticProblem,
 };

@@ -26,7 +26,8 @@
 //! ```
 
 pub use calibo_core::search::{
-    Campaign, Method, Metrics, Optimizer, PoolSearch, Record, Simulation, Start, Step, Trace,
+    Campaign, FittedModel, Method, Metrics, Objective, Optimizer, PoolSearch, Record, Simulation, Start, Step, Trace,
+    Validation,
 };
 
 /// Calculators for TruVaR's guarantees (Bogunovic et al. 2016, as Scarlett's lecture states them).

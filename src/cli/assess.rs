@@ -55,16 +55,7 @@ impl Assess {
         };
         let curve = Curve::new(&score, &levels);
         let allowed = Allowance::of_perfect_model(score.points, &levels).mse;
-        let named = [
-            ("calibration_mse", curve.mse()),
-            ("mean_absolute_gap", curve.mean_absolute_gap()),
-            ("miscalibration_area", curve.miscalibration_area()),
-            ("sharpness", score.sharpness),
-            ("log_density", score.log_density),
-            ("median_log_density", score.median_log_density),
-            ("crps", score.crps),
-            ("rmse", score.rmse),
-        ];
+        let named = crate::calibration::named_measures(&score, &curve);
         let is_miscalibrated = curve.mse() > allowed;
         let verdict = format!(
             "The calibration error {} {}, the 95% point of a perfect model's on {} points. {}\n",

@@ -1,9 +1,9 @@
 //! Parses the arguments, runs the command and returns its exit status.
 
-use std::{path::Path, process::ExitCode};
+use std::{ffi::OsString, path::Path, process::ExitCode};
 
 use calibo_base::{Error, Result};
-use calibo_engine::snapshot;
+use calibo_engine::{slurm, snapshot};
 use calibo_ops::{Extensions, Registries};
 use clap::{CommandFactory, Parser, Subcommand};
 
@@ -60,7 +60,7 @@ enum Command {
     /// Say which surrogate and acquisition work best on a table
     Compare(compare::Compare),
     /// Name the next experiments
-    Suggest(suggest::Suggest),
+    Suggest(Box<suggest::Suggest>),
     /// Run one optimisation on a pool, scoring the surrogate on a test table
     Run(run::Run),
     /// Score the calibration of a surrogate, or of any model's predictions
@@ -82,7 +82,17 @@ pub fn main() -> ExitCode {
 
 /// Runs the `calibo` command with your own components added.
 pub fn main_with(extensions: Extensions) -> ExitCode {
-    let mut arguments = Arguments::parse();
+    execute(Arguments::parse(), extensions).into()
+}
+
+/// Runs the `calibo` command inside another program, such as Python. The first argument is a file that starts it anew.
+#[doc(hidden)]
+pub fn main_from(arguments: Vec<OsString>) -> u8 {
+    arguments.first().iter().for_each(|launcher| slurm::start_workers_with(launcher.into()));
+    execute(Arguments::parse_from(arguments), Extensions::default())
+}
+
+fn execute(mut arguments: Arguments, extensions: Extensions) -> u8 {
     arguments.project.registries = Registries::new(extensions, &FINGERPRINTS);
     let reply = dispatch(&arguments);
     snapshot::save_stamps();

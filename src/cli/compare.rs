@@ -57,11 +57,12 @@ pub struct Compare {
 
 impl Compare {
     pub fn reply(&self, project: &Project) -> Result<Reply> {
+        let question = self.problem.question(None)?;
         let table = self.reading.table(&self.table, self.problem.uses())?;
         let name = self.table.file_stem().filter(|stem| *stem != "-").unwrap_or("table".as_ref()).to_string_lossy();
         let folder = self.out.clone().unwrap_or_else(|| format!("{name}-compare").into());
         let comparison = Comparison {
-            question: self.problem.question(),
+            question,
             surrogates: self.surrogates(project)?,
             acquisitions: self.acquisitions.clone(),
             seeds: self.seeds.into(),
@@ -81,9 +82,7 @@ impl Compare {
         };
         names
             .into_iter()
-            .map(|name| {
-                models::settings(project, &name, self.problem.question().is_sound).map(|settings| (name, settings))
-            })
+            .map(|name| models::settings(project, &name, self.problem.is_sound()).map(|settings| (name, settings)))
             .collect()
     }
 }

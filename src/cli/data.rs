@@ -27,7 +27,7 @@ pub struct Reading {
     /// What separates the cells: one character, or `tab` [default: guessed]
     #[arg(long, value_name = "CHARACTER", value_parser = delimiter)]
     delimiter: Option<u8>,
-    /// The line with the column names [default: guessed]
+    /// The line with the column names; with 0, the columns are named 1, 2 and so on [default: guessed]
     #[arg(long, value_name = "N")]
     header_line: Option<u64>,
     /// The sheet of a workbook [default: the first visible one]
@@ -49,7 +49,7 @@ impl Reading {
         let options = Options {
             decimal: self.decimal.as_deref().map(|mark| if mark == "comma" { Decimal::Comma } else { Decimal::Point }),
             delimiter: self.delimiter,
-            header: self.header_line.map_or(Header::Guess, Header::Line),
+            header: self.header_line.map_or(Header::Guess, Header::at_line),
             sheet: self.sheet.clone(),
             verbatim: false,
             uses,

@@ -1,6 +1,6 @@
 //! The options that `compare` and `suggest` share: what is sought, and what the columns are.
 
-use calibo_base::table::Values;
+use calibo_base::{Error, Result, table::Values};
 use calibo_core::problem::{
     Goal,
     encoding::{Encoding, Hints, Kind},
@@ -13,7 +13,7 @@ use serde_json::{Value, json};
 use super::output::note;
 
 #[derive(Args)]
-#[command(group = ArgGroup::new("goal").required(true))]
+#[command(group = ArgGroup::new("goal"))]
 pub struct Problem {
     /// Seek the lowest objective
     #[arg(long, group = "goal", alias = "minimise")]
@@ -24,16 +24,16 @@ pub struct Problem {
     /// Seek the rows whose objective is above H
     #[arg(long, group = "goal", value_name = "H", allow_negative_numbers = true, value_parser = finite)]
     threshold: Option<f64>,
-    /// The objective's column [default: the last]
-    #[arg(long, value_name = "COLUMN")]
-    objective: Option<String>,
+    /// The objective's column [default: the last]. `suggest` takes up to four, each as COLUMN:max or COLUMN:min
+    #[arg(long = "objective", value_name = "COLUMN")]
+    objectives: Vec<String>,
     /// A column that is not an input
     #[arg(long, value_name = "COLUMN")]
     ignore: Vec<String>,
     /// An input that holds labels, whatever they look like
     #[arg(long, value_name = "COLUMN")]
     categorical: Vec<String>,
-    /// An input to take on a log scale
+    /// An input or an objective to take on a log scale
     #[arg(long, value_name = "COLUMN")]
     log: Vec<String>,
     /// An input to take as plain numbers
@@ -54,18 +54,46 @@ pub fn finite(text: &str) -> std::result::Result<f64, String> {
 
 impl Problem {
     pub fn uses(&self) -> Uses {
-        Uses { labels: self.categorical.clone(), spelt: None }
+        Uses { labels: self.categorical.clone(), spelt: Some(self.ignore.clone()) }
     }
 
-    pub fn question(&self) -> Question {
-        Question {
-            goal: self.threshold.map_or(if self.minimize { Goal::Minimize } else { Goal::Maximize }, Goal::Threshold),
-            objective: self.objective.clone(),
+    pub fn is_sound(&self) -> bool {
+        self.protocol == "sound"
+    }
+
+    pub fn question(&self, target: Option<f64>) -> Result<Question> {
+        let flag = (self.threshold.map(Goal::Threshold).or(target.map(Goal::Target)))
+            .or(self.minimize.then_some(Goal::Minimize))
+            .or(self.maximize.then_some(Goal::Maximize));
+        let unsaid = || {
+            Error::input("say what is sought, with --minimize, --maximize or --threshold H").hint(
+                "`suggest` also takes --target V, or objectives such as --objective yield:max --objective cost:min",
+            )
+        };
+        let directed = |text: &String| {
+            // Beside a flag, a lone objective is a column's name, whatever it ends in.
+            let split = text.rsplit_once(':').filter(|_| flag.is_none() || self.objectives.len() > 1);
+            match split.map(|(name, direction)| (name, direction.to_lowercase())) {
+                Some((name, direction)) if ["max", "maximize", "maximise"].contains(&&*direction) => {
+                    Ok((name.to_owned(), Goal::Maximize))
+                }
+                Some((name, direction)) if ["min", "minimize", "minimise"].contains(&&*direction) => {
+                    Ok((name.to_owned(), Goal::Minimize))
+                }
+                _ => flag.map(|goal| (text.clone(), goal)).ok_or_else(unsaid),
+            }
+        };
+        let mut objectives = self.objectives.iter().map(directed).collect::<Result<Vec<_>>>()?.into_iter();
+        let (objective, goal) = objectives.next().unzip();
+        Ok(Question {
+            goal: goal.or(flag).ok_or_else(unsaid)?,
+            objective,
+            more: objectives.collect(),
             ignore: self.ignore.clone(),
             hints: Hints { categorical: self.categorical.clone(), log: self.log.clone(), linear: self.linear.clone() },
-            is_sound: self.protocol == "sound",
+            is_sound: self.is_sound(),
             note,
-        }
+        })
     }
 }
 

@@ -12,7 +12,6 @@ mod gc;
 mod graph;
 mod init;
 mod inputs;
-mod layout;
 mod log;
 mod models;
 mod output;
@@ -27,4 +26,4 @@ mod suggest;
 mod transfer;
 mod worker;
 
-pub use command::{main, main_with};
+pub use command::{main, main_from, main_with};

@@ -3,7 +3,6 @@
 use std::{
     fmt,
     io::{self, IsTerminal, Write},
-    process::ExitCode,
 };
 
 use calibo_base::number::significant;
@@ -29,7 +28,7 @@ impl Reply {
     }
 }
 
-pub fn finish(reply: Result<Reply>, as_json: bool) -> ExitCode {
+pub fn finish(reply: Result<Reply>, as_json: bool) -> u8 {
     let reply = reply.unwrap_or_else(|error| {
         complain(&error);
         let status = if error.kind() == ErrorKind::Input { 2 } else { 1 };
@@ -39,9 +38,9 @@ pub fn finish(reply: Result<Reply>, as_json: bool) -> ExitCode {
     match io::stdout().write_all(text.as_bytes()).and_then(|()| io::stdout().flush()) {
         Err(cause) if cause.kind() != io::ErrorKind::BrokenPipe => {
             note(&format!("cannot write the output: {cause}"));
-            ExitCode::FAILURE
+            1
         }
-        _ => reply.status.into(),
+        _ => reply.status,
     }
 }
 

@@ -73,6 +73,7 @@ impl Regress {
         let column = |(index, heading): (usize, &String)| Column {
             heading: heading.clone(),
             numeric: index > 0,
+            bold: Vec::new(),
             cells: rows[1..]
                 .iter()
                 .map(|row| if index > 0 { row[index].replace('-', "−") } else { row[0].clone() })
@@ -87,7 +88,7 @@ impl Regress {
         };
         let text = match self.format.as_str() {
             "markdown" => table::markdown(&section),
-            "latex" => table::latex(&section),
+            "latex" => table::latex(&section, &section.title),
             _ => format!("{}\n{}\n", aligned(&rows), fit.summary()),
         };
         Reply::new(text, fit)

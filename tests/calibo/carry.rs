@@ -7,7 +7,8 @@ use crate::{
     support::{BINARY, Output, Project},
 };
 
-/// The released study with its runs computed anew, since their last bits have changed. The rest can be carried.
+/// The released study with its runs computed anew, since their last bits have changed. `whole` can be carried.
+/// Its table can't, since today's LaTeX has a label.
 fn with_current_runs() -> Project {
     let project = released();
     project.ok("repro metrics");
@@ -30,16 +31,17 @@ fn what_agrees_is_carried_on_the_record_with_or_without_a_cache() {
         let before = numbers();
         project.run("audit").exits(1).says("the code changed").says("calibo carry");
         project.ok("repro --dry-run").says("calibo carry");
-        let reply = project.json("carry --sample 10");
+        let reply = project.json("carry whole --sample 10");
         let commands = class(&reply, "command");
         assert_eq!([&commands["tasks"], &commands["checked"], &reply["differed"], &reply["stale"]], [30, 10, 0, 0]);
         assert_eq!([&commands["bound"], &class(&reply, "concat")["bound"]], [0.3, 0.0]);
+        assert_eq!(project.ran("repro"), "report:1 table:1");
         assert!(numbers() == before);
 
         let published = project.published();
         let clone = Project::holding(&project.files(&[""])).without_cache();
         for copy in [&project, &clone] {
-            copy.ok("audit --recompute 8").says("32 carried and 0 stale").says("command 10 of 30");
+            copy.ok("audit --recompute 8").says("31 carried and 0 stale").says("command 10 of 30");
             copy.ok("status --check");
             copy.ok("show counts[n=7]").says("10 of the 30 tasks of command");
             copy.ok("carry").says("nothing to carry");
@@ -47,7 +49,7 @@ fn what_agrees_is_carried_on_the_record_with_or_without_a_cache() {
             assert!(copy.published() == published);
         }
         for page in ["reports/default/index.html", "reports/default/README.md"] {
-            assert!(project.read(page).contains("Earlier code computed 32 of the tasks"));
+            assert!(project.read(page).contains("Earlier code computed 31 of the tasks"));
         }
 
         assert_eq!(project.json("repro --force")["ran"], 44);
@@ -60,7 +62,7 @@ fn what_agrees_is_carried_on_the_record_with_or_without_a_cache() {
 #[test]
 fn a_class_that_differs_stays_stale_and_the_value_is_shown() {
     let project = with_current_runs();
-    let reply = drifting(&project, "carry --sample 30 --json").exits(1).json();
+    let reply = drifting(&project, "carry whole --sample 30 --json").exits(1).json();
     let commands = class(&reply, "command");
     assert_eq!([&commands["differed"], &reply["differed"]], [29, 29]);
     assert!(
@@ -104,7 +106,7 @@ fn runs_whose_arithmetic_has_changed_are_refused_with_or_without_their_traces() 
 #[test]
 fn a_carried_result_survives_new_neighbours_a_new_name_and_an_override() {
     let project = with_current_runs();
-    project.ok("carry --sample 3");
+    project.ok("carry whole --sample 3");
     project.edit("pipeline.toml", "count = 30", "count = 31");
     assert_eq!(project.ran("repro whole"), "counts:1 whole:1");
     project.edit("pipeline.toml", "count = 31", "count = 20");
@@ -119,7 +121,8 @@ fn a_carried_result_survives_new_neighbours_a_new_name_and_an_override() {
 #[test]
 fn a_carried_task_that_later_differs_withdraws_its_class() {
     let project = with_current_runs().without_cache();
-    project.ok("carry --sample 2");
+    project.ok("carry whole --sample 2");
+    project.ok("repro");
     let project = project.without_cache();
     let needs_bytes = "[stages.one]\nop = 'concat'\ninputs.tables = { stage = 'counts', where.n = 5 }\n";
     project.write("pipeline.toml", project.read("pipeline.toml") + needs_bytes);

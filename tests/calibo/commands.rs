@@ -1,6 +1,6 @@
 //! `run`, `assess` and `regress` on people's own tables.
 
-use crate::support::{Files, Project};
+use crate::support::{BINARY, Files, Output, Project};
 
 const SURROGATES: [&str; 5] = ["gp", "de", "rf", "bnn-small", "bnn"];
 
@@ -16,7 +16,6 @@ fn regress_explains_what_it_cannot_fit() {
         ("flat~x", "the response `flat` is constant"),
         ("y~x+one", "`one` has only one level, `a`"),
         ("y~x+twice", "`twice` is a combination of `intercept`, `x`"),
-        ("twice~x", "the terms give `twice` exactly"),
         ("y~xx", "did you mean `x`?"),
         ("y~x+", "a column name is missing"),
     ] {
@@ -82,4 +81,45 @@ fn standardising_removes_the_units() {
 fn a_row_of_totals_gets_a_warning() {
     let project = with_table("name,x,y", 9, |i| format!("{},{i},{}", if i == 8.0 { "Total" } else { "a" }, i.sin()));
     project.ok("regress t.csv --formula y~x").says("on line 10, `Total` looks like a row of totals").says("8 rows");
+}
+
+fn coefficients(project: &Project, formula: &str) -> (Vec<f64>, serde_json::Value) {
+    let command = project.command(BINARY).args(["regress", "t.csv", "--json", "--formula", formula]).spawn();
+    let reply = Output::of(command.unwrap()).exits(0).json();
+    (reply["terms"].as_array().unwrap().iter().map(|term| term["coef"].as_f64().unwrap()).collect(), reply)
+}
+
+fn is_near(values: &[f64], expected: &[f64]) -> bool {
+    values.len() == expected.len() && values.iter().zip(expected).all(|(a, b)| (a - b).abs() < 1e-9)
+}
+
+#[test]
+fn an_interaction_of_factors_alone_fits_every_cells_mean() {
+    let means = [1.0, 2.0, 4.0, 8.0];
+    let project = with_table("a,b,y", 8, |i| {
+        let cell = i as usize % 4;
+        format!("{},{},{}", ["p", "q"][cell % 2], ["u", "v"][cell / 2], means[cell] + if i < 4.0 { 0.5 } else { -0.5 })
+    });
+    // As in statsmodels: the first cell, the step to v, and the step to q within u and within v.
+    assert!(is_near(&coefficients(&project, "y ~ a:b").0, &[1.0, 3.0, 1.0, 4.0]));
+    assert!(is_near(&coefficients(&project, "y ~ 0 + a:b").0, &means));
+    assert!(is_near(&coefficients(&project, "y ~ a + b - 1").0, &[0.25, 2.75, 4.5]));
+}
+
+#[test]
+fn a_line_may_be_forced_through_the_origin() {
+    let project = with_table("x,y", 3, |i| format!("{},{}", i + 1.0, [2, 4, 7][i as usize]));
+    for formula in ["y ~ x - 1", "y ~ 0 + x", "y~x-1", "y ~ -1 + x"] {
+        let (slope, reply) = coefficients(&project, formula);
+        assert!(is_near(&[slope[0], reply["r_squared"].as_f64().unwrap()], &[31.0 / 14.0, 961.0 / 966.0]), "{formula}");
+    }
+    assert_eq!(coefficients(&with_table("IL-1,y", 4, |i| format!("{i},{}", i * i)), "y ~ IL-1").0.len(), 2);
+}
+
+#[test]
+fn an_exact_fit_has_errors_of_zero_and_a_note() {
+    let project = with_table("x,xx,y", 21, |x| format!("{x},{},{}", x * x, 1.0 + x + x * x));
+    let (values, reply) = coefficients(&project, "y ~ x + xx");
+    assert!(is_near(&values, &[1.0; 3]) && reply["terms"][1]["std_err"] == 0.0 && reply["terms"][1]["p"].is_null());
+    project.ok("regress t.csv --formula y~x+xx --robust").says("The terms give `y` exactly");
 }

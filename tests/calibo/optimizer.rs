@@ -5,8 +5,8 @@ use std::{collections::BTreeSet, thread};
 use calibo::{
     acquisition::{acquisitions, planning::rules},
     numeric::Seed,
-    problem::{Dimension, Domain, Goal, Point, Space},
-    search::{Method, Optimizer},
+    problem::{Dimension, Domain, Goal, Point, Space, SyntheticProblem},
+    search::{Method, Objective, Optimizer},
     surrogate::{
         gp::{Hyperparameters, Kernel},
         surrogates,
@@ -14,6 +14,7 @@ use calibo::{
     table::{Table, Values},
 };
 use ndarray::Array2;
+use rand::RngExt;
 use serde_json::json;
 
 use crate::{
@@ -153,4 +154,62 @@ model.known = { kernel = "rbf", lengthscale = 1 }
     let regrets: Vec<f64> =
         rows.iter().filter(|row| row["step"] == "12").map(|row| row["epsilon"].parse().unwrap()).collect();
     assert!(regrets.len() == 2 && regrets.iter().all(|&regret| regret <= 3.0), "{regrets:?}");
+}
+
+#[test]
+fn the_textbook_functions_have_their_known_minima() {
+    for (name, x, least) in [
+        ("Branin", vec![std::f64::consts::PI, 2.275], 0.397887),
+        ("Hartmann3", vec![0.114614, 0.555649, 0.852547], -3.86278),
+        ("Hartmann6", vec![0.20169, 0.150011, 0.476874, 0.275332, 0.311652, 0.6573], -3.32237),
+        ("Levy", vec![1.0; 5], 0.0),
+        ("Levy", vec![5.0, 3.0], 1.0 + 10.0 * 1f64.sin().powi(2) + 0.25),
+        ("Rosenbrock", vec![1.0, 1.0, 2.0], 100.0),
+    ] {
+        assert!((SyntheticProblem::new(name, x.len()).unwrap().value(&x) - least).abs() < 1e-5, "{name}");
+    }
+}
+
+#[test]
+fn requirements_limits_and_objectives_are_in_the_library_too() {
+    let space = Space::new([("a", Dimension::range(0.0, 1.0)), ("b", Dimension::range(0.0, 1.0))]).unwrap();
+    let space = space.with_limits(["a + b = 1".parse().unwrap()]).unwrap();
+    let objectives = [Objective::new("gain", Goal::Maximize), Objective::new("price", Goal::Minimize).log()];
+    let optimizer = Optimizer::for_objectives(space, objectives, Seed::of([0])).unwrap();
+    let mut optimizer = optimizer.with_requirement("heat <= 0.6".parse().unwrap()).unwrap();
+    for _ in 0..6 {
+        for point in optimizer.ask(2).unwrap() {
+            let [a, b] = ["a", "b"].map(|input| point.number(input).unwrap());
+            assert!((a + b - 1.0).abs() < 1e-9);
+            optimizer.tell_outcomes(&point, [("gain", a), ("price", (3.0 * a).exp()), ("heat", a)]).unwrap();
+        }
+    }
+    let gains: Vec<f64> = optimizer.best().into_iter().map(|(_, values)| values[0]).collect();
+    assert!(gains.len() >= 8 && (0.5..=0.6).contains(&gains[0]), "{gains:?}");
+    let at = [Point::default().with("a", 0.3).with("b", 0.7)];
+    let price = optimizer.model("price").unwrap().unwrap().predict_at(&at).unwrap().mean[0];
+    assert!((price / 0.9f64.exp() - 1.0).abs() < 0.02, "{price}");
+}
+
+/// The GP's prior takes the noise to be small, so with heavy tails its own intervals are too narrow.
+#[test]
+fn intervals_are_widened_until_they_hold() {
+    let mut noise = Seed::of(["noise"]).rng();
+    let mut measure =
+        |x: f64| x.sin() + if noise.random::<f64>() < 0.5 { 1.0 } else { -1.0 } * (0.1 + noise.random::<f64>().powi(2));
+    let mut held = 0;
+    for seed in 0..40 {
+        let mut optimizer =
+            Optimizer::new(Space::new([("x", Dimension::range(0.0, 30.0))]).unwrap(), Goal::Maximize, Seed::of([seed]))
+                .unwrap();
+        for point in optimizer.ask(12).unwrap() {
+            optimizer.tell(&point, measure(point.number("x").unwrap())).unwrap();
+        }
+        let points: Vec<Point> = (0..25).map(|x| Point::default().with("x", 1.2 * f64::from(x))).collect();
+        let prediction = optimizer.predict(&points).unwrap();
+        held += (0..25)
+            .filter(|&x| (measure(1.2 * x as f64) - prediction.mean[x]).abs() <= 1.645 * prediction.sd[x])
+            .count();
+    }
+    assert!((850..=970).contains(&held), "{held} of 1000");
 }

@@ -6,7 +6,7 @@ use crate::support::{BINARY, Output, Project, files, records, repository};
 
 const METHODS: [&str; 10] = ["ei", "ucb", "ts", "truvar", "var", "es", "mrs", "mes", "two-step", "glasses"];
 
-fn sheet(header: &str, rows: usize, row: impl Fn(usize) -> String) -> Project {
+pub fn sheet(header: &str, rows: usize, row: impl Fn(usize) -> String) -> Project {
     let project = Project::toy("");
     project.write("t.csv", format!("{header}\n{}", (0..rows).map(|i| row(i) + "\n").collect::<String>()));
     project
@@ -17,7 +17,7 @@ fn bowl(sign: f64) -> Project {
     sheet("x,y", 41, |x| if x % 5 == 0 { format!("{x},{}", sign * (x as f64 - 23.0).powi(2)) } else { format!("{x},") })
 }
 
-fn rows(reply: &Value) -> Vec<u64> {
+pub fn rows(reply: &Value) -> Vec<u64> {
     reply["suggestions"].as_array().unwrap().iter().map(|pick| pick["row"].as_u64().unwrap()).collect()
 }
 
@@ -298,7 +298,9 @@ fn a_range_is_a_limit_and_no_measurement_is_lost() {
     let cells = ["water,10,1 May,12", "THF,20,2 May,15", "DMF,40,2 May,40", "DMF,50,,"];
     let project = sheet("solvent,T,date,y", 4, |row| cells[row].into());
     project.ok("suggest t.csv --maximize").says("`date`: left out, since no candidate").says("Best so far: y = 40");
-    let reply = project.json("suggest t.csv --maximize --ignore date --range T=10:30 --batch 5 --out picks.csv");
+    project.run("suggest t.csv --maximize --range T=10:30").exits(2).says("no listed candidate lies within");
+    let reply =
+        project.json("suggest t.csv --maximize --range T=10:30 --levels solvent=water,THF --batch 5 --out picks.csv");
     for pick in reply["suggestions"].as_array().unwrap() {
         assert!(pick["values"]["T"].as_f64().unwrap() <= 30.0 && pick["values"]["solvent"].is_string());
     }

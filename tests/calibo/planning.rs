@@ -407,3 +407,16 @@ fn a_forbidden_action_is_no_longer_pending() {
     assert_close(&Vec::from_iter((0..12).map(|point| campaign.sd(point))), |point| gp.sd(&at(&domain, point)), 1e-9);
     assert_ne!(campaign.propose().unwrap(), Some(failed));
 }
+
+/// Under this prior every point lies far below the threshold, so all are settled before the first measurement.
+#[test]
+fn truvar_goes_on_by_the_straddle_rule_once_every_point_is_settled() {
+    let domain = Domain::with_levels(line(4) * 100.0, &[(0.0, 1.0)]).unwrap();
+    let run = |name: &str| {
+        Simulation::new(Goal::Threshold(9.0), prior(), 4)
+            .run(&domain, &[0.0, 20.0, 0.0, 0.0], &*cheap(name), Seed::of([1]))
+            .unwrap()
+    };
+    // A point that was settled as below is classed by its mean all the same.
+    assert_eq!((run("lse").len(), run("truvar").len(), run("truvar")[3].f1), (0, 4, Some(1.0)));
+}

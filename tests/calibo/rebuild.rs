@@ -86,7 +86,7 @@ fn a_harmless_edit_is_carried_and_one_that_matters_is_refused() {
 }
 
 #[test]
-#[ignore = "it compiles calibo three times; .ci/run runs it"]
+#[ignore = "it compiles calibo three times; .ci/extended runs it"]
 fn an_edit_runs_exactly_the_tasks_that_use_it() {
     let (project, _alone) = with_source();
     let calibo = |command: &str| rebuilt(&project, &format!("{command} --json")).exits(0).json();
@@ -121,9 +121,9 @@ fn an_edit_runs_exactly_the_tasks_that_use_it() {
     let suggested = calibo("suggest examples/reactions.csv --maximize --surrogate added --method added");
     assert_eq!(suggested["suggestions"].as_array().unwrap().len(), 1);
     let stage = "op = 'added'\ninputs.table.stage = 'runs'\nparams = { x = 'rmse', y = 'crps', given = 'surrogate' }";
-    project.write("stages/added.toml", format!("[stages.mine]\n{stage}"));
+    project.write("stages/mine.toml", format!("[stages.mine]\n{stage}"));
     assert_eq!(stages_run(&calibo("repro mine")), "mine:1");
-    std::fs::remove_file(project.path("stages/added.toml")).unwrap();
+    std::fs::remove_file(project.path("stages/mine.toml")).unwrap();
 
     // Two imports below the forest's entry, and with no effect on its output.
     project.edit(

@@ -40,5 +40,6 @@ pub mod snapshot;
 pub mod spec;
 pub mod standing;
 pub mod store;
+pub mod stored;
 pub mod tree;
 pub mod work;

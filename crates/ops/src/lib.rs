@@ -9,6 +9,7 @@ mod programs;
 mod registry;
 pub mod render;
 mod report;
+mod shorthand;
 mod span;
 pub mod study;
 pub mod table_files;

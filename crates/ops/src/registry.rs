@@ -28,7 +28,8 @@ pub struct Extensions {
 impl Default for Extensions {
     fn default() -> Self {
         let surrogates = surrogates().with_build(|model: programs::external::External, _| model.select());
-        Self { surrogates, acquisitions: acquisitions(), rules: rules(), operations: Registry::of("operation") }
+        let acquisitions = acquisitions().with_build(|rule: programs::python::Python, _| rule.acquisition());
+        Self { surrogates, acquisitions, rules: rules(), operations: Registry::of("operation") }
     }
 }
 
@@ -75,7 +76,13 @@ impl Registries {
 /// The built-in operations.
 fn operations(methods: &Methods) -> Registry<dyn Operation> {
     let [for_runs, for_campaigns] = [methods.clone(), methods.clone()];
+    let metrics = Registry::<dyn study::metric::Metric>::of("metric");
+    let metrics = Arc::new(metrics.with_build(|metric: programs::python::Python, _| metric.metric()));
     Registry::<dyn Operation>::of("operation")
+        .with_build(move |op: study::metrics::GatherMetrics, _| op.select(&metrics))
+        .describing::<study::metrics::GatherMetrics>()
+        .with_build(|op: study::python_split::PythonSplit, _| op.select())
+        .describing::<study::python_split::PythonSplit>()
         .with_build(move |op: study::bo::Bo, _| op.select(&for_runs.surrogates, &for_runs.acquisitions))
         .describing::<study::bo::Bo>()
         .with_build(move |op: lecture::campaign::SimulateCampaign, _| op.select(&for_campaigns))
@@ -97,11 +104,11 @@ fn operations(methods: &Methods) -> Registry<dyn Operation> {
         .described(|op: tables::row::Row| Box::new(op))
         .described(|op: tables::summarise::Summarise| Box::new(op))
         .described(|op: study::curve_simulation::CurveSimulation| Box::new(op))
-        .described(|op: study::metrics::GatherMetrics| Box::new(op))
         .described(|op: study::reliability::Reliability| Box::new(op))
         .described(|op: study::scaling_simulation::ScalingSimulation| Box::new(op))
         .described(|op: study::step_means::StepMeans| Box::new(op))
         .described(|op: study::step_sums::StepSums| Box::new(op))
+        .described(|op: study::steps::Steps| Box::new(op))
         .described(|op: study::synthetic_split::SyntheticSplit| Box::new(op))
         .described(|op: study::table_split::TableSplit| Box::new(op))
         .described(|op: grids::grid_statistics::GridStatistics| Box::new(op))
@@ -120,6 +127,7 @@ fn operations(methods: &Methods) -> Registry<dyn Operation> {
         .described(|op: report::landscape_figure::LandscapeFigure| Box::new(op))
         .described(|op: report::page::Page| Box::new(op))
         .described(|op: report::path_figure::PathFigure| Box::new(op))
+        .described(|op: report::picture::Picture| Box::new(op))
         .described(|op: report::plot::PlotFigure| Box::new(op))
         .described(|op: report::scaling_figure::ScalingFigure| Box::new(op))
         .described(|op: report::table::RenderTable| Box::new(op))

@@ -294,6 +294,13 @@ impl Table {
         Self { columns: columns.collect(), ..self.select(rows) }
     }
 
+    /// Drops every column that is not among `names`.
+    #[doc(hidden)]
+    pub fn keep_columns(mut self, names: &[String]) -> Self {
+        self.columns.retain(|(name, _)| names.contains(name));
+        self
+    }
+
     /// The named columns, in that order.
     #[doc(hidden)]
     pub fn only(&self, names: &[String]) -> Result<Self> {

@@ -1,10 +1,10 @@
 //! A finite domain and the ways to measure it. Costs, uneven noise, noise levels and fidelities are
 //! all properties of actions, so they combine.
 
-use std::{borrow::Cow, collections::HashMap, fmt};
+use std::{collections::HashMap, fmt};
 
 use calibo_base::{Error, Result};
-use ndarray::{Array2, Axis};
+use ndarray::{Array2, ArrayView2, Axis, concatenate};
 
 use crate::numeric::{Points, summary::max};
 
@@ -37,6 +37,8 @@ pub enum Goal {
     Minimize,
     /// The points above this value.
     Threshold(f64),
+    /// The value nearest to this one.
+    Target(f64),
 }
 
 impl Goal {
@@ -49,6 +51,15 @@ impl Goal {
     #[doc(hidden)]
     pub fn threshold(self) -> Option<f64> {
         if let Self::Threshold(threshold) = self { Some(threshold) } else { None }
+    }
+
+    /// A measure of how far `value` is from what is sought. Lower is better.
+    #[doc(hidden)]
+    pub fn loss(self, value: f64) -> f64 {
+        match self {
+            Self::Maximize | Self::Minimize => -self.sign() * value,
+            Self::Threshold(level) | Self::Target(level) => (value - level).abs(),
+        }
     }
 }
 
@@ -66,6 +77,10 @@ pub enum ProblemFeature {
     NoiseLevels,
     /// Some points are lower-fidelity approximations, and don't count towards the goal.
     Fidelities,
+    /// The goal is a given value.
+    Target,
+    /// There is more than one objective.
+    SeveralObjectives,
 }
 
 impl fmt::Display for ProblemFeature {
@@ -76,6 +91,8 @@ impl fmt::Display for ProblemFeature {
             Self::Costs => "costs",
             Self::NoiseLevels => "a choice of noise level",
             Self::Fidelities => "several fidelities",
+            Self::Target => "a target",
+            Self::SeveralObjectives => "several objectives",
         })
     }
 }
@@ -86,6 +103,7 @@ pub struct Domain {
     points: Points,
     actions: Vec<Action>,
     goals: Vec<usize>,
+    has_fidelities: bool,
     positions: Option<Array2<f64>>,
 }
 
@@ -95,8 +113,14 @@ impl Domain {
         if points.is_empty() || actions.is_empty() || !points.iter().all(|x| x.is_finite()) {
             return Err(Error::input("a domain needs at least one action, and points with finite inputs"));
         }
-        for &Action { point, noise_variance, cost } in &actions {
-            let fault = if point >= points.nrows() {
+        let goals = (0..points.nrows()).collect();
+        let domain = Self { points: Points::new(points), actions, goals, has_fidelities: false, positions: None };
+        domain.check_actions().map(|()| domain)
+    }
+
+    fn check_actions(&self) -> Result<()> {
+        for &Action { point, noise_variance, cost } in &self.actions {
+            let fault = if point >= self.points.count() {
                 "is not in the domain".to_owned()
             } else if !(cost > 0.0 && cost.is_finite()) {
                 format!("costs {cost}, but a cost must be above zero")
@@ -107,7 +131,24 @@ impl Domain {
             };
             return Err(Error::input(format!("point {} {fault}", point.saturating_add(1))));
         }
-        Ok(Self { goals: (0..points.nrows()).collect(), points: Points::new(points), actions, positions: None })
+        Ok(())
+    }
+
+    pub(super) fn change_actions(&mut self, change: impl Fn(usize, &mut Action)) -> Result<()> {
+        self.actions.iter_mut().enumerate().for_each(|(index, action)| change(index, action));
+        self.check_actions()
+    }
+
+    /// Adds a point with one action.
+    pub(super) fn push(&mut self, x: ArrayView2<f64>, noise_variance: f64, cost: f64, is_goal: bool) {
+        let point = self.points.count();
+        self.points = Points::new(concatenate![Axis(0), self.points.rows(), x]);
+        self.actions.push(Action { point, noise_variance, cost });
+        self.goals.extend((is_goal && !self.has_fidelities).then_some(point));
+    }
+
+    pub(super) fn keep_goals(&mut self, is_kept: &[bool]) {
+        self.goals.retain(|&point| is_kept[point]);
     }
 
     /// Offers every point at each pair of a noise variance and a cost.
@@ -124,7 +165,8 @@ impl Domain {
             return Err(Error::input("the fidelity must be one of the inputs"));
         }
         let fidelities = self.points.column(input);
-        let top = max(fidelities.iter().copied());
+        let top = max(self.goals.iter().map(|&point| fidelities[point]));
+        self.has_fidelities |= self.goals.iter().any(|&point| fidelities[point] != top);
         self.goals.retain(|&point| fidelities[point] == top);
         Ok(self)
     }
@@ -170,13 +212,13 @@ impl Domain {
         self.positions.is_some() || self.actions.iter().any(|action| action.cost != self.actions[0].cost)
     }
 
-    /// The point of each action.
-    pub(crate) fn action_points(&self) -> Cow<'_, Points> {
-        let rows: Vec<usize> = self.actions.iter().map(|action| action.point).collect();
-        match rows.iter().copied().eq(0..self.points.count()) {
-            true => Cow::Borrowed(&self.points),
-            false => Cow::Owned(Points::new(self.points.rows().select(Axis(0), &rows))),
-        }
+    pub(crate) fn has_fidelities(&self) -> bool {
+        self.has_fidelities
+    }
+
+    /// Whether the point of this action counts towards the goal.
+    pub(crate) fn counts(&self, action: usize) -> bool {
+        self.goals.binary_search(&self.actions[action].point).is_ok()
     }
 
     /// The earlier name of [`Self::features`].
@@ -187,20 +229,27 @@ impl Domain {
 
     /// What a rule must support to seek `goal` here.
     pub fn features(&self, goal: Goal) -> Vec<ProblemFeature> {
+        self.features_among(goal, |_| true)
+    }
+
+    /// Like `features`, if only the actions for which `is_offered` is true can be taken.
+    pub(crate) fn features_among(&self, goal: Goal, is_offered: impl Fn(usize) -> bool + Copy) -> Vec<ProblemFeature> {
         let mut noises = HashMap::new();
-        let differs_in_noise =
-            self.actions.iter().any(|action| action.noise_variance != self.actions[0].noise_variance);
-        let has_levels = differs_in_noise
-            && self.actions.iter().any(|action| {
+        let mut offered =
+            self.actions.iter().enumerate().filter(|(index, _)| is_offered(*index)).map(|(_, action)| action);
+        let first_noise = offered.clone().next().map(|action| action.noise_variance);
+        let has_levels = offered.clone().any(|action| Some(action.noise_variance) != first_noise)
+            && offered.any(|action| {
                 let place: Vec<u64> = self.points.rows().row(action.point).iter().map(|x| x.to_bits()).collect();
                 *noises.entry(place).or_insert(action.noise_variance) != action.noise_variance
             });
         let features = [
-            (goal.threshold().is_none(), ProblemFeature::Optimum),
+            (matches!(goal, Goal::Maximize | Goal::Minimize), ProblemFeature::Optimum),
+            (matches!(goal, Goal::Target(_)), ProblemFeature::Target),
             (goal.threshold().is_some(), ProblemFeature::LevelSet),
             (self.has_costs(), ProblemFeature::Costs),
             (has_levels, ProblemFeature::NoiseLevels),
-            (self.goals.len() < self.points.count(), ProblemFeature::Fidelities),
+            (self.has_fidelities, ProblemFeature::Fidelities),
         ];
         features.into_iter().filter_map(|(is_present, feature)| is_present.then_some(feature)).collect()
     }

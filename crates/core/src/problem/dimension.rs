@@ -1,10 +1,10 @@
-//! The values that one input may take, and candidates that cover several such inputs.
+//! The values that one input may take.
+//!
+//! A search holds an input's value as one number: the value itself in a range, or the index of a level.
 
-use calibo_base::{Error, Result, number::significant};
-use rand::{RngExt, seq::SliceRandom};
+use calibo_base::{Error, Result, table::Values};
 
 use super::encoding::Kind;
-use crate::numeric::Seed;
 
 /// The values that one input may take.
 #[derive(Debug, Clone, PartialEq)]
@@ -19,8 +19,10 @@ pub enum Dimension {
         high: f64,
         /// Whether it is searched on a logarithmic scale.
         is_log: bool,
-        /// Whether only whole numbers are allowed.
-        is_whole: bool,
+        /// If there is one, the values are the lower bound plus a multiple of this.
+        step: Option<f64>,
+        /// Whether values are rounded to about a thousandth of the range.
+        is_rounded: bool,
     },
     /// One of a list of labels or numbers.
     Levels(Vec<String>),
@@ -29,7 +31,7 @@ pub enum Dimension {
 impl Dimension {
     /// Any number from `low` to `high`.
     pub fn range(low: f64, high: f64) -> Self {
-        Self::Range { low, high, is_log: false, is_whole: false }
+        Self::Range { low, high, is_log: false, step: None, is_rounded: false }
     }
 
     /// One of `levels`. If they are all numbers, the model treats them as numbers.
@@ -47,8 +49,24 @@ impl Dimension {
 
     /// Keeps a range to whole numbers.
     pub fn whole(mut self) -> Self {
-        if let Self::Range { is_whole, .. } = &mut self {
-            *is_whole = true;
+        if let Self::Range { low, high, .. } = &mut self {
+            (*low, *high) = (low.ceil(), high.floor());
+        }
+        self.step(1.0)
+    }
+
+    /// Keeps a range to its lower bound plus multiples of `size`.
+    pub fn step(mut self, size: f64) -> Self {
+        if let Self::Range { step, .. } = &mut self {
+            *step = Some(size);
+        }
+        self
+    }
+
+    /// Rounds a range's values to a precision that an experimenter can set.
+    pub fn rounded(mut self) -> Self {
+        if let Self::Range { is_rounded, .. } = &mut self {
+            *is_rounded = true;
         }
         self
     }
@@ -58,11 +76,13 @@ impl Dimension {
         let is_faulty =
             |levels: &[String], index: usize| levels[index].is_empty() || levels[..index].contains(&levels[index]);
         Err(Error::input(match *self {
-            Self::Range { low, high, .. } if !(low < high && (high - low).is_finite()) => {
+            Self::Range { low, high, step, .. }
+                if !(high - low).is_finite() || low > high || (low == high && step.is_none()) =>
+            {
                 "a range needs a lower bound below its upper one"
             }
             Self::Range { low, is_log: true, .. } if low <= 0.0 => "a range on a log scale must lie above zero",
-            Self::Range { low, high, is_whole: true, .. } if low.ceil() > high => "the range holds no whole number",
+            Self::Range { step: Some(step), .. } if !(step > 0.0 && step.is_finite()) => "a step must be above zero",
             Self::Levels(ref levels)
                 if levels.is_empty() || (0..levels.len()).any(|index| is_faulty(levels, index)) =>
             {
@@ -78,7 +98,8 @@ impl Dimension {
         let is_whole = values.iter().all(|value| value.is_nan() || value.fract() == 0.0);
         match kind {
             &(Kind::Linear([low, high]) | Kind::Log([low, high])) => {
-                Some(Self::Range { low, high, is_log: matches!(kind, Kind::Log(_)), is_whole })
+                let is_log = matches!(kind, Kind::Log(_));
+                Some(Self::Range { low, high, is_log, step: is_whole.then_some(1.0), is_rounded: true })
             }
             Kind::Categorical(labels, _) => Some(Self::Levels(labels.clone())),
             Kind::Constant(value) => Some(Self::Levels(vec![value.clone()])),
@@ -86,57 +107,102 @@ impl Dimension {
         }
     }
 
-    /// Whether `cell` is one of its values.
-    pub fn admits(&self, cell: &str) -> bool {
-        let number = cell.parse::<f64>().ok();
+    /// The value in a row of `cells`, if it lies within the bounds or is one of the levels.
+    pub(super) fn value_in(&self, cells: &Values, row: usize) -> Option<f64> {
+        let number = cells.number(row);
         match self {
-            Self::Range { low, high, .. } => number.is_some_and(|number| (*low..=*high).contains(&number)),
+            Self::Range { low, high, .. } => number.filter(|number| (*low..=*high).contains(number)),
             Self::Levels(levels) => {
-                levels.iter().any(|level| level == cell || (number.is_some() && level.parse().ok() == number))
+                let cell = cells.text(row);
+                let is_it = |level: &String| *level == cell || (number.is_some() && level.parse().ok() == number);
+                levels.iter().position(is_it).map(|index| index as f64)
             }
         }
     }
 
-    /// The value at the fraction `share` of the dimension, rounded to a precision that an experimenter can set.
-    fn at(&self, share: f64) -> String {
+    /// Whether a row of `cells` lies within the bounds or is one of the levels.
+    #[doc(hidden)]
+    pub fn admits(&self, cells: &Values, row: usize) -> bool {
+        self.value_in(cells, row).is_some()
+    }
+
+    pub(super) fn cells(&self, values: impl Iterator<Item = f64>) -> Values {
+        match self {
+            Self::Range { .. } => Values::Numbers(values.collect()),
+            Self::Levels(levels) => Values::Texts(values.map(|index| levels[index as usize].clone()).collect()),
+        }
+    }
+
+    /// The amount that `value` stands for. It is NaN for a label.
+    pub(super) fn amount(&self, value: f64) -> f64 {
+        if let Self::Levels(levels) = self { levels[value as usize].parse().unwrap_or(f64::NAN) } else { value }
+    }
+
+    /// How many values it has, unless it is continuous.
+    pub(super) fn size(&self) -> Option<usize> {
         match *self {
-            Self::Levels(ref levels) => levels[((share * levels.len() as f64) as usize).min(levels.len() - 1)].clone(),
-            Self::Range { low, high, is_log, is_whole } => {
-                let (from, to) = if is_whole && !is_log { (low - 0.5, high + 0.5) } else { (low, high) };
-                let value = if is_log { from * libm::pow(to / from, share) } else { from + share * (to - from) };
-                if is_whole {
-                    return (value.round().clamp(low.ceil(), high.floor()) + 0.0).to_string();
-                }
-                let extra = if is_log { 0.0 } else { libm::log10(value.abs() / (high - low)).ceil() };
-                significant(value, (3.0 + extra).clamp(1.0, 15.0) as usize)
-                    .parse()
-                    .unwrap_or(value)
-                    .clamp(low, high)
-                    .to_string()
+            Self::Levels(ref levels) => Some(levels.len()),
+            Self::Range { low, high, step, .. } => {
+                step.map(|step| (((high - low) / step + 1e-9) as usize).saturating_add(1))
             }
+        }
+    }
+
+    /// The value with this index, among those that `size` counts.
+    pub(super) fn nth(&self, index: usize) -> f64 {
+        match *self {
+            Self::Range { low, step: Some(step), .. } => self.nearest(low + index as f64 * step),
+            _ => index as f64,
+        }
+    }
+
+    /// The value at the fraction `share` of the dimension. Beyond 0 and 1 it is a bound.
+    pub(super) fn at(&self, share: f64) -> f64 {
+        let value = match (self, self.size()) {
+            (&Self::Range { low, high, is_log: true, .. }, _) => low * libm::pow(high / low, share),
+            (&Self::Range { low, high, .. }, None) => low + share * (high - low),
+            (_, size) => return size.map_or(0.0, |size| self.nth(((share * size as f64) as usize).min(size - 1))),
+        };
+        self.rounding(self.nearest(value))
+    }
+
+    /// The inverse of `at` for a range.
+    pub(super) fn share(&self, value: f64) -> f64 {
+        match *self {
+            Self::Range { low, high, is_log: true, .. } => libm::log(value / low) / libm::log(high / low).max(1e-300),
+            Self::Range { low, high, step, .. } => {
+                (value - low + 0.5 * step.unwrap_or(0.0)) / (high - low + step.unwrap_or(0.0))
+            }
+            Self::Levels(_) => 0.5,
+        }
+    }
+
+    /// The nearest value that lies within a range's bounds and on its steps.
+    pub(super) fn nearest(&self, value: f64) -> f64 {
+        let Self::Range { low, high, is_log, step, .. } = *self else { return value };
+        let value = step
+            .zip(self.size())
+            .map_or(value, |(step, size)| low + step * ((value - low) / step).round().clamp(0.0, (size - 1) as f64));
+        // Without this, a sum of decimals would be printed as 0.30000000000000004.
+        let size = if is_log { value.max(low) } else { low.abs().max(high.abs()).max(1e-200) };
+        round_to(value, 1e-13 * size).clamp(low, high) + 0.0
+    }
+
+    /// Rounds a value of a range that asks for it.
+    pub(super) fn rounding(&self, value: f64) -> f64 {
+        match *self {
+            Self::Range { low, high, is_log, step: None, is_rounded: true } => {
+                let unit = if is_log { (value / 100.0).min((high - low) / 300.0) } else { (high - low) / 300.0 };
+                if value == low || value == high { value } else { round_to(value, unit).clamp(low, high) + 0.0 }
+            }
+            _ => value,
         }
     }
 }
 
-/// Gives a column of cells for each dimension. They list every combination if all dimensions are levels and there are at
-/// most `count` combinations. Otherwise they are a Latin hypercube (McKay, Beckman and Conover 1979).
-pub fn candidates(dimensions: &[Dimension], count: usize, seed: Seed) -> Vec<Vec<String>> {
-    let sizes: Option<Vec<usize>> = dimensions
-        .iter()
-        .map(|dimension| if let Dimension::Levels(levels) = dimension { Some(levels.len()) } else { None })
-        .collect();
-    let combinations =
-        sizes.as_ref().and_then(|sizes| sizes.iter().try_fold(1usize, |product, &size| product.checked_mul(size)));
-    let column = |(input, dimension): (usize, &Dimension)| {
-        if let Some((sizes, total)) = sizes.as_ref().zip(combinations.filter(|&total| total <= count)) {
-            let stride = sizes[input + 1..].iter().product::<usize>();
-            let size = sizes[input];
-            return (0..total).map(|row| dimension.at(((row / stride % size) as f64 + 0.5) / size as f64)).collect();
-        }
-        let mut strata = Vec::from_iter(0..count);
-        let mut rng = seed.child("candidates").child(input).rng();
-        strata.shuffle(&mut rng);
-        strata.into_iter().map(|stratum| dimension.at((stratum as f64 + rng.random::<f64>()) / count as f64)).collect()
-    };
-    dimensions.iter().enumerate().map(column).collect()
+/// Rounds to a multiple of the largest power of ten that is at most `unit`.
+fn round_to(value: f64, unit: f64) -> f64 {
+    let power = libm::log10(unit).floor().max(-300.0) as i32;
+    let scale = 10f64.powi(power.abs());
+    if power < 0 { (value * scale).round() / scale } else { (value / scale).round() * scale }
 }

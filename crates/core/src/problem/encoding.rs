@@ -1,6 +1,6 @@
 //! Turns the columns of a user's table into a surrogate's inputs.
 
-use std::{collections::BTreeSet, fmt};
+use std::{collections::BTreeSet, fmt, ops::Range};
 
 use calibo_base::{
     Error, Result,
@@ -70,8 +70,9 @@ impl fmt::Display for Kind {
 }
 
 fn is_identifier(name: &str) -> bool {
-    ["id", "index", "row", "run", "no", "no.", "#", "trial", "experiment", "sample", "name"]
-        .contains(&name.to_lowercase().as_str())
+    const NAMES: &str = "id index idx row run no no. nr nr. number # trial experiment exp expt entry sample name obs";
+    let name = name.to_lowercase();
+    NAMES.split(' ').any(|known| known == name) || ["_id", " id", ".id"].iter().any(|ending| name.ends_with(ending))
 }
 
 impl Kind {
@@ -108,11 +109,12 @@ impl Kind {
 
     fn of_numbers(mut values: Vec<f64>, name: &String, hints: &Hints, is_hinted: bool) -> Self {
         let ends @ [low, high] = [min(values.iter().copied()), max(values.iter().copied())];
-        if is_identifier(name) && !is_hinted && values.len() > 2 && values.is_sorted_by(|a, b| a < b) {
-            return Self::Unused("it only numbers the rows");
-        }
+        let count = values.len();
         values.sort_by(f64::total_cmp);
         values.dedup();
+        if is_identifier(name) && !is_hinted && count > 2 && values.len() == count {
+            return Self::Unused("it only numbers the rows");
+        }
         // Prefer the scale that puts the median of the distinct values nearer the middle of the range.
         let middle = values[values.len() / 2];
         let [plain, logged] = [(middle - low) / (high - low), libm::log(middle / low) / libm::log(high / low)]
@@ -161,8 +163,15 @@ impl Encoding {
 
     /// The index of the first input that encodes the column `name`, if the column is used.
     pub fn position(&self, name: &str) -> Option<usize> {
-        let index = self.0.iter().position(|(other, kind)| other == name && kind.width() > 0)?;
-        Some(self.0[..index].iter().map(|(_, kind)| kind.width()).sum())
+        self.columns().find(|(other, _)| other == name).map(|(_, columns)| columns.start)
+    }
+
+    /// Each column that is used, with the surrogate's inputs that encode it.
+    pub(super) fn columns(&self) -> impl Iterator<Item = (String, Range<usize>)> {
+        self.0.iter().filter(|(_, kind)| kind.width() > 0).scan(0, |next, (name, kind)| {
+            *next += kind.width();
+            Some((name.clone(), *next - kind.width()..*next))
+        })
     }
 
     /// The inputs of each row, with the numbers standardised over this table.

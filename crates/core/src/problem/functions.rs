@@ -18,7 +18,7 @@ pub(super) struct Function {
     pub value: fn(&[f64]) -> f64,
 }
 
-const fn function(
+pub(super) const fn function(
     name: &'static str,
     dims: RangeInclusive<usize>,
     bounds: &'static [(f64, f64)],
@@ -88,15 +88,15 @@ pub(super) static FUNCTIONS: [Function; 29] = [
     function("Ursem04", 2..=2, &[(-2.0, 1.5)], |x| -0.75 * cos(0.5 * PI * x[0]) * (2.0 - sum(x, square).sqrt())),
 ];
 
-fn square(x: f64) -> f64 {
+pub(super) fn square(x: f64) -> f64 {
     x * x
 }
 
-fn sum(x: &[f64], term: impl Fn(f64) -> f64) -> f64 {
+pub(super) fn sum(x: &[f64], term: impl Fn(f64) -> f64) -> f64 {
     x.iter().copied().map(term).sum()
 }
 
-fn neighbours(x: &[f64], term: impl Fn(f64, f64) -> f64) -> f64 {
+pub(super) fn neighbours(x: &[f64], term: impl Fn(f64, f64) -> f64) -> f64 {
     x.windows(2).map(|pair| term(pair[0], pair[1])).sum()
 }
 

@@ -34,7 +34,7 @@ impl<'a> Campaign<'a> {
     /// Proposes the next action and marks it as pending. Proposals without results in between form a batch. It returns
     /// `None` once the rule finds no remaining action worth taking.
     pub fn propose(&mut self) -> Result<Option<usize>> {
-        self.search.propose(self.rule)
+        self.search.propose(self.rule, false)
     }
 
     /// The rule's score of every action, as the next proposal would see it.
@@ -77,7 +77,7 @@ impl<'a> Campaign<'a> {
         self.search.recommendation()
     }
 
-    /// The points classed as above the threshold, in order. Undecided points are classed by their mean.
+    /// The points whose mean is above the threshold, in order.
     pub fn above(&self) -> Vec<usize> {
         self.search.above()
     }

@@ -1,40 +1,38 @@
 //! The first experiments, which are chosen before there is anything to fit.
 
 use ndarray::{ArrayView1, ArrayView2};
-use rand::seq::SliceRandom;
 
-use crate::numeric::Rng;
-
-/// At most this many candidates are sampled to represent them all.
+/// This many of the candidates represent them all.
 const SAMPLE: usize = 200;
 
-/// Picks up to `count` of the `open` rows of `x` as greedy support points (Mak and Joseph 2018). Each pick lies near
-/// the other candidates, and far from the rows that are `taken` already.
-pub(super) fn space_filling(
-    x: ArrayView2<f64>,
-    mut open: Vec<usize>,
-    taken: &[usize],
-    count: usize,
-    rng: &mut Rng,
-) -> Vec<usize> {
-    let add_distances = |sums: &mut [f64], from: usize| {
-        let distance =
-            |row: ArrayView1<f64>| row.iter().zip(x.row(from)).map(|(a, b)| (a - b) * (a - b)).sum::<f64>().sqrt();
-        sums.iter_mut().zip(x.outer_iter()).for_each(|(sum, row)| *sum += distance(row));
+/// Picks up to `count` rows of `candidates`, which are in random order, as greedy support points (Mak and Joseph 2018).
+/// Each pick lies near the other candidates, and far from the points that are `taken` already.
+pub(super) fn space_filling(candidates: ArrayView2<f64>, taken: ArrayView2<f64>, count: usize) -> Vec<usize> {
+    let columns: Vec<Vec<f64>> = candidates.columns().into_iter().map(|column| column.to_vec()).collect();
+    // The sum of the legs spreads the picks over each input alone, and the straight distance over all at once.
+    let add_distances = |sums: &mut [f64], from: ArrayView1<f64>| {
+        let mut squares = vec![0.0; sums.len()];
+        for (column, &origin) in columns.iter().zip(from) {
+            for ((sum, square), x) in sums.iter_mut().zip(&mut squares).zip(column) {
+                *sum += (x - origin).abs();
+                *square += (x - origin) * (x - origin);
+            }
+        }
+        sums.iter_mut().zip(squares).for_each(|(sum, square)| *sum += f64::sqrt(square));
     };
-    open.shuffle(rng);
+    let mut open = Vec::from_iter(0..candidates.nrows());
     let sample = open.len().min(SAMPLE);
-    let mut to_candidates = vec![0.0; x.nrows()];
-    open[..sample].iter().for_each(|&row| add_distances(&mut to_candidates, row));
-    let mut to_taken = vec![0.0; x.nrows()];
-    taken.iter().for_each(|&row| add_distances(&mut to_taken, row));
+    let mut to_candidates = vec![0.0; open.len()];
+    candidates.outer_iter().take(sample).for_each(|row| add_distances(&mut to_candidates, row));
+    let mut to_taken = vec![0.0; open.len()];
+    taken.outer_iter().for_each(|row| add_distances(&mut to_taken, row));
     let mut picks = Vec::new();
     while picks.len() < count {
-        let size = (taken.len() + picks.len() + 1) as f64;
+        let size = (taken.nrows() + picks.len() + 1) as f64;
         let merit = |row: usize| to_taken[row] / size - to_candidates[row] / sample as f64;
         let Some(&pick) = open.iter().max_by(|&&a, &&b| merit(a).total_cmp(&merit(b))) else { break };
-        open.retain(|&row| x.row(row) != x.row(pick));
-        add_distances(&mut to_taken, pick);
+        open.retain(|&row| candidates.row(row) != candidates.row(pick));
+        add_distances(&mut to_taken, candidates.row(pick));
         picks.push(pick);
     }
     picks

@@ -1,109 +1,135 @@
-//! The model that an optimiser fits to its results.
+//! The model that an optimiser fits to one outcome.
+
+use std::sync::Arc;
 
 use calibo_base::Result;
-use ndarray::Axis;
+use ndarray::{ArrayView2, Axis, concatenate};
 
 use crate::{
     numeric::{Points, Seed},
-    problem::{Domain, Observations, Scale},
+    problem::{Goal, Observations, Scale, Space},
     surrogate::{
-        Conventions, FitSeeds, Gp, Posterior, Prediction, Surrogate,
+        Conventions, FitSeeds, Gp, Posterior, Spread, Surrogate,
         gp::{GpPosterior, Hyperparameters},
     },
 };
 
-/// How the objective is modelled.
-pub(super) enum Model<'a> {
+/// How an outcome is modelled.
+#[derive(Clone)]
+pub(super) enum Model {
     /// A GP whose hyperparameters are chosen already, on the scale of the fit.
     Gp(Hyperparameters),
-    Other(&'a dyn Surrogate, Seed),
+    Other(Arc<dyn Surrogate>, Seed),
 }
 
-impl Model<'_> {
+impl Model {
     pub fn conventions(&self) -> Conventions {
         if let Self::Other(surrogate, _) = self { surrogate.conventions() } else { Gp::default().conventions() }
     }
-}
 
-/// The results, on the scale that the model sees: the objective times `sign`, standardised by `scale`.
-pub(super) struct Training<'a> {
-    domain: &'a Domain,
-    /// Each action with its result. Guesses at pending results follow the first `measured`.
-    results: Vec<(usize, f64)>,
-    measured: usize,
-    pub sign: f64,
-    scale: Scale,
-}
-
-impl<'a> Training<'a> {
-    pub fn new(domain: &'a Domain, results: &[(usize, f64)], sign: f64, is_standardised: bool) -> Self {
-        let measured = results.len();
-        let values: Vec<f64> = results.iter().map(|(_, value)| sign * value).collect();
-        let scale = if is_standardised { Scale::of(&values) } else { Scale { mean: 0.0, sd: 1.0 } };
-        let results = results.iter().zip(values).map(|(&(action, _), value)| (action, scale.apply(value))).collect();
-        Self { domain, results, measured, sign, scale }
-    }
-
-    /// The lowest measured value.
-    pub fn best(&self) -> f64 {
-        self.results[..self.measured].iter().map(|(_, value)| *value).fold(f64::INFINITY, f64::min)
-    }
-
-    pub fn observations(&self) -> Result<Observations> {
-        let (actions, values): (Vec<usize>, Vec<f64>) = self.results.iter().copied().unzip();
-        let data = Observations::new(self.points(&actions).rows().to_owned(), values)?;
-        let noise = actions.iter().map(|&action| self.domain.actions()[action].noise_variance);
-        let noise: Vec<f64> = noise.map(|variance| variance / (self.scale.sd * self.scale.sd)).collect();
-        if noise.iter().any(|&variance| variance > 0.0) { data.with_noise_variances(noise) } else { Ok(data) }
-    }
-
-    pub fn points(&self, actions: &[usize]) -> Points {
-        let rows: Vec<usize> = actions.iter().map(|&action| self.domain.actions()[action].point).collect();
-        Points::new(self.domain.points().rows().select(Axis(0), &rows))
-    }
-
-    /// Adds a guess at the result of each action, one SD worse than predicted. That turns later picks away from them.
-    pub fn guess(&mut self, actions: &[usize], posterior: &dyn Posterior) -> Result<()> {
-        let Prediction { mean, sd, latent_sd } = posterior.predict(&self.points(actions))?;
-        let best = self.best();
-        let guesses = mean.iter().zip(latent_sd.unwrap_or(sd)).map(|(mean, sd)| mean.max(best) + sd);
-        self.results.extend(actions.iter().copied().zip(guesses));
-        Ok(())
-    }
-
-    pub fn fit(&self, model: &Model) -> Result<Box<dyn Posterior>> {
-        let mut data = self.observations()?;
-        let mut prior = match model {
-            Model::Gp(prior) => prior.clone(),
-            Model::Other(surrogate, seed) => return surrogate.fit(&data, FitSeeds::new(*seed, 0)),
-        };
-        // A guess is taken as exact. With noise, the GP would see a gain in measuring right beside it.
-        if self.results.len() > self.measured {
-            let shared = std::mem::replace(&mut prior.noise_variance, 1e-6);
-            let own = |row: usize| shared + data.noise_variances().map_or(0.0, |variances| variances[row]);
-            let noise = (0..data.count()).map(|row| if row < self.measured { own(row) } else { 0.0 }).collect();
-            data = data.with_noise_variances(noise)?;
+    pub fn fit(&self, data: &Observations) -> Result<Box<dyn Posterior>> {
+        match self {
+            Self::Gp(prior) => Ok(Box::new(GpPosterior::of_any_size(prior.clone(), data)?)),
+            Self::Other(surrogate, seed) => surrogate.fit(data, FitSeeds::new(*seed, 0)),
         }
-        Ok(Box::new(GpPosterior::new(prior, &data)?))
-    }
-
-    /// The fit, turned back to the objective's own sign and units.
-    pub fn fit_in_units(&self, model: &Model) -> Result<Box<dyn Posterior>> {
-        Ok(Box::new(InUnits { posterior: self.fit(model)?, sign: self.sign, scale: self.scale }))
     }
 }
 
-struct InUnits {
-    posterior: Box<dyn Posterior>,
+/// How an outcome is turned into what a model sees, where lower is better. So minimising f and maximising −f agree to
+/// the last bit.
+#[derive(Clone, Copy)]
+pub(super) struct Units {
     sign: f64,
     scale: Scale,
 }
 
-impl Posterior for InUnits {
-    fn predict(&self, points: &Points) -> Result<Prediction> {
-        let mut prediction = self.posterior.predict(points)?;
-        prediction.mean.iter_mut().for_each(|mean| *mean = self.sign * self.scale.undo(*mean));
-        prediction.sds().for_each(|sd| *sd *= self.scale.sd);
-        Ok(prediction)
+impl Units {
+    pub fn apply(self, value: f64) -> f64 {
+        self.scale.apply(self.sign * value)
+    }
+
+    pub fn undo(self, value: f64) -> f64 {
+        self.sign * self.scale.undo(value)
+    }
+
+    pub fn sd(self) -> f64 {
+        self.scale.sd
+    }
+
+    /// A prior on the scale of the fit, in the outcome's own sign and units.
+    pub fn undo_prior(self, prior: Hyperparameters) -> Hyperparameters {
+        let prior = unscaled(prior, self.scale);
+        Hyperparameters { mean: self.sign * prior.mean, ..prior }
+    }
+}
+
+/// Converts hyperparameters that were fitted to standardised values back to the values' own units.
+pub(super) fn unscaled(fitted: Hyperparameters, scale: Scale) -> Hyperparameters {
+    Hyperparameters {
+        mean: scale.undo(fitted.mean),
+        // On pure noise the fitted variance falls to zero, so it needs a floor.
+        outputscale: scale.sd * scale.sd * fitted.outputscale.max(1e-6),
+        noise_variance: scale.sd * scale.sd * fitted.noise_variance,
+        ..fitted
+    }
+}
+
+/// The results of some candidates, as a model sees them.
+pub(super) fn observations(
+    space: &Space,
+    results: &[(usize, f64)],
+    goal: Goal,
+    is_standardised: bool,
+    has_known_noise: bool,
+) -> Result<(Observations, Units)> {
+    let sign = if goal == Goal::Maximize { -1.0 } else { 1.0 };
+    let (candidates, values): (Vec<usize>, Vec<f64>) =
+        results.iter().map(|&(index, value)| (index, sign * value)).unzip();
+    let scale = if is_standardised { Scale::of(&values) } else { Scale { mean: 0.0, sd: 1.0 } };
+    let data =
+        Observations::new(space.encode_candidates(&candidates), values.iter().map(|&y| scale.apply(y)).collect())?;
+    let variance = |&index: &usize| space.domain().actions()[index].noise_variance / (scale.sd * scale.sd);
+    let noise: Vec<f64> = candidates.iter().map(variance).collect();
+    let data = if has_known_noise && noise.iter().any(|&variance| variance > 0.0) {
+        data.with_noise_variances(noise)?
+    } else {
+        data
+    };
+    Ok((data, Units { sign, scale }))
+}
+
+/// A fitted model, which can also take guesses at results that are still to come.
+pub(super) struct Fit {
+    pub model: Model,
+    pub units: Units,
+    pub data: Observations,
+    pub posterior: Box<dyn Posterior>,
+}
+
+impl Fit {
+    pub fn new(model: Model, data: Observations, units: Units) -> Result<Self> {
+        Ok(Self { posterior: model.fit(&data)?, model, units, data })
+    }
+
+    /// The means, and the SDs without noise if the model tells the two apart.
+    pub fn beliefs(&self, points: &Points) -> Result<[Vec<f64>; 2]> {
+        self.posterior.mean_and_spread(points, Spread::Plain)
+    }
+
+    /// Fits again, as if `values` had been measured at `x`.
+    pub fn guess(&mut self, x: ArrayView2<f64>, values: &[f64]) -> Result<()> {
+        let mut noise = self.data.noise_variances().map(<[f64]>::to_vec);
+        // A guess is taken as exact. With noise, the GP would see a gain in measuring right beside it.
+        if let Model::Gp(prior) = &mut self.model {
+            let shared = (std::mem::replace(&mut prior.noise_variance, 1e-6) - 1e-6).max(0.0);
+            noise.get_or_insert_with(|| vec![0.0; self.data.count()]).iter_mut().for_each(|own| *own += shared);
+        }
+        let data = Observations::new(concatenate![Axis(0), self.data.x().rows(), x], [self.data.y(), values].concat())?;
+        self.data = match noise {
+            Some(noise) => data.with_noise_variances([noise, vec![0.0; values.len()]].concat())?,
+            None => data,
+        };
+        self.posterior = self.model.fit(&self.data)?;
+        Ok(())
     }
 }

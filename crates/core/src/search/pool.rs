@@ -3,7 +3,7 @@
 use calibo_base::{Error, Result};
 use rand::seq::index;
 
-use super::{Record, Trace, choice::Chooser};
+use super::{Record, Trace, choice::best_available};
 use crate::{
     acquisition::{Acquisition, AcquisitionContext},
     calibration::{Levels, Score},
@@ -65,7 +65,8 @@ impl PoolSearch {
         let mut available = vec![true; pool.count()];
         observed.iter().for_each(|&row| available[row] = false);
         let optimum = min(pool.y().iter().copied());
-        let mut chooser = Chooser::new(seed);
+        let mut draws = seed.child("acquisition").rng();
+        let mut ties = seed.child("ties").rng();
         let mut records = Vec::with_capacity(self.steps + 1);
         let mut pick = None;
         let mut expected = None;
@@ -81,8 +82,7 @@ impl PoolSearch {
             }
             if step < self.steps {
                 let context = AcquisitionContext::new(&*posterior, surrogate.conventions(), pool.x(), best);
-                let row = chooser
-                    .pick(acquisition, &context, &available, None)?
+                let row = best_available(&acquisition.scores(&context, &mut draws)?, &available, &mut ties)?
                     .ok_or_else(|| Error::failure("the pool is used up"))?;
                 let prediction = posterior.predict(pool.select(&[row]).x())?;
                 expected = prediction.mean.first().copied().zip(prediction.sd.first().copied());

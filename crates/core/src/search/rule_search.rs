@@ -5,7 +5,7 @@ use std::{borrow::Cow, collections::VecDeque};
 use calibo_base::{Error, Result};
 use ndarray::Axis;
 
-use super::choice::best_available;
+use super::{choice::best_available, fit::unscaled};
 use crate::{
     acquisition::planning::{Rule, RuleContext, RuleState},
     numeric::{Rng, Seed},
@@ -27,7 +27,7 @@ pub(super) struct RuleSearch {
     is_reviewed: bool,
     results: Vec<(usize, f64)>,
     pending: VecDeque<usize>,
-    available: Vec<bool>,
+    pub available: Vec<bool>,
     pub repeats: bool,
     draws: Rng,
     ties: Rng,
@@ -51,13 +51,17 @@ impl RuleSearch {
         })
     }
 
-    pub fn propose(&mut self, rule: &dyn Rule) -> Result<Option<usize>> {
+    /// Picks an action. If the rule finds none worth taking and `goes_on`, the straddle rule or UCB picks one.
+    pub fn propose(&mut self, rule: &dyn Rule, goes_on: bool) -> Result<Option<usize>> {
         let scores = self.scores(rule)?;
-        if self.state.open.is_empty() {
-            return Ok(None);
+        let mut action = None;
+        if !self.state.open.is_empty() {
+            action = best_available(&scores, &self.available, &mut self.ties)?;
+            action.take_if(|action| scores[*action] == f64::NEG_INFINITY);
         }
-        let action = best_available(&scores, &self.available, &mut self.ties)?
-            .filter(|&action| scores[action] > f64::NEG_INFINITY);
+        if action.is_none() && goes_on {
+            action = best_available(&self.context().last_resort(), &self.available, &mut self.ties)?;
+        }
         action.map(|action| self.begin(rule, action).map(|()| action)).transpose()
     }
 
@@ -136,9 +140,7 @@ impl RuleSearch {
 
     pub fn above(&self) -> Vec<usize> {
         let is_above = |point: &&usize| self.goal.threshold().is_some_and(|threshold| self.mean(**point) > threshold);
-        let mut above: Vec<usize> = self.state.open.iter().filter(is_above).chain(&self.state.above).copied().collect();
-        above.sort_unstable();
-        above
+        self.domain.goals().iter().filter(is_above).copied().collect()
     }
 
     fn plan(&mut self, action: usize) -> Result<()> {
@@ -196,12 +198,5 @@ pub(super) fn best_goal(domain: &Domain, values: &[f64]) -> usize {
 /// Fits `gp` to the standardised objective, and converts the hyperparameters back to the objective's own units.
 pub fn fitted_prior(gp: &Gp, data: &Observations) -> Result<Hyperparameters> {
     let scale = Scale::of(data.y());
-    let fitted = gp.hyperparameters(&scale.observe(data.x().rows().to_owned(), data)?)?;
-    Ok(Hyperparameters {
-        mean: scale.undo(fitted.mean),
-        // On pure noise the fitted variance falls to zero, so it needs a floor.
-        outputscale: scale.sd * scale.sd * fitted.outputscale.max(1e-6),
-        noise_variance: scale.sd * scale.sd * fitted.noise_variance,
-        ..fitted
-    })
+    Ok(unscaled(gp.hyperparameters(&scale.observe(data.x().rows().to_owned(), data)?)?, scale))
 }

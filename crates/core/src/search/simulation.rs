@@ -3,7 +3,7 @@
 use calibo_base::{Result, settings::require};
 use rand::seq::index;
 
-use super::Optimizer;
+use super::{Optimizer, rule_search::best_goal};
 use crate::{
     acquisition::planning::Rule,
     numeric::{Seed, normal, summary::max},
@@ -93,6 +93,7 @@ impl Simulation {
     ) -> Result<Vec<Step>> {
         let domain = &optimizer.space().domain().clone();
         require("truth", truth.len() == domain.points().count(), "hold one value per point")?;
+        require("goal", !matches!(self.goal, Goal::Target(_)), "be an optimum or a threshold")?;
         require("batch", self.batch > 0, "be above zero")?;
         let actions = domain.actions();
         let mut noise = seed.child("noise").rng();
@@ -116,7 +117,7 @@ impl Simulation {
                     &Point::at(action),
                     truth[taken.point] + taken.noise_variance.sqrt() * normal::draw(&mut noise),
                 )?;
-                let (epsilon, f1) = self.accuracy(optimizer.answer()?, domain, truth);
+                let (epsilon, f1) = self.accuracy(optimizer.means()?, domain, truth);
                 steps.push(Step { action, round, cost, epsilon, f1 });
                 spent += cost;
             }
@@ -127,8 +128,11 @@ impl Simulation {
         Ok(steps)
     }
 
-    fn accuracy(&self, (best, above): (usize, Vec<usize>), domain: &Domain, truth: &[f64]) -> (f64, Option<f64>) {
+    /// Every rule is scored by the posterior mean alone, whatever sets it keeps, so that only its picks count.
+    fn accuracy(&self, means: Option<Vec<f64>>, domain: &Domain, truth: &[f64]) -> (f64, Option<f64>) {
+        let means = means.unwrap_or_else(|| vec![f64::NEG_INFINITY; truth.len()]);
         let Some(threshold) = self.goal.threshold() else {
+            let best = best_goal(domain, &Vec::from_iter(means.iter().map(|mean| self.goal.sign() * mean)));
             let value = |point: usize| self.goal.sign() * truth[point];
             return (max(domain.goals().iter().map(|&point| value(point))) - value(best), None);
         };
@@ -137,7 +141,7 @@ impl Simulation {
         let mut epsilon = 0.0f64;
         for &point in domain.goals() {
             let is_above = truth[point] > threshold;
-            if above.binary_search(&point).is_ok() == is_above {
+            if (means[point] > threshold) == is_above {
                 hits += f64::from(is_above);
             } else {
                 (misses, epsilon) = (misses + 1.0, epsilon.max(2.0 * (truth[point] - threshold).abs()));

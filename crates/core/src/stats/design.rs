@@ -73,6 +73,8 @@ impl Regressor {
 
 pub(super) struct Design {
     pub regressors: Vec<Regressor>,
+    /// Whether the columns can add up to a constant: by an intercept, or by all the levels of a factor.
+    pub spans_constant: bool,
     /// The baseline of each factor in the formula.
     pub baselines: BTreeMap<String, String>,
     pub warnings: Vec<String>,
@@ -159,27 +161,74 @@ impl Design {
         // Terms of factors alone come first, as in statsmodels.
         let mut terms = formula.terms.clone();
         terms.sort_by_key(|term| (term.iter().any(|name| matches!(variables[name], Variable::Numeric(_))), term.len()));
-        let mut regressors = vec![Regressor::ones("intercept")];
+        let mut regressors = Vec::from_iter(formula.has_intercept.then(|| Regressor::ones("intercept")));
+        let mut spanned = BTreeSet::from_iter(formula.has_intercept.then(BTreeSet::new));
         for term in &terms {
-            let mut products = vec![Regressor::ones("")];
-            for name in term {
-                // A factor drops its baseline only if the term without it is in the model to stand for that level.
-                let rest: Vec<String> = term.iter().filter(|other| *other != name).cloned().collect();
-                let skipped = usize::from(formula.has(&rest));
-                let width =
-                    if let Variable::Factor { levels, .. } = &variables[name] { levels.len() - skipped } else { 1 };
-                check_size(regressors.len() + products.len() * width, table, term)?;
-                products = variables[name].multiply(name, &products, skipped);
+            let is_factor = |name: &&String| matches!(variables[*name], Variable::Factor { .. });
+            let (factors, numbers): (Vec<&String>, Vec<&String>) = term.iter().partition(is_factor);
+            if factors.len() > MAX_COEFFICIENTS.ilog2() as usize {
+                check_size(1 << factors.len().min(30), table, term)?;
             }
-            regressors.extend(products);
+            for coding in codings(&factors, &numbers, &mut spanned) {
+                let mut products = vec![Regressor::ones("")];
+                for name in term.iter().filter(|name| numbers.contains(name) || coding.contains_key(name)) {
+                    let skipped = usize::from(coding.get(name) == Some(&Coding::Contrasts));
+                    let width =
+                        if let Variable::Factor { levels, .. } = &variables[name] { levels.len() - skipped } else { 1 };
+                    check_size(regressors.len() + products.len() * width, table, term)?;
+                    products = variables[name].multiply(name, &products, skipped);
+                }
+                regressors.extend(products);
+            }
         }
+        let spans_constant = spanned.contains(&BTreeSet::new());
         check_size(regressors.len(), table, &["intercept".to_owned()])?;
         let baseline = |(name, variable): (String, Variable)| match variable {
             Variable::Factor { levels, .. } => levels.into_iter().next().map(|level| (name, level)),
             Variable::Numeric(_) => None,
         };
-        Ok(Self { regressors, baselines: variables.into_iter().filter_map(baseline).collect(), warnings })
+        Ok(Self {
+            regressors,
+            spans_constant,
+            baselines: variables.into_iter().filter_map(baseline).collect(),
+            warnings,
+        })
     }
+}
+
+#[derive(Clone, Copy, PartialEq)]
+enum Coding {
+    /// Every level but the baseline.
+    Contrasts,
+    AllLevels,
+}
+
+/// The products of factors that add to the model what a term spans and earlier terms don't, as in statsmodels. A term
+/// spans the contrasts of each subset of its factors, times its `numbers`. Two products that differ by one factor are
+/// joined, which gives that factor all its levels.
+fn codings<'a>(
+    factors: &[&'a String],
+    numbers: &[&'a String],
+    spanned: &mut BTreeSet<BTreeSet<&'a String>>,
+) -> Vec<BTreeMap<&'a String, Coding>> {
+    let subset = |mask: usize| (0..factors.len()).filter(move |bit| mask >> bit & 1 == 1).map(|bit| factors[bit]);
+    let mut masks = Vec::from_iter(0..1usize << factors.len());
+    masks.sort_by_key(|mask| mask.count_ones());
+    masks.retain(|&mask| spanned.insert(subset(mask).chain(numbers.iter().copied()).collect()));
+    let mut products: Vec<BTreeMap<_, _>> =
+        masks.into_iter().map(|mask| subset(mask).map(|name| (name, Coding::Contrasts)).collect()).collect();
+    let extra = |short: &BTreeMap<&String, Coding>, long: &BTreeMap<&'a String, Coding>| {
+        let is_inside =
+            long.len() == short.len() + 1 && short.iter().all(|(name, coding)| long.get(name) == Some(coding));
+        long.keys().copied().find(|name| is_inside && !short.contains_key(name))
+    };
+    while let Some((short, long, name)) = (0..products.len()).find_map(|short| {
+        (short..products.len()).find_map(|long| Some((short, long, extra(&products[short], &products[long])?)))
+    }) {
+        products[long].insert(name, Coding::AllLevels);
+        products.remove(short);
+    }
+    products
 }
 
 fn check_size(coefficients: usize, table: &Table, term: &[String]) -> Result<()> {

@@ -7,13 +7,15 @@ use calibo_base::{Error, Result, table::Table};
 const MAX_TERMS: usize = 1000;
 const LONGEST_NAME: usize = 1000;
 
-/// A response and its terms. `a:b` is an interaction, `a * b` is `a + b + a:b`, and there is always an intercept.
-/// `log(a)` is the natural logarithm. A name may have spaces; one that holds an operator stands in backticks.
+/// A response and its terms. `a:b` is an interaction, `a * b` is `a + b + a:b`, and `0 +` or `- 1` removes the
+/// intercept. `log(a)` is the natural logarithm. A name may have spaces; one that holds an operator stands in
+/// backticks.
 #[derive(Debug, Clone, PartialEq, Eq)]
 pub struct Formula {
     pub(super) response: String,
     /// The columns that each term multiplies.
     pub(super) terms: Vec<Vec<String>>,
+    pub(super) has_intercept: bool,
 }
 
 impl FromStr for Formula {
@@ -31,11 +33,21 @@ impl FromStr for Formula {
         };
         let too_many = || refuse(format!("it has more than {MAX_TERMS} terms"));
         let [response, right] = split(text, '~')[..] else { return Err(refuse("it must have one `~`".into())) };
-        let mut formula = Self { response: column(response)?, terms: Vec::new() };
+        let mut formula = Self { response: column(response)?, terms: Vec::new(), has_intercept: true };
         if right.matches(['+', '*', ':']).count() > MAX_TERMS {
             return Err(too_many());
         }
-        for product in split(right, '+').into_iter().filter(|product| product.trim() != "1") {
+        for mut product in split(right, '+') {
+            // A hyphen without a space before it may belong to a name, as in `IL-1`. `resolved` settles that.
+            let rest = product.trim_end().strip_suffix('1').and_then(|rest| rest.trim_end().strip_suffix('-'));
+            if let Some(rest) = rest.filter(|rest| rest.is_empty() || rest.ends_with(' ')) {
+                formula.has_intercept = false;
+                product = if rest.trim().is_empty() { "1" } else { rest };
+            }
+            formula.has_intercept &= product.trim() != "0";
+            if ["0", "1"].contains(&product.trim()) {
+                continue;
+            }
             let mut crossed: Vec<Vec<String>> = vec![Vec::new()];
             for factor in split(product, '*') {
                 let names = split(factor, ':').into_iter().map(column).collect::<Result<Vec<_>>>()?;
@@ -54,6 +66,9 @@ impl FromStr for Formula {
                     formula.terms.push(term);
                 }
             }
+        }
+        if formula.terms.is_empty() && !formula.has_intercept {
+            return Err(refuse("it has neither a term nor an intercept".into()));
         }
         Ok(formula)
     }
@@ -89,21 +104,33 @@ impl Formula {
     /// The table's columns that it reads.
     #[doc(hidden)]
     pub fn columns(&self, table: &Table) -> Vec<String> {
-        let names = [&self.response].into_iter().chain(self.terms.iter().flatten());
+        let Self { response, terms, .. } = self.resolved(table);
+        let names = [&response].into_iter().chain(terms.iter().flatten());
         names.map(|name| logged(table, name).unwrap_or(name).to_owned()).collect()
     }
 
-    /// Whether the model has this term, in any order. The empty term is the intercept.
-    pub(super) fn has(&self, term: &[String]) -> bool {
-        term.is_empty()
-            || self.terms.iter().any(|other| other.len() == term.len() && term.iter().all(|name| other.contains(name)))
+    /// Reads `x-1` as `x - 1`, unless the table has a column of that very name.
+    pub(super) fn resolved(&self, table: &Table) -> Self {
+        let mut formula = self.clone();
+        for name in formula.terms.iter_mut().flatten().filter(|name| table.column(name).is_err()) {
+            if let Some(rest) = name.strip_suffix("-1") {
+                (*name, formula.has_intercept) = (rest.to_owned(), false);
+            }
+        }
+        formula
+    }
+
+    /// Whether the model has this term, in any order.
+    fn has(&self, term: &[String]) -> bool {
+        self.terms.iter().any(|other| other.len() == term.len() && term.iter().all(|name| other.contains(name)))
     }
 }
 
 impl fmt::Display for Formula {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         let terms: Vec<String> = self.terms.iter().map(|term| term.join(":")).collect();
-        write!(f, "{} ~ {}", self.response, if terms.is_empty() { "1".to_owned() } else { terms.join(" + ") })
+        let terms = if terms.is_empty() { "1".to_owned() } else { terms.join(" + ") };
+        write!(f, "{} ~ {terms}{}", self.response, if self.has_intercept { "" } else { " - 1" })
     }
 }
 
@@ -132,7 +159,7 @@ mod tests {
             pieces.extend(parts.into_iter().flat_map(<[&str; 2]>::from).chain(["z"]));
             slips.iter().for_each(|(at, slip)| pieces.insert(at % (pieces.len() + 1), slip));
             match pieces.concat().parse::<Formula>() {
-                Ok(Formula { response, mut terms }) => {
+                Ok(Formula { response, mut terms, .. }) => {
                     prop_assert!(terms.len() <= MAX_TERMS && !terms.concat().contains(&response));
                     terms.iter_mut().for_each(|term| term.sort());
                     terms.sort();

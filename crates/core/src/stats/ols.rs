@@ -41,7 +41,7 @@ pub struct Regression {
     pub r_squared: f64,
     /// The kind of the standard errors.
     pub errors: Errors,
-    /// What may be amiss in the factors, such as two levels that differ only in letter case.
+    /// What may be amiss, such as two levels that differ only in letter case.
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub warnings: Vec<String>,
 }
@@ -85,7 +85,8 @@ impl Regression {
             let cause = format!("the response `{}` is constant, so there is nothing to explain", formula.response);
             return Err(refuse(cause, "choose a response that varies"));
         }
-        let Design { mut regressors, baselines, warnings } = Design::new(table, formula, baselines)?;
+        let Design { mut regressors, spans_constant, baselines, mut warnings } =
+            Design::new(table, &formula.resolved(table), baselines)?;
         let rows = table.rows();
         let size = regressors.len();
         regressors.push(Regressor::of_numbers(&formula.response, response));
@@ -94,9 +95,11 @@ impl Regression {
             return Err(refuse("the model's columns overflow".into(), "rescale the largest columns"));
         }
         let r = factor_independent(&regressors, rows).map_err(|error| table.blame(error, None))?;
-        if r[[size, size]].abs() < 1e-14 {
-            let cause = format!("the terms give `{}` exactly, so it has no standard errors", formula.response);
-            return Err(refuse(cause, "remove the terms that the response was computed from"));
+        let is_exact = r[[size, size]].abs() < 1e-14;
+        if is_exact {
+            let response = &formula.response;
+            warnings
+                .push(format!("The terms give `{response}` exactly, so the errors are zero, and there is no t-test."));
         }
 
         // With the response as the last column, R holds Qᵀy and the length of the residuals too.
@@ -108,21 +111,23 @@ impl Regression {
         let reach = student.inverse_cdf(0.975);
         let term = |i: usize| {
             let unit = units[size] / units[i];
-            let (coef, std_err) = (unit * coefs[i], unit * std_errs[i]);
-            let t = coef / std_err;
+            let (coef, std_err) = (unit * coefs[i], if is_exact { 0.0 } else { unit * std_errs[i] });
+            let t = if is_exact { f64::NAN } else { coef / std_err };
             let term = regressors[i].name.clone();
             Term {
                 term,
                 coef,
                 std_err,
                 t,
-                p: two_sided(&student, t),
+                p: if is_exact { f64::NAN } else { two_sided(&student, t) },
                 ci_low: coef - reach * std_err,
                 ci_high: coef + reach * std_err,
             }
         };
         let spread = mean_and_sd((0..rows).map(|row| regressors[size].at(row))).1;
-        let r_squared = 1.0 - r[[size, size]] * r[[size, size]] / (rows as f64 * spread * spread);
+        // Without a constant, R² is measured against zero, as in R and statsmodels. The response has length 1.
+        let total = if spans_constant { rows as f64 * spread * spread } else { 1.0 };
+        let r_squared = 1.0 - r[[size, size]] * r[[size, size]] / total;
         Ok(Self {
             terms: (0..size).map(term).collect(),
             baselines,

@@ -3,8 +3,9 @@
 use std::{
     collections::HashMap,
     ffi::OsString,
-    path::Path,
+    path::{Path, PathBuf},
     process::{Command, Stdio},
+    sync::OnceLock,
 };
 
 use calibo_base::{Error, Result};
@@ -96,10 +97,20 @@ pub fn queue() -> Result<Queue> {
     Ok(listing.lines().filter_map(job).collect())
 }
 
+static LAUNCHER: OnceLock<PathBuf> = OnceLock::new();
+
+/// Names the file that starts calibo, where that is not this process's own, as under Python.
+pub fn start_workers_with(launcher: PathBuf) {
+    LAUNCHER.get_or_init(|| launcher);
+}
+
 /// Submits a job array, each of whose tasks needs `resources`.
 pub fn submit(batch: &Batch, jobs: usize, resources: Resources, root: &Path, settings: &Settings) -> Result<Answer> {
-    let program =
-        std::env::current_exe().map_err(|cause| Error::failure(format!("cannot find this program: {cause}")))?;
+    let program = LAUNCHER
+        .get()
+        .cloned()
+        .map_or_else(std::env::current_exe, Ok)
+        .map_err(|cause| Error::failure(format!("cannot find this program: {cause}")))?;
     let given = [("partition", &settings.partition), ("account", &settings.account), ("mem", &settings.memory)];
     let options = (given.into_iter().filter_map(|(option, value)| Some(format!("--{option}={}", value.as_ref()?))))
         .chain([format!("--time={}", settings.time)])

@@ -7,6 +7,7 @@ mod settings;
 mod spool;
 mod worker;
 
+pub use cluster::start_workers_with;
 pub use controller::execute;
 pub use settings::Settings;
 pub use worker::work;

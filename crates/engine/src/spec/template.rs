@@ -1,6 +1,6 @@
-//! Substitution of `${name}`, `${table.key}` and `${table[name]}`.
+//! Substitution of `${name}`, `${table.key}`, `${table[name]}`, and `${table.*}` for the list of a table's keys.
 
-use std::sync::Arc;
+use std::{collections::BTreeSet, sync::Arc};
 
 use calibo_base::{Error, Result};
 
@@ -94,6 +94,16 @@ impl Scope<'_> {
         }
     }
 
+    /// The keys of a table, with those that it inherits. Its values are not resolved.
+    fn keys(&mut self, node: &Node, depth: usize) -> Result<BTreeSet<String>> {
+        if let Some(onward) = node.text().ok().and_then(whole_reference) {
+            return self.look_up(onward, node, depth + 1).and_then(|found| self.keys(&found, depth + 1));
+        }
+        let mut keys = node.get(REST).map(|rest| self.keys(rest, depth + 1)).transpose()?.unwrap_or_default();
+        keys.extend(node.table()?.keys().filter(|key| *key != REST).cloned());
+        Ok(keys)
+    }
+
     /// Follows `reference` without resolving what it finds, or that value's siblings.
     fn look_up(&mut self, reference: &str, node: &Node, depth: usize) -> Result<Node> {
         self.spend(1, node, depth)?;
@@ -121,6 +131,12 @@ impl Scope<'_> {
                     (self.word(inner, node, depth + 1)?, after)
                 }
             };
+            if key == "*" && found.get("*").is_none() {
+                let table = self.keys(&found, depth + 1)?;
+                let name = |key: String| node.holding(Value::Scalar(literal(&Scalar::Text(key.into()))));
+                found = node.holding(Value::List(Arc::new(table.into_iter().map(name).collect())));
+                continue;
+            }
             let mut hops = depth;
             loop {
                 hops += 1;
@@ -180,6 +196,8 @@ mod tests {
             value(&format!("{vars}x = ['${{own}}', '${{own.a}}', '${{own.b}}']")).unwrap(),
             json!([{ "a": 1, "b": 3 }, 1, 3])
         );
+        assert_eq!(value(&format!("{vars}x = '${{own.*}}'")).unwrap(), json!(["a", "b"]));
+        assert!(value("y = { '...' = '${y}' }\nx = '${y.*}'").unwrap_err().contains("refers to itself"));
         assert!(value("y = { '...' = '${y}' }\nx = '${y.a}'").unwrap_err().contains("refers to itself"));
     }
 

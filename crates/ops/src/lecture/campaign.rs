@@ -1,17 +1,14 @@
 //! `campaign`: one simulated search over actions, as a table with a row per measurement.
 
-use std::sync::Arc;
-
 use calibo_base::{
     Result,
-    component::{Component, Registry, Selected},
+    component::{Component, Selected},
     settings::{canonical, positive, within},
     table::Values,
 };
 use calibo_core::{
     numeric::Seed,
     search::{Method, Optimizer, Simulation, Step},
-    surrogate::Surrogate,
 };
 use calibo_engine::operation::{Artifact, Inputs, Operation, Port};
 use schemars::JsonSchema;
@@ -19,7 +16,7 @@ use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
 use super::action_problem::{ActionProblem, PosedProblem};
-use crate::{methods::Methods, table_files};
+use crate::{methods::Methods, shorthand::spelt_out, table_files};
 
 #[derive(Serialize, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
@@ -59,37 +56,44 @@ impl Component for SimulateCampaign {
 
 impl SimulateCampaign {
     pub fn select(mut self, methods: &Methods) -> Result<Selected<dyn Operation>> {
-        let name = self.rule.get("name").unwrap_or(&self.rule).clone();
-        let is_rule = self.surrogate.is_none() && methods.rules.names().any(|rule| name == rule);
-        let (method, settings, mut code) = match methods.acquisitions.names().find(|&other| name == other && !is_rule) {
-            Some(name) => {
-                let chosen = methods.acquisitions.select(&self.rule).map_err(|error| error.under("rule"))?;
-                (Method::Acquisition(name, chosen.component.into()), chosen.settings, chosen.code)
-            }
-            None => {
-                let chosen = methods.rules.select(&self.rule).map_err(|error| error.under("rule"))?;
-                (Method::Rule(chosen.component.into()), chosen.settings, chosen.code)
-            }
-        };
-        self.rule = settings;
+        let chosen = self.method(methods)?;
+        let (mut code, mut missing) = (chosen.code, chosen.missing);
+        self.rule = chosen.settings;
         self.batch = self.batch.or(Some(1));
-        let mut missing = None;
         if let Some(choice) = &mut self.surrogate {
             let chosen = methods.surrogates.select(choice).map_err(|error| error.under("surrogate"))?;
             *choice = chosen.settings;
             code.extend(chosen.code);
-            missing = chosen.missing;
+            missing = missing.or(chosen.missing);
         }
         let settings = canonical(&self)?;
-        let run = Run { settings: self, method, surrogates: methods.surrogates.clone() };
+        let run = Run { settings: self, methods: methods.clone() };
         Ok(Selected::<dyn Operation>::new(settings, Box::new(run)).reaching(code).lacking(missing))
+    }
+
+    fn method(&self, methods: &Methods) -> Result<Selected<Method>> {
+        let choice = spelt_out(&self.rule);
+        let name = choice.get("name").unwrap_or(&choice);
+        let is_rule = self.surrogate.is_none() && methods.rules.names().any(|rule| name == rule);
+        let (method, settings, code, missing) =
+            match methods.acquisitions.names().find(|&other| name == other && !is_rule) {
+                Some(name) => {
+                    let chosen = methods.acquisitions.select(&choice).map_err(|error| error.under("rule"))?;
+                    (Method::Acquisition(name, chosen.component.into()), chosen.settings, chosen.code, chosen.missing)
+                }
+                None => {
+                    let chosen = methods.rules.select(&choice).map_err(|error| error.under("rule"))?;
+                    (Method::Rule(chosen.component.into()), chosen.settings, chosen.code, chosen.missing)
+                }
+            };
+        Ok(Selected::new(settings, Box::new(method)).reaching(code).lacking(missing))
     }
 }
 
 struct Run {
     settings: SimulateCampaign,
-    method: Method,
-    surrogates: Arc<Registry<dyn Surrogate>>,
+    /// Each run builds its own method and surrogate, so that any process ends with the run.
+    methods: Methods,
 }
 
 impl Operation for Run {
@@ -108,10 +112,12 @@ impl Operation for Run {
         simulation.batch = batch.unwrap_or(1);
         simulation.budget = budget.unwrap_or(f64::INFINITY);
         simulation.repeats = repeats;
-        let surrogate = self.settings.surrogate.as_ref().map(|choice| self.surrogates.select(choice)).transpose()?;
+        let surrogate =
+            self.settings.surrogate.as_ref().map(|choice| self.methods.surrogates.select(choice)).transpose()?;
+        let method = *self.settings.method(&self.methods)?.component;
         let configure = |optimizer: Optimizer| {
             let surrogate = surrogate.into_iter().map(|chosen| chosen.component);
-            surrogate.fold(optimizer.with_method(self.method.clone()), Optimizer::with_surrogate)
+            surrogate.fold(optimizer.with_method(method), Optimizer::with_surrogate)
         };
         let steps = simulation.run_with(&domain, &truth, configure, seed)?;
         let each = |value: &dyn Fn(&Step) -> f64| Values::Numbers(steps.iter().map(value).collect());

@@ -1,9 +1,12 @@
 //! Which column is the objective, which are inputs, and what each row says of its experiment.
 
 use calibo_base::{Error, Result, table::Table};
-use calibo_core::problem::{
-    Goal,
-    encoding::{Encoding, Hints, Kind},
+use calibo_core::{
+    problem::{
+        Goal,
+        encoding::{Encoding, Hints, Kind},
+    },
+    search::Objective,
 };
 
 /// Tells the user of something that was assumed or left out.
@@ -14,6 +17,8 @@ pub struct Question {
     pub goal: Goal,
     /// By default it is the last column.
     pub objective: Option<String>,
+    /// Further objectives, each with its direction.
+    pub more: Vec<(String, Goal)>,
     pub ignore: Vec<String>,
     pub hints: Hints,
     /// Whether the models use the sound settings instead of the paper's.
@@ -22,8 +27,14 @@ pub struct Question {
 }
 
 impl Question {
-    pub fn objective(&self, table: &Table) -> Result<String> {
-        objective(table, self.objective.as_deref(), self.note)
+    pub fn objectives(&self, table: &Table) -> Result<Vec<Objective>> {
+        let first = (objective(table, self.objective.as_deref(), self.note)?, self.goal);
+        let logged = table.spellings(&self.hints.log)?;
+        let spelt = |(name, goal): &(String, Goal)| {
+            let objective = Objective::new(table.spelling(name)?, *goal);
+            Ok(if logged.contains(&objective.name) { objective.log() } else { objective })
+        };
+        [&first].into_iter().chain(&self.more).map(spelt).collect()
     }
 
     /// Every column that is neither ignored nor among `reserved`.
@@ -32,11 +43,22 @@ impl Question {
         Ok(table.names().map(str::to_owned).filter(|name| !taken.contains(name)).collect())
     }
 
-    pub fn hints(&self, table: &Table) -> Result<Hints> {
+    /// The hints in the table's spelling. The user is told of any that can have no effect.
+    pub fn hints(&self, table: &Table, inputs: &[String], objectives: &[Objective]) -> Result<Hints> {
+        let spelt = |flag: &str, names: &[String]| -> Result<Vec<String>> {
+            let names = table.spellings(names)?;
+            let is_objective = |name: &String| objectives.iter().any(|objective| objective.name == *name);
+            for name in
+                names.iter().filter(|name| !inputs.contains(name) && (flag == "categorical" || !is_objective(name)))
+            {
+                (self.note)(&format!("Warning: `{name}` is not an input, so --{flag} does not change the model."));
+            }
+            Ok(names)
+        };
         Ok(Hints {
-            categorical: table.spellings(&self.hints.categorical)?,
-            log: table.spellings(&self.hints.log)?,
-            linear: table.spellings(&self.hints.linear)?,
+            categorical: spelt("categorical", &self.hints.categorical)?,
+            log: spelt("log", &self.hints.log)?,
+            linear: spelt("linear", &self.hints.linear)?,
         })
     }
 

@@ -1,15 +1,17 @@
 //! The study that `compare` writes, which replays several methods on the measured rows of a table.
 
-use std::{fs, path::Path};
+use std::{cmp::Ordering, fs, path::Path};
 
 use calibo_base::{Error, Result, table::Table};
 use calibo_core::{
-    problem::{Goal, encoding::Encoding},
+    numeric::summary::mean,
+    problem::{Goal, encoding::Encoding, logged_matrix},
+    search::Objective,
     surrogate::sound_settings,
 };
 use calibo_engine::{files, spec::MAIN_FILE};
 use calibo_table::npy;
-use ndarray::{Array1, Axis, concatenate};
+use ndarray::{Array1, Array2, Axis, concatenate};
 use serde_json::{Map, Value, json};
 
 use super::columns::{Question, State, complete, states};
@@ -17,6 +19,7 @@ use super::columns::{Question, State, complete, states};
 /// The first line of the TOML. A file without this line belongs to the user, and is never replaced.
 const MARK: &str = "# Written by `calibo compare`, which replaces it. Remove this line to make the study your own.\n";
 const MIN_ROWS: usize = 30;
+const MIN_DESIGNS: usize = 6;
 const MAX_POOL: usize = 5000;
 const MAX_LEVEL_SET_ROWS: usize = 2500;
 const MAX_STEPS: usize = 50;
@@ -39,19 +42,26 @@ impl Comparison {
     /// Writes a study of `table` to `folder`, with `name` in its title. Returns how each column was encoded.
     pub fn write_study(&self, table: Table, name: &str, folder: &Path) -> Result<Encoding> {
         let question = &self.question;
-        let objective = question.objective(&table)?;
-        let table = table.select(&self.measured_rows(&table, &objective)?);
-        let inputs = question.inputs(&table, std::slice::from_ref(&objective))?;
-        let encoding = question.encoding(&table, &inputs, &question.hints(&table)?)?;
-        let table = table.select(&complete(&table, &encoding.used(), question.note)?);
-        let y = table.numbers(&objective)?;
-        self.check(&y, &objective).map_err(|error| table.blame(error, None))?;
-        let x = encoding.matrix(&table)?;
+        let objectives = question.objectives(&table)?;
+        let [Objective { name: objective, is_log, .. }] = &objectives[..] else {
+            return Err(Error::input("`compare` takes one objective").hint("run it for each, and --ignore the others"));
+        };
+        let rows = self.measured_rows(&table, objective)?;
+        let table = table.keep(&rows);
+        let inputs = question.inputs(&table, std::slice::from_ref(objective))?;
+        let encoding = question.encoding(&table, &inputs, &question.hints(&table, &inputs, &objectives)?)?;
+        let rows = complete(&table, &encoding.used(), question.note)?;
+        let table = table.keep(&rows);
+        let y = table.numbers(objective)?;
+        self.check(&y, objective).map_err(|error| table.blame(error, None))?;
+        let column = std::slice::from_ref(objective);
+        let y = logged_matrix(&table, column, if *is_log { column } else { &[] })?.column(0).to_vec();
+        let (x, y) = self.design_means(encoding.matrix(&table)?, y).map_err(|error| table.blame(error, None))?;
         let aim = match question.goal.threshold() {
             Some(threshold) => format!("the rows with {objective} above {threshold}"),
             None => format!("the {} {objective}", if question.goal == Goal::Minimize { "lowest" } else { "highest" }),
         };
-        let toml = self.toml(&format!("Which method finds {aim} in {name}?"), &encoding, x.dim())?;
+        let toml = self.toml(&format!("Which method finds {aim} in {name}?"), &encoding, x.dim(), *is_log)?;
         let main = folder.join(MAIN_FILE);
         if fs::read(&main).is_ok_and(|text| !text.starts_with(MARK.as_bytes())) {
             return Err(Error::input(format!("{} is a study that `compare` did not write", main.display()))
@@ -76,6 +86,27 @@ impl Comparison {
         Ok(rows)
     }
 
+    /// One row for each design, with the mean of its replicates. Otherwise a replicate in the pool would give away its
+    /// twin in the test set, and regret would be measured against the luckiest measurement.
+    fn design_means(&self, x: Array2<f64>, y: Vec<f64>) -> Result<(Array2<f64>, Vec<f64>)> {
+        let mut order = Vec::from_iter(0..y.len());
+        order.sort_by(|&a, &b| x.row(a).iter().partial_cmp(x.row(b)).unwrap_or(Ordering::Equal));
+        let mut designs: Vec<&[usize]> = order.chunk_by(|&a, &b| x.row(a) == x.row(b)).collect();
+        let count = designs.len();
+        if count == y.len() {
+            return Ok((x, y));
+        } else if count < MIN_DESIGNS {
+            return Err(Error::input(format!(
+                "{count} different designs are too few to replay; it takes {MIN_DESIGNS}"
+            ))
+            .hint("`suggest` works with any number"));
+        }
+        (self.question.note)(&format!("The {} rows hold {count} designs. Each counts once, with its mean.", y.len()));
+        designs.sort_by_key(|rows| rows[0]);
+        let firsts: Vec<usize> = designs.iter().map(|rows| rows[0]).collect();
+        Ok((x.select(Axis(0), &firsts), designs.iter().map(|rows| mean(rows.iter().map(|&row| y[row]))).collect()))
+    }
+
     fn check(&self, y: &[f64], objective: &str) -> Result<()> {
         let is_one_sided = |threshold: &f64| y.iter().all(|y| y > threshold) || y.iter().all(|y| y <= threshold);
         if y.len() < MIN_ROWS {
@@ -92,7 +123,7 @@ impl Comparison {
         }
     }
 
-    fn toml(&self, title: &str, encoding: &Encoding, (rows, inputs): (usize, usize)) -> Result<String> {
+    fn toml(&self, title: &str, encoding: &Encoding, (rows, inputs): (usize, usize), is_log: bool) -> Result<String> {
         let Question { goal, is_sound, .. } = self.question;
         let (test, usual, stages) = match goal {
             Goal::Threshold(_) => (0, &["truvar", "lse", "straddle", "var"][..], include_str!("level_set.toml")),
@@ -133,9 +164,14 @@ impl Comparison {
             "steps": steps,
             "measurements": start + steps,
             "maximize": goal == Goal::Maximize,
-            "threshold": goal.threshold().unwrap_or_default(),
+            "threshold": goal.threshold().map_or(0.0, |threshold| if is_log { libm::log(threshold) } else { threshold }),
             "is_sound": is_sound,
-            "unit": if is_sound { "the objective's units" } else { "SDs of the objective" },
+            "unit": match (is_sound, is_log) {
+                (true, false) => "the objective's units",
+                (true, true) => "the objective's natural logarithm",
+                (false, false) => "SDs of the objective",
+                (false, true) => "SDs of the objective's logarithm",
+            },
             "inputs": (1..=inputs).map(|input| format!("x{input}")).collect::<Vec<_>>(),
             "gp": if is_sound { sound_settings("gp") } else { json!({}) },
             "methods": [{ "surrogate": names, "acquisition": acquisitions }, { "surrogate": names.first(), "acquisition": "random" }],

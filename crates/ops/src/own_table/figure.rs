@@ -1,16 +1,12 @@
-//! The fit along each input, with the measurements and the picks.
+//! The fit along each input, and the Pareto front of several objectives, with the measurements and the picks.
 
 use calibo_base::{Result, settings, table::Table};
 use calibo_core::{
-    numeric::{
-        Points,
-        summary::{linspace, max, min},
-    },
-    problem::encoding::Kind,
-    surrogate::Posterior,
+    numeric::summary::linspace,
+    problem::{Point, encoding::Kind},
+    search::FittedModel,
 };
-use ndarray::{Array2, Axis};
-use serde_json::json;
+use serde_json::{Value, json};
 
 use super::sheet::Experiments;
 use crate::{render::plot::Plot, table_files};
@@ -19,61 +15,112 @@ const MAX_INPUTS: usize = 12;
 const MAX_DOTS: usize = 1000;
 const POINTS: usize = 60;
 
-/// Draws the fit along each input as SVG, holding the other inputs at their values in the row `through`.
-pub fn draw(experiments: &Experiments, model: &dyn Posterior, picks: &[usize], through: usize) -> Result<String> {
-    let Experiments { table, encoding, x, objective, .. } = experiments;
-    let mut marks = Table::default();
-    let mut panels = Vec::new();
-    let picked = means_and_sds(model, x.select(Axis(0), picks))?;
-    for (name, kind, input) in
-        encoding.0.iter().filter_map(|(name, kind)| Some((name, kind, encoding.position(name)?))).take(MAX_INPUTS)
-    {
-        let cells = table.column(name)?;
-        let is_log = matches!(kind, Kind::Log(_));
-        let mut mark = |series: &str, label: String, at: f64, (mean, sd): (f64, f64)| {
-            let texts = [("input", name.clone()), ("series", series.to_owned()), ("label", label)];
-            table_files::row(texts, [("at", at), ("value", mean), ("low", mean - 2.0 * sd), ("high", mean + 2.0 * sd)])
-                .map(|row| marks.append(&row))
-        };
-        let at = |row: usize| cells.number(row).unwrap_or(f64::NAN);
-        if let &(Kind::Linear([low, high]) | Kind::Log([low, high])) = kind {
-            let mut slice = x.select(Axis(0), &[through; POINTS]);
-            let steps = linspace(min(x.column(input).to_vec()), max(x.column(input).to_vec()), POINTS);
-            slice.column_mut(input).iter_mut().zip(steps).for_each(|(x, step)| *x = step);
-            for (share, fit) in linspace(0.0, 1.0, POINTS).into_iter().zip(means_and_sds(model, slice)?) {
-                mark(
-                    "fit",
-                    String::new(),
-                    if is_log { low * libm::pow(high / low, share) } else { low + share * (high - low) },
-                    fit,
-                )?;
-            }
+/// Draws the fits as SVG, holding the other inputs at their values in `through`. `models` has one for each objective.
+pub fn draw(
+    experiments: &Experiments,
+    models: &[&FittedModel],
+    picks: &[Point],
+    through: &Point,
+    front: &[Vec<f64>],
+) -> Result<String> {
+    let mut figure = Figure { experiments, marks: Table::default(), panels: Vec::new() };
+    for second in 1..models.len() {
+        (0..second).try_for_each(|first| figure.trade_off([first, second], models, picks, front))?;
+    }
+    let encoding = &experiments.encoding;
+    let inputs = encoding.0.iter().filter(|(name, _)| encoding.position(name).is_some());
+    for (name, kind) in inputs.take(MAX_INPUTS / models.len()) {
+        for (objective, model) in experiments.outcomes.iter().zip(models) {
+            figure.slice((name, kind), objective, model, picks, through)?;
         }
-        experiments
-            .measured()
-            .take(MAX_DOTS)
-            .try_for_each(|(row, value)| mark("measured", cells.text(row), at(row), (value, f64::NAN)))?;
-        picks.iter().zip(&picked).try_for_each(|(&row, &fit)| mark("pick", cells.text(row), at(row), fit))?;
-        let value = json!({ "column": "value", "label": objective });
-        panels.push(match kind {
-            Kind::Categorical(..) => json!({ "title": name, "where": { "input": name }, "rows": true, "x": value, "y": { "column": "label" }, "range": ["low", "high"] }),
-            _ => json!({ "where": { "input": name }, "x": { "column": "at", "label": name, "log": is_log }, "y": value, "range": ["low", "high"] }),
-        });
     }
     let legend = json!([
         { "of": "fit", "label": "Fit through the first pick, ± 2 SD", "colour": "blue" },
         { "of": "measured", "label": "Measured", "colour": "grey", "style": "dots" },
+        { "of": "front", "label": "Pareto front", "colour": "green", "style": "dots" },
         { "of": "pick", "label": "Picks, ± 2 SD", "colour": "vermilion", "style": "dots" },
     ]);
-    let plot: Plot = settings::parse(&json!({ "panels": panels, "series": "series", "legend": legend, "per_row": 2 }))?;
-    plot.draw(&marks, "The fit along each input, with the measurements and the picks")
+    let plot: Plot =
+        settings::parse(&json!({ "panels": figure.panels, "series": "series", "legend": legend, "per_row": 2 }))?;
+    plot.draw(&figure.marks, "The fit along each input, with the measurements and the picks")
 }
 
-/// The mean and the SD of a measurement at each row of `x`.
-pub fn means_and_sds(model: &dyn Posterior, x: Array2<f64>) -> Result<Vec<(f64, f64)>> {
-    if x.is_empty() {
-        return Ok(Vec::new());
+struct Figure<'a> {
+    experiments: &'a Experiments,
+    marks: Table,
+    panels: Vec<Value>,
+}
+
+impl Figure<'_> {
+    /// Adds a mark to the panel that is pushed next. `label` is its place along the input, as a number or a level.
+    fn mark(&mut self, series: &str, label: String, mean: f64, sd: f64) -> Result<()> {
+        let numbers = [
+            ("at", label.parse().unwrap_or(f64::NAN)),
+            ("value", mean),
+            ("low", mean - 2.0 * sd),
+            ("high", mean + 2.0 * sd),
+        ];
+        let texts = [("panel", self.panels.len().to_string()), ("series", series.to_owned()), ("label", label)];
+        table_files::row(texts, numbers).map(|row| self.marks.append(&row))
     }
-    let prediction = model.predict(&Points::new(x))?;
-    Ok(prediction.mean.into_iter().zip(prediction.sd).collect())
+
+    fn slice(
+        &mut self,
+        (name, kind): (&str, &Kind),
+        objective: &str,
+        model: &FittedModel,
+        picks: &[Point],
+        through: &Point,
+    ) -> Result<()> {
+        let is_log = matches!(kind, Kind::Log(_));
+        let mut curve = Vec::new();
+        if let &(Kind::Linear([low, high]) | Kind::Log([low, high])) = kind {
+            let at = |share: f64| if is_log { low * libm::pow(high / low, share) } else { low + share * (high - low) };
+            curve.extend(linspace(0.0, 1.0, POINTS).into_iter().map(|share| through.clone().with(name, at(share))));
+        }
+        for (series, points) in [("fit", &curve[..]), ("pick", picks)] {
+            let prediction = model.predict_at(points)?;
+            for ((point, mean), sd) in points.iter().zip(prediction.mean).zip(prediction.sd) {
+                self.mark(series, point.text(name)?.to_owned(), mean, sd)?;
+            }
+        }
+        let Experiments { sheet, rows, .. } = self.experiments;
+        for (index, value) in self.experiments.measured(objective)?.into_iter().take(MAX_DOTS) {
+            self.mark("measured", sheet.column(name)?.text(rows[index]), value, f64::NAN)?;
+        }
+        let only = json!({ "panel": self.panels.len().to_string() });
+        let value = json!({ "column": "value", "label": objective });
+        self.panels.push(match kind {
+            Kind::Categorical(..) => json!({ "title": name, "where": only, "rows": true, "x": value, "y": { "column": "label" }, "range": ["low", "high"] }),
+            _ => json!({ "where": only, "x": { "column": "at", "label": name, "log": is_log }, "y": value, "range": ["low", "high"] }),
+        });
+        Ok(())
+    }
+
+    /// One objective against another.
+    fn trade_off(
+        &mut self,
+        [first, second]: [usize; 2],
+        models: &[&FittedModel],
+        picks: &[Point],
+        front: &[Vec<f64>],
+    ) -> Result<()> {
+        let Experiments { sheet, rows, outcomes, .. } = self.experiments;
+        for (index, value) in self.experiments.measured(&outcomes[second])?.into_iter().take(MAX_DOTS) {
+            self.mark("measured", sheet.column(&outcomes[first])?.text(rows[index]), value, f64::NAN)?;
+        }
+        for values in front.iter().take(MAX_DOTS) {
+            self.mark("front", values[first].to_string(), values[second], f64::NAN)?;
+        }
+        let [across, up] = [models[first].predict_at(picks)?, models[second].predict_at(picks)?];
+        (0..picks.len())
+            .try_for_each(|pick| self.mark("pick", across.mean[pick].to_string(), up.mean[pick], up.sd[pick]))?;
+        self.panels.push(json!({
+            "where": { "panel": self.panels.len().to_string() },
+            "x": { "column": "at", "label": outcomes[first] },
+            "y": { "column": "value", "label": outcomes[second] },
+            "range": ["low", "high"],
+        }));
+        Ok(())
+    }
 }

@@ -3,4 +3,5 @@
 pub mod columns;
 pub mod comparison;
 pub mod figure;
+pub mod roles;
 pub mod sheet;

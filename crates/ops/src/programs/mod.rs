@@ -3,6 +3,8 @@
 pub(crate) mod command;
 pub(crate) mod external;
 pub(crate) mod layout;
+mod link;
 pub(crate) mod process;
 pub(crate) mod process_group;
 pub(crate) mod program;
+pub(crate) mod python;

@@ -66,6 +66,7 @@ pub struct Files {
     is_tree: bool,
 }
 
+#[derive(Clone)]
 pub struct Program {
     pub args: Vec<String>,
     /// The environment variables that are given values.
@@ -136,7 +137,7 @@ pub fn check_inside(key: &str, path: &str) -> Result<()> {
 }
 
 /// Calls `find` once for each key and remembers the answer, so that every task of a plan sees the same one.
-fn once<K: Ord + Clone, V: Clone>(known: &Mutex<BTreeMap<K, V>>, key: &K, find: impl FnOnce() -> V) -> V {
+pub fn once<K: Ord + Clone, V: Clone>(known: &Mutex<BTreeMap<K, V>>, key: &K, find: impl FnOnce() -> V) -> V {
     known.lock().unwrap_or_else(PoisonError::into_inner).entry(key.clone()).or_insert_with(find).clone()
 }
 

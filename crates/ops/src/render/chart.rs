@@ -13,6 +13,24 @@ pub const INK: &str = "#1a1a1a";
 pub const GREY: &str = "#999999";
 
 pub const WIDTH: f64 = 700.0;
+/// The size of all text, in the chart's units.
+pub const FONT_SIZE: f64 = 10.5;
+
+/// Each colour has a marker and a dash pattern of its own, so that series stay apart in greyscale. A marker is a path
+/// that starts from its centre.
+const LOOKS: [(&str, &str, &str); 8] = [
+    (BLUE, CIRCLE, "none"),
+    (VERMILION, "m-2.2 -2.2h4.4v4.4h-4.4z", "6 2"),
+    (GREEN, "m0 -3.2l3 5.2h-6z", "1.5 1.5"),
+    (ORANGE, "m0 -3.2l3.2 3.2l-3.2 3.2l-3.2 -3.2z", "6 2 1.5 2"),
+    (PURPLE, "m0 3.2l3 -5.2h-6z", "10 2.5"),
+    (SKY, "m-1 -3h2v2h2v2h-2v2h-2v-2h-2v-2h2z", "3 2"),
+    (INK, "m0 -1.2l2 -2l1.2 1.2l-2 2l2 2l-1.2 1.2l-2 -2l-2 2l-1.2 -1.2l2 -2l-2 -2l1.2 -1.2z", "none"),
+    (GREY, CIRCLE, "1.5 3"),
+];
+const CIRCLE: &str = "m-2.4 0a2.4 2.4 0 1 0 4.8 0a2.4 2.4 0 1 0 -4.8 0z";
+/// How many markers a line of a series has.
+const MARKERS: usize = 5;
 
 type Point = (f64, f64);
 
@@ -20,6 +38,8 @@ type Point = (f64, f64);
 pub enum Mark {
     Line(&'static str),
     Dashed(&'static str),
+    /// One of several lines, with its colour's dashes and a few of its markers.
+    Series(&'static str),
     Dots(&'static str),
     /// A filled area, whose outline is the points.
     Band(&'static str),
@@ -73,6 +93,16 @@ impl Axis {
             label: String::new(),
             ..self.clone()
         }
+    }
+
+    /// Every how many ticks a label fits, along an axis of this length.
+    fn label_stride(&self, length: f64) -> usize {
+        let is_clear = |(first, second): (&(f64, String), &(f64, String))| {
+            let letters = first.1.chars().count() + second.1.chars().count();
+            (self.share(second.0) - self.share(first.0)).abs() * length >= 3.2 * letters as f64 + 2.0
+        };
+        let fits = |&stride: &usize| self.ticks.iter().zip(self.ticks.iter().skip(stride)).all(is_clear);
+        (1..self.ticks.len()).find(fits).unwrap_or(1)
     }
 
     fn share(&self, value: f64) -> f64 {
@@ -144,20 +174,38 @@ fn shape(mark: Mark, points: &[Point]) -> String {
             "<polyline points='{list}' fill='none' stroke='{colour}' stroke-width='1.1' stroke-dasharray='4 3'/>\n"
         ),
         Mark::Band(colour) => format!("<polygon points='{list}' fill='{colour}' fill-opacity='0.2'/>\n"),
+        Mark::Series(colour) => {
+            let (rank, dashes) = (look(colour), LOOKS[look(colour)].2);
+            // Each series has its markers at other places, so that they don't hide each other.
+            let gap = points.len().div_ceil(MARKERS).max(1);
+            let marked: Vec<Point> = points.iter().copied().skip(gap * (2 * rank + 1) / 16).step_by(gap).collect();
+            format!(
+                "<polyline points='{list}' fill='none' stroke='{colour}' stroke-width='1.3' stroke-linejoin='round' stroke-dasharray='{dashes}'/>\n{}",
+                shape(Mark::Dots(colour), &marked)
+            )
+        }
         Mark::Dots(colour) => {
-            points.iter().map(|(x, y)| format!("<circle cx='{x:.1}' cy='{y:.1}' r='2.4' fill='{colour}'/>\n")).collect()
+            let markers = points.iter().map(|(x, y)| format!("M{x:.1} {y:.1}{}", LOOKS[look(colour)].1));
+            format!("<path d='{}' fill='{colour}'/>\n", String::from_iter(markers))
         }
     }
 }
 
+fn look(colour: &str) -> usize {
+    LOOKS.iter().position(|(own, ..)| *own == colour).unwrap_or_default()
+}
+
 pub struct Chart {
+    pub width: f64,
     pub height: f64,
+    /// The size of one of the chart's units, in hundredths of an inch.
+    pub scale: f64,
     body: String,
 }
 
 impl Chart {
     pub fn new(height: f64) -> Self {
-        Self { height, body: String::new() }
+        Self { width: WIDTH, height, scale: 1.0, body: String::new() }
     }
 
     /// Writes text at a point. `anchor` is SVG's `text-anchor`: `start`, `middle` or `end`.
@@ -182,7 +230,7 @@ impl Chart {
         let sample = match mark {
             Mark::Dots(_) => vec![(x + 10.0, y - 4.0)],
             Mark::Band(_) => vec![(x, y), (x + 20.0, y), (x + 20.0, y - 8.0), (x, y - 8.0)],
-            Mark::Line(_) | Mark::Dashed(_) => vec![(x, y - 4.0), (x + 20.0, y - 4.0)],
+            Mark::Line(_) | Mark::Dashed(_) | Mark::Series(_) => vec![(x, y - 4.0), (x + 20.0, y - 4.0)],
         };
         self.body += &shape(mark, &sample);
         self.text((x + 25.0, y), "start", label);
@@ -196,10 +244,11 @@ impl Chart {
         self.body +=
             &format!("<svg {frame}>\n{marks}</svg>\n<rect {frame} fill='none' stroke='{INK}' stroke-width='0.6'/>\n");
         let mut ticks = String::new();
-        for (tick, label) in &x.ticks {
+        let stride = x.label_stride(width);
+        for (place, (tick, label)) in x.ticks.iter().enumerate() {
             let across = left + x.share(*tick) * width;
             ticks += &format!("M{across:.1} {bottom:.1}v3");
-            self.text((across, bottom + 14.0), "middle", label);
+            self.text((across, bottom + 14.0), "middle", if place % stride == 0 { label } else { "" });
         }
         for (tick, label) in &y.ticks {
             let down = bottom - y.share(*tick) * height;
@@ -214,12 +263,13 @@ impl Chart {
 
     /// Returns the chart as SVG. `description` is the text for screen readers.
     pub fn svg(self, description: &str) -> String {
-        let Self { height, body } = self;
+        let Self { width, height, scale, body } = self;
+        let [outer_width, outer_height] = [width, height].map(|side| (100.0 * side * scale).round() / 100.0);
         let description = escape::xml(description);
         format!(
-            "<svg xmlns='http://www.w3.org/2000/svg' width='{WIDTH}' height='{height}' viewBox='0 0 {WIDTH} {height}' role='img' \
-             aria-label='{description}' font-family='DejaVu Sans, Verdana, sans-serif' font-size='10.5' fill='{INK}'>\n\
-             <rect width='{WIDTH}' height='{height}' fill='white'/>\n{body}</svg>\n"
+            "<svg xmlns='http://www.w3.org/2000/svg' width='{outer_width}' height='{outer_height}' viewBox='0 0 {width} {height}' role='img' \
+             aria-label='{description}' font-family='DejaVu Sans, Verdana, sans-serif' font-size='{FONT_SIZE}' fill='{INK}'>\n\
+             <rect width='{width}' height='{height}' fill='white'/>\n{body}</svg>\n"
         )
     }
 }

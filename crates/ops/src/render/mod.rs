@@ -1,8 +1,10 @@
 //! Draws charts and lays out tables and pages. The operations in `report` use it.
 
 pub(crate) mod chart;
-mod escape;
+pub(crate) mod escape;
+pub mod names;
 pub mod page;
+pub mod pdf;
 pub mod plot;
 pub mod raster;
 pub mod section;

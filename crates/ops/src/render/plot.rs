@@ -2,6 +2,7 @@
 
 use calibo_base::{
     Error, Result,
+    settings::within,
     table::{
         Table,
         filter::{Filter, groups},
@@ -10,7 +11,10 @@ use calibo_base::{
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use super::chart::{Axis, BLUE, Chart, GREEN, GREY, INK, Mark, ORANGE, PURPLE, Panel, SKY, VERMILION, WIDTH};
+use super::{
+    chart::{Axis, BLUE, Chart, FONT_SIZE, GREEN, GREY, INK, Mark, ORANGE, PURPLE, Panel, SKY, VERMILION, WIDTH},
+    names::readable,
+};
 
 const MAX_PANELS: usize = 60;
 const LETTER: f64 = 6.3;
@@ -22,7 +26,16 @@ pub struct Plot {
     panels: Vec<View>,
     /// How many panels stand side by side. The default is up to three.
     per_row: Option<usize>,
-    /// The column whose values are told apart by colour.
+    /// Whether each entry of `panels` fills one row, however many panels its `each` makes.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    row_each: bool,
+    /// The width in inches. The default is 7.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    width: Option<f64>,
+    /// The size of the text in points. The default is about 7.5.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    font_size: Option<f64>,
+    /// The column whose values are told apart by colour, marker and dashes.
     series: Option<String>,
     /// The order and look of the series. Values that are not listed come last, in the remaining colours.
     #[serde(default)]
@@ -121,8 +134,10 @@ impl Series {
         PALETTE[self.colour as usize].1
     }
 
-    fn mark(&self, view: &View) -> Mark {
+    fn mark(&self, view: &View, legend: &[Series]) -> Mark {
+        let lines = legend.iter().filter(|series| series.style.unwrap_or(view.style) == Style::Line);
         match self.style.unwrap_or(view.style) {
+            Style::Line if lines.count() > 1 => Mark::Series(self.colour()),
             Style::Line => Mark::Line(self.colour()),
             Style::Dashed => Mark::Dashed(self.colour()),
             Style::Dots => Mark::Dots(self.colour()),
@@ -175,7 +190,13 @@ impl View {
             let value = &values[members[0]];
             let in_legend = || legend.iter().find(|series| series.of == *value)?.label.as_ref();
             let label = level(members).map(|level| &self.levels[level].label).or_else(in_legend);
-            Ok(Facet { view: self, title: format!("{}{}", self.title, label.unwrap_or(value)), rows, x, y })
+            Ok(Facet {
+                view: self,
+                title: format!("{}{}", self.title, label.map_or(readable(value), String::as_str)),
+                rows,
+                x,
+                y,
+            })
         };
         parts.iter().map(facet).collect()
     }
@@ -191,9 +212,8 @@ impl View {
 
 impl Facet<'_> {
     /// `offset` moves a series off the middle of a named row, so that intervals don't hide each other.
-    fn draw(&self, panel: &mut Panel, rows: &Table, series: &Series, offset: f64) -> Result<()> {
+    fn draw(&self, panel: &mut Panel, rows: &Table, series: &Series, mark: Mark, offset: f64) -> Result<()> {
         let view = self.view;
-        let mark = series.mark(self.view);
         let x = view.x.values(rows, &view.x.column)?;
         let place = |name: &String| {
             self.y.ticks.iter().find(|(_, other)| other == name).map_or(f64::NAN, |(at, _)| at + offset)
@@ -228,11 +248,17 @@ impl Plot {
     /// Draws `table` as SVG. `description` is the text for screen readers.
     pub fn draw(&self, table: &Table, description: &str) -> Result<String> {
         let facets = self.panels.iter().map(|view| view.facets(table, &self.legend)).collect::<Result<Vec<_>>>()?;
+        let longest = facets.iter().map(Vec::len).max().filter(|_| self.row_each);
         let facets: Vec<Facet> = facets.into_iter().flatten().collect();
         let Some(first) = facets.first() else { return Err(Error::input("a plot needs a panel")) };
         let legend = self.whole_legend(&facets)?;
-        let per_row = self.per_row.unwrap_or(3).clamp(1, facets.len().min(6));
-        let pitch = WIDTH / per_row as f64;
+        let per_row = longest.or(self.per_row).unwrap_or(3).clamp(1, facets.len().min(6));
+        let mut chart = self.blank()?;
+        let pitch = chart.width / per_row as f64;
+        if pitch < 100.0 {
+            return Err(Error::input("the panels are too narrow for their text")
+                .hint("raise `width`, or lower `font_size` or `per_row`"));
+        }
         let height = |facet: &Facet| {
             if facet.view.rows {
                 (10.0 + 4.0 * legend.len() as f64) * facet.y.ticks.len() as f64 + 6.0
@@ -240,14 +266,18 @@ impl Plot {
                 (0.66 * pitch).clamp(140.0, 270.0)
             }
         };
-        let mut chart = Chart::new(0.0);
         let mut top = 0.0;
         for facets in facets.chunks(per_row) {
+            let view = facets[0].view;
+            let shares_y = !view.free && !view.rows && facets.iter().all(|facet| std::ptr::eq(facet.view, view));
             for (column, facet) in facets.iter().enumerate() {
                 let widest = facet.y.ticks.iter().map(|(_, label)| label.chars().count()).max().unwrap_or(0);
                 let margin = (if facet.view.rows { 12.0 } else { 26.0 } + 6.5 * widest as f64).min(0.6 * pitch);
-                let frame = [pitch * column as f64 + margin, top + 22.0, pitch - margin - 14.0, height(facet)];
-                let mut panel = Panel::new(frame, facet.x.clone(), facet.y.clone());
+                let step = if shares_y { (chart.width - margin) / per_row as f64 } else { pitch };
+                let width = if shares_y { step } else { pitch - margin };
+                let frame = [step * column as f64 + margin, top + 22.0, width - 14.0, height(facet)];
+                let y = if shares_y && column > 0 { facet.y.bare() } else { facet.y.clone() };
+                let mut panel = Panel::new(frame, facet.x.clone(), y);
                 if facet.view.diagonal {
                     panel.draw(Mark::Dashed(GREY), [facet.x.from, facet.x.to].map(|end| (end, end)));
                 }
@@ -256,7 +286,13 @@ impl Plot {
                     let members: Vec<usize> = (0..names.len()).filter(|&row| names[row] == series.of).collect();
                     let offset = 0.7 * ((rank as f64 + 0.5) / legend.len() as f64 - 0.5);
                     if !members.is_empty() {
-                        facet.draw(&mut panel, &facet.rows.select(&members), series, offset)?;
+                        facet.draw(
+                            &mut panel,
+                            &facet.rows.select(&members),
+                            series,
+                            series.mark(facet.view, &legend),
+                            offset,
+                        )?;
                     }
                 }
                 chart.text((frame[0] + frame[2] / 2.0, top + 15.0), "middle", &facet.title);
@@ -266,16 +302,26 @@ impl Plot {
         }
         let mut left = 40.0;
         for series in legend.iter().filter(|_| self.series.is_some()) {
-            let label = series.label.as_ref().unwrap_or(&series.of);
+            let label = series.label.as_deref().unwrap_or(readable(&series.of));
             let width = 40.0 + LETTER * label.chars().count() as f64;
-            if left + width > WIDTH {
+            if left + width > chart.width && left > 40.0 {
                 (left, top) = (40.0, top + 16.0);
             }
-            chart.key((left, top + 14.0), series.mark(first.view), label);
+            chart.key((left, top + 14.0), series.mark(first.view, &legend), label);
             left += width;
         }
         chart.height = top + if self.series.is_some() { 24.0 } else { 0.0 };
         Ok(chart.svg(description))
+    }
+
+    /// The layout is in units of the font's size, so larger text leaves fewer units across the same width.
+    fn blank(&self) -> Result<Chart> {
+        self.width.iter().try_for_each(|&inches| within("width", inches, 1.5..=30.0))?;
+        self.font_size.iter().try_for_each(|&points| within("font_size", points, 4.0..=30.0))?;
+        let mut chart = Chart::new(0.0);
+        chart.scale = self.font_size.map_or(1.0, |points| points / 0.72 / FONT_SIZE);
+        chart.width = self.width.map_or(WIDTH, |inches| 100.0 * inches) / chart.scale;
+        Ok(chart)
     }
 
     fn series_of(&self, rows: &Table) -> Result<Vec<String>> {

@@ -1,22 +1,31 @@
 //! SVG to PNG, with an embedded font, so that every machine draws the same pixels.
 
+use std::fmt::Display;
+
 use calibo_base::{Error, Result};
 use resvg::{tiny_skia, usvg};
 
-/// A figure is 700 units wide, so this is 300 dots per inch across a page's 7 inches.
+/// A figure has 100 units to the inch, so this is 300 dots per inch.
 const SCALE: f32 = 3.0;
 
-pub fn png(svg: &str) -> Result<Vec<u8>> {
-    let failed = |cause: &dyn std::fmt::Display| Error::failure(format!("cannot draw the figure: {cause}"));
+pub fn failed(cause: impl Display) -> Error {
+    Error::failure(format!("cannot draw the figure: {cause}"))
+}
+
+/// Parses SVG, and sets its text in the embedded font.
+pub fn tree(svg: &str) -> Result<usvg::Tree> {
     let font = usvg::FontdbResolver::new(|| {
         let mut fonts = usvg::fontdb::Database::new();
         fonts.load_font_data(dejavu::sans::regular().to_vec());
         fonts
     });
     let resolvers = usvg::Resolvers { font: &font, ..usvg::Resolvers::default() };
-    let tree = usvg::Tree::from_str(svg, &usvg::Options::default(), &resolvers).map_err(|cause| failed(&cause))?;
+    usvg::Tree::from_str(svg, &usvg::Options::default(), &resolvers).map_err(failed)
+}
+
+pub fn png(tree: &usvg::Tree) -> Result<Vec<u8>> {
     let [width, height] = [tree.size().width(), tree.size().height()].map(|side| (side * SCALE).ceil() as u32);
-    let mut pixels = tiny_skia::Pixmap::new(width, height).ok_or_else(|| failed(&"it has no area"))?;
-    resvg::render(&tree, tiny_skia::Transform::from_scale(SCALE, SCALE), &mut pixels.as_mut());
-    pixels.encode_png().map_err(|cause| failed(&cause))
+    let mut pixels = tiny_skia::Pixmap::new(width, height).ok_or_else(|| failed("it has no area"))?;
+    resvg::render(tree, tiny_skia::Transform::from_scale(SCALE, SCALE), &mut pixels.as_mut());
+    pixels.encode_png().map_err(failed)
 }

@@ -23,6 +23,9 @@ pub struct Column {
     pub heading: String,
     pub numeric: bool,
     pub cells: Vec<String>,
+    /// The rows whose cells are the best.
+    #[serde(default)]
+    pub bold: Vec<usize>,
 }
 
 impl Section {

@@ -14,7 +14,7 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use super::presentation::{Heading, figure_of_table};
-use crate::render::chart::{Axis, BLUE, Chart, GREY, INK, Mark, Panel, VERMILION, WIDTH};
+use crate::render::chart::{Axis, BLUE, Chart, GREEN, GREY, INK, Mark, ORANGE, Panel, VERMILION, WIDTH};
 
 #[derive(Serialize, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
@@ -41,7 +41,7 @@ impl Operation for CurveFigure {
     }
 }
 
-const TOP: f64 = 46.0;
+const TOP: f64 = 62.0;
 const GAP: f64 = 13.0;
 const FIRST_CURVE: f64 = 222.0;
 
@@ -62,17 +62,20 @@ fn draw(table: &Table) -> Result<(String, String)> {
         let (mean, sd) = (model.numbers("model_mean")?[0], model.numbers("model_sd")?[0]);
         chart.upright((13.0, top + side / 2.0), &model.texts("model")?[0]);
         chart.upright((27.0, top + side / 2.0), &format!("μ = {mean}, σ = {sd}").replace('-', "−"));
-        let peak = 0.42 * max(table.numbers("model_sd")?.iter().map(|sd| sd.recip()).chain([1.0]));
+        let peak = 0.42 * max(table.numbers("model_sd")?.iter().map(|sd| sd.recip()).chain([2.5]));
         let mut densities = Panel::new(
             [58.0, top, 112.0, side],
             below(Axis::linear(-5.0, 5.0, &[-4.0, 0.0, 4.0], "y")),
-            Axis::linear(0.0, peak, &[0.0, 0.4], ""),
+            Axis::linear(0.0, peak, &[0.0, 0.5, 1.0], ""),
         );
         for (mark, mean, sd) in [(Mark::Line(BLUE), mean, sd), (Mark::Dashed(INK), 0.0, 1.0)] {
             densities.draw(
                 mark,
                 linspace(-5.0, 5.0, 121).into_iter().map(|y| (y, libm::exp(normal::ln_pdf((y - mean) / sd)) / sd)),
             );
+        }
+        for (mark, mean, sd) in [(Mark::Line(GREEN), mean, sd), (Mark::Dashed(ORANGE), 0.0, 1.0)] {
+            densities.draw(mark, linspace(-5.0, 5.0, 121).into_iter().map(|y| (y, normal::cdf((y - mean) / sd))));
         }
         chart.add(densities);
         for (column, curve) in split(model, "size")?.iter().enumerate() {
@@ -85,16 +88,18 @@ fn draw(table: &Table) -> Result<(String, String)> {
             }
         }
     }
-    chart.text((114.0, TOP - 6.0), "middle", "Density");
+    chart.text((114.0, TOP - 6.0), "middle", "Density and CDF");
     let legend = [
-        (48.0, Mark::Line(BLUE), "Model"),
-        (118.0, Mark::Dashed(INK), "Data"),
         (FIRST_CURVE, Mark::Line(BLUE), "Mean curve"),
         (330.0, Mark::Band(BLUE), "± 2 SD"),
         (412.0, Mark::Dashed(VERMILION), "Closed form g(p)"),
         (548.0, Mark::Dashed(GREY), "Perfect calibration"),
     ];
-    legend.into_iter().for_each(|(left, mark, label)| chart.key((left, 16.0), mark, label));
+    legend.into_iter().for_each(|(left, mark, label)| chart.key((left, 32.0), mark, label));
+    for (top, what, model, data) in [(16.0, "density", BLUE, INK), (32.0, "CDF", GREEN, ORANGE)] {
+        chart.key((6.0, top), Mark::Line(model), &format!("Model {what}"));
+        chart.key((114.0, top), Mark::Dashed(data), &format!("Data {what}"));
+    }
     Ok((
         chart.svg("Calibration curves by model and sample size"),
         format!("Each panel is from {} samples.", table.texts("samples")?[0]),

@@ -4,6 +4,7 @@ pub(crate) mod curve_figure;
 pub(crate) mod landscape_figure;
 pub(crate) mod page;
 pub(crate) mod path_figure;
+pub(crate) mod picture;
 pub(crate) mod plot;
 pub(crate) mod presentation;
 pub(crate) mod scaling_figure;

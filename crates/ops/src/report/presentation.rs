@@ -6,7 +6,7 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use crate::{
-    render::{raster, section::Section},
+    render::{pdf, raster, section::Section},
     table_files,
 };
 
@@ -38,7 +38,9 @@ impl Heading {
 }
 
 pub fn figure(section: Section, svg: String) -> Result<Artifact> {
-    let artifact = Artifact::default().with("figure.png", raster::png(&svg)?).with("figure.svg", svg.clone());
+    let tree = raster::tree(&svg)?;
+    let artifact = Artifact::default().with("figure.png", raster::png(&tree)?).with("figure.pdf", pdf::pdf(&tree)?);
+    let artifact = artifact.with("figure.svg", svg.clone());
     Ok(artifact.with("section.json", Section { svg: Some(svg), ..section }.to_json()?))
 }
 

@@ -5,7 +5,10 @@ use calibo_base::{
     component::Component,
     number::{fixed, significant},
     settings::within,
-    table::{Table, Values, filter::Filter},
+    table::{
+        Table, Values,
+        filter::{Filter, groups},
+    },
 };
 use calibo_engine::operation::{Artifact, Inputs, Operation, Port};
 use schemars::JsonSchema;
@@ -14,6 +17,7 @@ use serde::{Deserialize, Serialize};
 use super::presentation::Heading;
 use crate::{
     render::{
+        names::readable,
         section::{Column, Layout, Section},
         table,
     },
@@ -27,6 +31,15 @@ pub struct RenderTable {
     heading: Heading,
     /// The columns that readers see. The CSV holds these and then the other columns, in full precision.
     columns: Vec<Shown>,
+    /// Further columns of means, such as those that a variable lists. Each is shown with the column `NAME_se`.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    more_columns: Vec<String>,
+    /// A column's `best` is marked within each combination of these columns.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    best_within: Vec<String>,
+    /// The LaTeX label, after `tab:`. The default is the title up to its first full stop.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    label: Option<String>,
     /// The rows that it keeps.
     #[serde(default, rename = "where")]
     only: Filter,
@@ -62,11 +75,15 @@ impl Operation for RenderTable {
     fn run(&self, inputs: &Inputs) -> Result<Artifact> {
         let input = inputs.one("table")?;
         let table = self.relabelled(&self.only.apply(&table_files::read(input)?)?)?;
-        let mut layout =
-            Layout { columns: self.columns.iter().map(|shown| shown.cells(&table)).collect::<Result<_>>()? };
-        for cell in layout.columns.iter_mut().filter(|column| !column.numeric).flat_map(|column| &mut column.cells) {
-            if let Some(name) = self.names.iter().find(|name| name.covers(cell)) {
-                cell.clone_from(&name.label);
+        let more: Vec<Shown> = self.more_columns.iter().map(|name| Shown::of_means(name)).collect();
+        let contests = groups(&table, &self.best_within)?;
+        let columns = self.columns.iter().chain(&more).map(|shown| shown.cells(&table, &contests));
+        let mut layout = Layout { columns: columns.collect::<Result<_>>()? };
+        for (column, shown) in layout.columns.iter_mut().zip(&self.columns).filter(|(column, _)| !column.numeric) {
+            let is_method = ["surrogate", "acquisition"].contains(&shown.column.as_str());
+            for cell in &mut column.cells {
+                let given = self.names.iter().find(|name| name.covers(cell)).map(|name| name.label.as_str());
+                *cell = given.unwrap_or(if is_method { readable(cell) } else { cell }).to_owned();
             }
         }
         let section = Section { table: Some(layout), ..self.heading.section(table_files::notes(input, &table)?) };
@@ -74,11 +91,19 @@ impl Operation for RenderTable {
         let mut columns: Vec<(&str, Values)> = table.columns().map(|(name, values)| (name, values.clone())).collect();
         columns.sort_by_key(|(name, _)| shown.clone().position(|other| other == name).unwrap_or(usize::MAX));
         let artifact = table_files::write_csv(&Table::new(columns)?)?.with("section.json", section.to_json()?);
-        Ok(artifact.with("table.md", table::markdown(&section)).with("table.tex", table::latex(&section)))
+        let label = self.label.as_deref().or(section.title.split(". ").next()).unwrap_or_default();
+        Ok(artifact.with("table.md", table::markdown(&section)).with("table.tex", table::latex(&section, label)))
     }
 }
 
-#[derive(Serialize, Deserialize, JsonSchema)]
+#[derive(Clone, Copy, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "kebab-case")]
+enum Best {
+    Lowest,
+    Highest,
+}
+
+#[derive(Default, Serialize, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 struct Shown {
     column: String,
@@ -91,35 +116,64 @@ struct Shown {
     error: Option<String>,
     /// Two columns to show as an interval.
     interval: Option<[String; 2]>,
+    /// Which value is set in bold.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    best: Option<Best>,
 }
 
 impl Shown {
-    fn cells(&self, table: &Table) -> Result<Column> {
-        let heading = self.label.clone().unwrap_or_else(|| self.column.clone());
+    fn of_means(name: &str) -> Self {
+        let mut label = readable(name).replace('_', " ");
+        label.get_mut(..1).into_iter().for_each(str::make_ascii_uppercase);
+        let error = Some(format!("{name}_se"));
+        Self { column: name.to_owned(), label: Some(label), significant: Some(3), error, ..Self::default() }
+    }
+
+    /// `contests` are the sets of rows that each have a best value.
+    fn cells(&self, table: &Table, contests: &[Vec<usize>]) -> Result<Column> {
+        let heading = self.label.as_deref().unwrap_or(readable(&self.column)).to_owned();
         if self.digits.or(self.significant).is_none() {
-            return Ok(Column { heading, numeric: false, cells: table.texts(&self.column)? });
+            return Ok(Column { heading, numeric: false, cells: table.texts(&self.column)?, bold: Vec::new() });
         }
-        let spell = |value: f64| {
-            self.digits
-                .map_or_else(|| significant(value, self.significant.unwrap_or(3)), |digits| fixed(value, digits))
-                .replace('-', "−")
-        };
         let values = table.column(&self.column)?;
-        let others = self
-            .error
-            .iter()
-            .chain(self.interval.iter().flatten())
-            .map(|name| table.column(name))
-            .collect::<Result<Vec<_>>>()?;
-        let cell = |row: usize| {
-            let Some(value) = values.number(row).map(spell) else { return values.text(row) };
-            match &others.iter().filter_map(|cells| cells.number(row)).map(spell).collect::<Vec<_>>()[..] {
-                [error] if self.error.is_some() => format!("{value} ± {error}"),
-                [low, high] => format!("{value} ({low} to {high})"),
-                _ => value,
-            }
+        let others = self.error.iter().chain(self.interval.iter().flatten());
+        let others = others.map(|name| table.column(name)).collect::<Result<Vec<_>>>()?;
+        let cell = |row: usize| match values.number(row) {
+            Some(value) => self
+                .spelt(value, &Vec::from_iter(others.iter().filter_map(|cells| cells.number(row))))
+                .replace('-', "−"),
+            None => values.text(row),
         };
-        Ok(Column { heading, numeric: true, cells: (0..table.rows()).map(cell).collect() })
+        let loss = |row: usize| {
+            values.number(row).zip(self.best).map(|(value, best)| if let Best::Lowest = best { value } else { -value })
+        };
+        let winners = |rows: &Vec<usize>| {
+            let least = rows.iter().filter_map(|&row| loss(row)).reduce(f64::min);
+            Vec::from_iter(rows.iter().copied().filter(|&row| least.is_some() && loss(row) == least))
+        };
+        let bold = contests.iter().filter(|rows| rows.len() > 1).flat_map(winners).collect();
+        Ok(Column { heading, numeric: true, cells: (0..table.rows()).map(cell).collect(), bold })
+    }
+
+    /// A value with its error or its interval. Neither an error nor a p-value is rounded to zero.
+    fn spelt(&self, value: f64, others: &[f64]) -> String {
+        let spell = |value: f64| {
+            self.digits.map_or_else(|| significant(value, self.significant.unwrap_or(3)), |digits| fixed(value, digits))
+        };
+        let vanishes = |value: f64| self.digits.is_some() && spell(value).parse() == Ok(0.0);
+        match *others {
+            [0.0] if self.error.is_some() => format!("{} ± 0", spell(value)),
+            [error] if self.error.is_some() && vanishes(error) => match -libm::log10(error.abs()).floor() as usize {
+                digits @ ..=6 => format!("{} ± {}", fixed(value, digits), fixed(error, digits)),
+                _ => format!("{} ± {error:.0e}", spell(value)),
+            },
+            [error] if self.error.is_some() => format!("{} ± {}", spell(value), spell(error)),
+            [low, high] => format!("{} ({} to {})", spell(value), spell(low), spell(high)),
+            _ if self.column == "p" && vanishes(value) => {
+                format!("< {}", spell(libm::pow(0.1, self.digits.unwrap_or_default() as f64)))
+            }
+            _ => spell(value),
+        }
     }
 }
 

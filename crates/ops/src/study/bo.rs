@@ -20,7 +20,7 @@ use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
 use super::{split, trace};
-use crate::span::Span;
+use crate::{shorthand::spelt_out, span::Span};
 
 #[derive(Serialize, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
@@ -53,10 +53,11 @@ impl Bo {
     pub fn select(
         mut self,
         surrogates: &Arc<Registry<dyn Surrogate>>,
-        acquisitions: &Registry<dyn Acquisition>,
+        acquisitions: &Arc<Registry<dyn Acquisition>>,
     ) -> Result<Selected<dyn Operation>> {
         let surrogate = surrogates.select(&self.surrogate).map_err(|error| error.under("surrogate"))?;
-        let acquisition = acquisitions.select(&self.acquisition).map_err(|error| error.under("acquisition"))?;
+        let acquisition =
+            acquisitions.select(&spelt_out(&self.acquisition)).map_err(|error| error.under("acquisition"))?;
         let observations = self.start_rows.saturating_add(self.steps);
         surrogate.component.check_size(observations).map_err(|error| error.under("steps"))?;
         (self.surrogate, self.acquisition) = (surrogate.settings, acquisition.settings);
@@ -70,11 +71,13 @@ impl Bo {
             search,
             surrogates: surrogates.clone(),
             surrogate: self.surrogate.clone(),
-            acquisition: acquisition.component,
+            acquisitions: acquisitions.clone(),
+            acquisition: self.acquisition.clone(),
             seed: Seed::of([&self.seed]),
         };
         let selected = Selected::<dyn Operation>::new(canonical(&self)?, Box::new(run));
         let missing = surrogate.missing.map(|error| error.under("surrogate"));
+        let missing = missing.or(acquisition.missing.map(|error| error.under("acquisition")));
         Ok(selected.reaching([surrogate.code, acquisition.code].concat()).lacking(missing))
     }
 }
@@ -82,9 +85,10 @@ impl Bo {
 struct Run {
     search: PoolSearch,
     surrogates: Arc<Registry<dyn Surrogate>>,
-    /// The surrogate's settings. Each run builds its own surrogate, so that any external process ends with the run.
+    acquisitions: Arc<Registry<dyn Acquisition>>,
+    /// Each run builds its surrogate and its acquisition from these settings, so that any process ends with the run.
     surrogate: Value,
-    acquisition: Box<dyn Acquisition>,
+    acquisition: Value,
     seed: Seed,
 }
 
@@ -96,6 +100,7 @@ impl Operation for Run {
     fn run(&self, inputs: &Inputs) -> Result<Artifact> {
         let split = split::read(inputs.one("split")?)?;
         let surrogate = self.surrogates.select(&self.surrogate)?.component;
-        trace::write(&self.search.run(&split, &*surrogate, &*self.acquisition, self.seed)?, &split)
+        let acquisition = self.acquisitions.select(&self.acquisition)?.component;
+        trace::write(&self.search.run(&split, &*surrogate, &*acquisition, self.seed)?, &split)
     }
 }

@@ -2,7 +2,7 @@
 //! kept predictions, `test_predictions.csv` has a row for each kept step and test point.
 
 use calibo_base::{
-    Result,
+    Error, Result,
     table::{Table, Values},
 };
 use calibo_core::{
@@ -11,9 +11,10 @@ use calibo_core::{
     search::{Record, Trace},
 };
 use calibo_engine::operation::{Artifact, Input};
-use calibo_table::{binary, csv};
+use calibo_table::binary;
 
 pub const RECORDS: &str = "records.bin";
+const PREDICTIONS: &str = "test_predictions.csv";
 
 pub fn write(trace: &Trace, split: &Split) -> Result<Artifact> {
     let levels = trace.levels.probabilities();
@@ -44,7 +45,7 @@ pub fn write(trace: &Trace, split: &Split) -> Result<Artifact> {
         .with(RECORDS, binary::encode(&records)?)
         .with("setting.bin", binary::encode(&Table::new(setting)?)?);
     let kept = predictions(trace, split.test.y())?;
-    Ok(if kept.rows() == 0 { artifact } else { artifact.with("test_predictions.csv", csv::write(&kept)?) })
+    Ok(if kept.rows() == 0 { artifact } else { artifact.with(PREDICTIONS, calibo_table::csv::write(&kept)?) })
 }
 
 fn predictions(trace: &Trace, truth: &[f64]) -> Result<Table> {
@@ -87,6 +88,25 @@ pub fn read(input: &dyn Input) -> Result<(Trace, usize)> {
         record
     };
     Ok((Trace::new(levels, (0..table.rows()).map(record).collect()), dim))
+}
+
+/// y, μ and σ on the test set, for each step whose predictions were kept.
+pub fn read_predictions(input: &dyn Input) -> Result<Vec<[Vec<f64>; 3]>> {
+    if !input.names().contains(&PREDICTIONS) {
+        return Err(Error::input(format!(
+            "{} kept no predictions, so an added metric has nothing to score",
+            input.label()
+        ))
+        .hint("list the steps to score in `keep_predictions`, such as [\"${steps}\"] for the last"));
+    }
+    let bytes = input.read(PREDICTIONS)?;
+    let rows = csv::Reader::from_reader(&*bytes).into_deserialize::<[f64; 4]>().collect::<csv::Result<Vec<_>>>();
+    let rows =
+        rows.map_err(|cause| Error::failure(format!("cannot read the predictions of {}: {cause}", input.label())))?;
+    Ok(rows
+        .chunk_by(|a, b| a[0] == b[0])
+        .map(|step| [1, 2, 3].map(|column| step.iter().map(|row| row[column]).collect()))
+        .collect())
 }
 
 fn below_name(level: usize) -> String {

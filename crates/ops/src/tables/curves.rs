@@ -10,7 +10,10 @@ use calibo_engine::operation::{Artifact, Inputs, Operation, Port};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use crate::table_files;
+use crate::{
+    study::steps::{self, RECORDS},
+    table_files,
+};
 
 #[derive(Serialize, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
@@ -40,7 +43,8 @@ impl Operation for Curves {
         let mut histories = Vec::new();
         let mut notes = Vec::new();
         for input in inputs.many("runs") {
-            let table = table_files::read(input)?;
+            let table =
+                if input.names().contains(&RECORDS) { steps::of_trace(input) } else { table_files::read(input) }?;
             let x = self
                 .x
                 .as_ref()

@@ -44,7 +44,7 @@ impl Operation for ReadTable {
         let options = Options {
             decimal: self.decimal,
             delimiter: self.delimiter.map(|delimiter| delimiter as u8),
-            header: self.header_line.map_or(Header::Guess, Header::Line),
+            header: self.header_line.map_or(Header::Guess, Header::at_line),
             sheet: self.sheet.clone(),
             verbatim: false,
             uses: Uses { labels: self.categorical.clone(), spelt: None },

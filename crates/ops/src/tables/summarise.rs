@@ -21,6 +21,9 @@ pub struct Summarise {
     by: Vec<Factor>,
     /// The columns to average.
     values: Vec<String>,
+    /// More columns to average, such as those that a variable lists.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    more_values: Vec<String>,
     /// Within a group, each combination of these columns weighs the same, however many runs it has.
     #[serde(default)]
     balance: Vec<String>,
@@ -66,7 +69,7 @@ impl Summarise {
             rows.iter().for_each(|&row| weights[row] = (rows.len() as f64).recip());
         }
         let mut summary = factors.select(&grouped.iter().map(|rows| rows[0]).collect::<Vec<_>>());
-        for name in &self.values {
+        for name in self.values.iter().chain(&self.more_values) {
             let values = runs.numbers(name)?;
             let (means, errors): (Vec<f64>, Vec<f64>) =
                 grouped.iter().map(|rows| mean_and_error(rows, &values, &weights)).unzip();

@@ -19,6 +19,11 @@ pub(super) fn composed(text: &str) -> Cow<'_, str> {
     if text.is_ascii() { text.into() } else { text.nfc().collect() }
 }
 
+/// Whether a number's digits would change if it were stored as a float, as those of `007` or of a long serial number.
+fn is_code(cell: &str) -> bool {
+    cell.bytes().all(|byte| byte.is_ascii_digit()) && (cell.len() > 15 || (cell.len() > 1 && cell.starts_with('0')))
+}
+
 /// The non-empty rows. All cells share one string, since a string per cell would take several times the file's size.
 #[derive(Default)]
 pub(super) struct Grid<'a> {
@@ -120,7 +125,10 @@ impl<'a> Grid<'a> {
                 examples.extend(numbers::respell(name, &mut cells, mark, &mut self.notes));
             }
             let cells = Values::Texts(cells);
-            let is_number = |row: usize| cells.number(row).is_some() || cells.is_missing(row);
+            let is_number = |row: usize| {
+                let cell = self.cell(rows.start + row, column);
+                cell.is_empty() || (cells.number(row).is_some() && !is_code(cell))
+            };
             let is_spelt = is_labels[column] || spelt.as_ref().is_none_or(|spelt| spelt.contains(name));
             let is_amounts = !is_spelt && (0..rows.len()).all(is_number);
             columns.push((name, if is_amounts { Values::Numbers(cells.numbers()) } else { cells }));

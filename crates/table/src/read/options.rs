@@ -46,3 +46,10 @@ pub enum Header {
     /// The columns are named by their numbers.
     None,
 }
+
+impl Header {
+    /// Line 0 means that there is no header.
+    pub fn at_line(line: u64) -> Self {
+        if line == 0 { Self::None } else { Self::Line(line) }
+    }
+}

@@ -46,7 +46,14 @@ impl Rule for MaxValueEntropy {
     }
 
     fn scores(&self, context: &RuleContext, _: &RuleState, rng: &mut Rng) -> Result<Vec<f64>> {
-        let maxima: Vec<f64> = (0..self.maxima).map(|_| max(context.belief.draw(rng))).collect();
+        // The gain ignores noise, so a maximum within the noise of the best mean would call for endless replicates.
+        let noise_sd = context.belief.prior().noise_variance.sqrt();
+        let least = if noise_sd > 0.0 { context.best + 2.0 * noise_sd } else { f64::NEG_INFINITY };
+        let mut maximum = || {
+            let values = context.belief.draw(rng);
+            max(context.domain.goals().iter().map(|&point| values[point])).max(least)
+        };
+        let maxima: Vec<f64> = (0..self.maxima).map(|_| maximum()).collect();
         let gains = context.pointwise(|mean, sd| {
             let terms: Vec<f64> = maxima.iter().map(|top| ln_information((top - mean) / sd)).collect();
             let largest = max(terms.iter().copied());

@@ -17,6 +17,11 @@ pub trait Rule: Send + Sync {
     /// Updates the rule's state once new results are in. It is not called between the picks of a batch.
     fn review(&self, _context: &RuleContext, _state: &mut RuleState) {}
 
+    /// Whether a simulation goes on once every point is settled: by the straddle rule, or by UCB for an optimum.
+    fn goes_on(&self) -> bool {
+        false
+    }
+
     /// A score for every action. The largest is picked, and ties are broken at random.
     fn scores(&self, context: &RuleContext, state: &RuleState, rng: &mut Rng) -> Result<Vec<f64>>;
 }
@@ -46,8 +51,13 @@ impl Capabilities {
     /// Fails with the name of the first of `features` that the rule lacks. A rule is allowed to ignore costs.
     pub fn check(&self, features: &[ProblemFeature]) -> Result<()> {
         match features.iter().find(|&&feature| feature != ProblemFeature::Costs && !self.has(feature)) {
-            Some(feature) => Err(Error::input(format!("`{}` does not support {feature}", self.name))
-                .hint("`truvar` supports every kind of problem")),
+            Some(feature) => {
+                let cure = match feature {
+                    ProblemFeature::Target | ProblemFeature::SeveralObjectives => "the optimiser's default method does",
+                    _ => "`truvar` supports level sets, costs, noise levels and fidelities",
+                };
+                Err(Error::input(format!("`{}` does not support {feature}", self.name)).hint(cure))
+            }
             None => Ok(()),
         }
     }
@@ -107,6 +117,11 @@ impl RuleContext<'_> {
     pub(super) fn pointwise(&self, score: impl Fn(f64, f64) -> f64) -> Vec<f64> {
         let at = |point: usize| score(self.belief.mean()[point], self.belief.sd(point));
         self.domain.actions().iter().map(|action| at(action.point)).collect()
+    }
+
+    /// The straddle rule's scores for a level set, and otherwise the upper confidence bounds.
+    pub(crate) fn last_resort(&self) -> Vec<f64> {
+        self.pointwise(|mean, sd| 1.96 * sd + if self.threshold.is_some() { -self.margin(mean) } else { mean })
     }
 
     /// |μ − h|.

@@ -66,6 +66,10 @@ impl Rule for TruVar {
         self.advance(context, state);
     }
 
+    fn goes_on(&self) -> bool {
+        true
+    }
+
     fn scores(&self, context: &RuleContext, state: &RuleState, _: &mut Rng) -> Result<Vec<f64>> {
         // Within a batch the epoch can end too, but no point is closed before results are in.
         let mut state = state.clone();

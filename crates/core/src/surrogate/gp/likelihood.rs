@@ -13,7 +13,7 @@ use crate::{
 /// Observations, with the squared differences between their points worked out once.
 pub(super) struct Likelihood<'a> {
     data: &'a Observations,
-    /// One list per lengthscale, with an entry for each pair i ≤ j, summed over the inputs that share the lengthscale.
+    /// One list per lengthscale.
     squared_differences: Vec<Vec<f64>>,
 }
 
@@ -35,46 +35,62 @@ pub(super) struct Slopes {
     pub noise_variance: f64,
 }
 
-impl<'a> Likelihood<'a> {
-    pub fn new(data: &'a Observations, lengthscales: usize) -> Self {
-        let n = data.count();
-        let mut squared_differences = vec![vec![0.0; n * (n + 1) / 2]; lengthscales];
-        for input in 0..data.x().dim() {
-            let x = data.x().column(input);
-            let mut rest = squared_differences[input % lengthscales].as_mut_slice();
-            for i in 0..n {
-                let (row, later) = rest.split_at_mut(n - i);
-                for (sum, other) in row.iter_mut().zip(&x[i..]) {
-                    *sum += (x[i] - other) * (x[i] - other);
-                }
-                rest = later;
-            }
-        }
-        Self { data, squared_differences }
+impl Factored {
+    /// Factors the covariance for one set of hyperparameters, holding one lengthscale's differences at a time.
+    pub fn once(data: &Observations, hyper: &Hyperparameters) -> Option<Self> {
+        let count = hyper.lengthscales.len();
+        Self::new(data, hyper, (0..count).map(|lengthscale| squared_differences(data, lengthscale, count)))
     }
 
-    pub fn factor(&self, hyper: &Hyperparameters) -> Option<Factored> {
-        let mut squared_distances = vec![0.0; self.squared_differences[0].len()];
-        let covariances = vectorized!(simd => {
-            for (differences, lengthscale) in self.squared_differences.iter().zip(&hyper.lengthscales) {
-                let scale = (lengthscale * lengthscale).recip();
-                for (sum, difference) in squared_distances.iter_mut().zip(differences) {
-                    *sum = difference.mul_add(scale, *sum);
-                }
-            }
-            let mut covariances = squared_distances.clone();
-            hyper.kernel.apply(simd, hyper.outputscale, &mut covariances);
-            covariances
-        });
-        let factor = InverseFactor::new(&covariances, &noise_variances(self.data, hyper))?;
-        let residuals: Vec<f64> = self.data.y().iter().map(|y| y - hyper.mean).collect();
+    fn new(
+        data: &Observations,
+        hyper: &Hyperparameters,
+        differences: impl Iterator<Item: AsRef<[f64]>>,
+    ) -> Option<Self> {
+        let mut squared_distances = vec![0.0; data.count() * (data.count() + 1) / 2];
+        for (differences, lengthscale) in differences.zip(&hyper.lengthscales) {
+            let scale = (lengthscale * lengthscale).recip();
+            vectorized!(_simd => for (sum, difference) in squared_distances.iter_mut().zip(differences.as_ref()) {
+                *sum = difference.mul_add(scale, *sum);
+            });
+        }
+        let mut covariances = squared_distances.clone();
+        vectorized!(simd => hyper.kernel.apply(simd, hyper.outputscale, &mut covariances));
+        let factor = InverseFactor::new(&covariances, &noise_variances(data, hyper))?;
+        let residuals: Vec<f64> = data.y().iter().map(|y| y - hyper.mean).collect();
         let alpha = factor.solve(&residuals);
-        Some(Factored { squared_distances, covariances, residuals, factor, alpha })
+        Some(Self { squared_distances, covariances, residuals, factor, alpha })
+    }
+}
+
+/// An entry for each pair i ≤ j, summed over the inputs that share this one of `count` lengthscales.
+fn squared_differences(data: &Observations, lengthscale: usize, count: usize) -> Vec<f64> {
+    let n = data.count();
+    let mut sums = vec![0.0; n * (n + 1) / 2];
+    for input in (lengthscale..data.x().dim()).step_by(count) {
+        let x = data.x().column(input);
+        let mut rest = sums.as_mut_slice();
+        for i in 0..n {
+            let (row, later) = rest.split_at_mut(n - i);
+            for (sum, other) in row.iter_mut().zip(&x[i..]) {
+                *sum += (x[i] - other) * (x[i] - other);
+            }
+            rest = later;
+        }
+    }
+    sums
+}
+
+impl<'a> Likelihood<'a> {
+    pub fn new(data: &'a Observations, lengthscales: usize) -> Self {
+        let differences = (0..lengthscales).map(|lengthscale| squared_differences(data, lengthscale, lengthscales));
+        Self { data, squared_differences: differences.collect() }
     }
 
     /// The negative log likelihood and its derivatives; `None` if the covariance cannot be factored.
     pub fn evaluate(&self, hyper: &Hyperparameters) -> Option<(f64, Slopes)> {
-        let Factored { squared_distances, covariances, residuals, factor, alpha } = self.factor(hyper)?;
+        let Factored { squared_distances, covariances, residuals, factor, alpha } =
+            Factored::new(self.data, hyper, self.squared_differences.iter())?;
         let n = alpha.len();
         let constant = 0.5 * factor.ln_determinant() + n as f64 * LN_SQRT_TAU;
         let mut weights = factor.inverse();

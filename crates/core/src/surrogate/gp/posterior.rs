@@ -5,7 +5,7 @@ use fearless_simd::{Simd, SimdBase, SimdFloat, f64x8};
 
 use super::{
     Hyperparameters,
-    likelihood::{Factored, Likelihood, noise_variances},
+    likelihood::{Factored, noise_variances},
     path::PriorPath,
 };
 use crate::{
@@ -43,9 +43,12 @@ impl GpPosterior {
     /// Conditions the prior that `hyper` describes on `data`.
     pub fn new(hyper: Hyperparameters, data: &Observations) -> Result<Self> {
         check_size(data.count())?;
+        Self::of_any_size(hyper, data)
+    }
+
+    pub(crate) fn of_any_size(hyper: Hyperparameters, data: &Observations) -> Result<Self> {
         hyper.check(data.x().dim())?;
-        let Some(Factored { factor, alpha, .. }) = Likelihood::new(data, hyper.lengthscales.len()).factor(&hyper)
-        else {
+        let Some(Factored { factor, alpha, .. }) = Factored::once(data, &hyper) else {
             return Err(Error::failure("the GP's covariance matrix is not positive definite")
                 .hint("standardise the inputs and the objective, or allow more noise"));
         };

@@ -1,0 +1,155 @@
+//! What an optimiser has learnt of one outcome: predictions, how far they can be trusted, and which inputs matter.
+
+use calibo_base::{Error, Result};
+use ndarray::{Array2, ArrayView2, Axis, concatenate, s};
+use rand::seq::IndexedRandom;
+
+use super::{
+    Optimizer,
+    fit::{Fit, Model},
+    outcome::Outcome,
+    proposal::CHUNK,
+    validation::Validation,
+};
+use crate::{
+    numeric::{Points, summary::mean},
+    problem::{Observations, Point},
+    surrogate::{Posterior, Prediction},
+};
+
+/// How many candidates an input's importance is averaged over.
+const IMPORTANCE_SAMPLE: usize = 500;
+
+/// An optimiser's model of one outcome, in that outcome's units. As a [`Posterior`], it predicts the points that
+/// [`Space::domain`](crate::problem::Space::domain) encodes.
+pub struct FittedModel<'a> {
+    optimizer: &'a Optimizer,
+    outcome: &'a Outcome,
+    fit: Fit,
+    validation: Option<Validation>,
+}
+
+impl Optimizer {
+    /// The model of the outcome called `name`. There is none until two results differ.
+    pub fn model(&self, name: &str) -> Result<Option<FittedModel<'_>>> {
+        let index = self.outcome_index(name)?;
+        let outcome = &self.outcomes[index];
+        let is_given = self.given_prior(index).is_some();
+        if outcome.results.is_empty() || !(is_given || outcome.varies()) {
+            return Ok(None);
+        }
+        let (model, data, units) = self.modelled(index)?;
+        // Each fold chooses its hyperparameters anew. Those of the whole fit would have seen the rows that it predicts.
+        let refit = |rows: &Observations| match &model {
+            Model::Gp(_) => Model::Gp(self.gp.hyperparameters(rows)?).fit(rows),
+            other => other.fit(rows),
+        };
+        let validation = if is_given { None } else { Validation::of(&data, refit, self.seed)? };
+        Ok(Some(FittedModel { optimizer: self, outcome, fit: Fit::new(model, data, units)?, validation }))
+    }
+
+    /// Predicts a measurement of the first objective at each point. See [`FittedModel::predict_at`].
+    pub fn predict(&self, points: &[Point]) -> Result<Prediction> {
+        let too_early = || Error::input("there is nothing to predict from yet").hint("tell it two results that differ");
+        self.model(&self.outcomes[0].name)?.ok_or_else(too_early)?.predict_at(points)
+    }
+
+    /// The first objective's mean at each point of the domain, on the model's scale.
+    pub(super) fn means(&self) -> Result<Option<Vec<f64>>> {
+        if let Some(search) = self.search.as_ref().filter(|_| self.given_prior(0).is_some()) {
+            return Ok(Some((0..self.domain().points().count()).map(|point| search.mean(point)).collect()));
+        }
+        if !self.can_fit() {
+            return Ok(None);
+        }
+        let fit = self.fit(0)?;
+        Ok(Some(
+            fit.posterior.predict(self.domain().points())?.mean.into_iter().map(|mean| fit.units.undo(mean)).collect(),
+        ))
+    }
+}
+
+impl FittedModel<'_> {
+    /// The mean and the SD of a measurement at each point. The SDs are widened as [`Self::validation`] says.
+    pub fn predict_at(&self, points: &[Point]) -> Result<Prediction> {
+        let rows = points.iter().map(|point| self.optimizer.space.encode(point)).collect::<Result<Vec<_>>>()?;
+        match concatenate(Axis(0), &rows.iter().map(|row| row.view()).collect::<Vec<ArrayView2<f64>>>()) {
+            Ok(x) => self.predict(&Points::new(x)),
+            Err(_) => Ok(Prediction::new(Vec::new(), Vec::new())),
+        }
+    }
+
+    /// Like [`Self::predict_at`], for the candidates with these indices.
+    #[doc(hidden)]
+    pub fn predict_candidates(&self, indices: &[usize]) -> Result<Prediction> {
+        let mut all = Prediction::new(Vec::new(), Vec::new());
+        for chunk in indices.chunks(CHUNK) {
+            let Prediction { mean, sd, .. } =
+                self.predict(&Points::new(self.optimizer.space.encode_candidates(chunk)))?;
+            all.mean.extend(mean);
+            all.sd.extend(sd);
+        }
+        Ok(all)
+    }
+
+    /// How well the model predicts measurements that it has not seen. There is none for a prior that was given, or for
+    /// fewer than four designs.
+    pub fn validation(&self) -> Option<&Validation> {
+        self.validation.as_ref()
+    }
+
+    /// The measured design with the best predicted mean, among those that meet the requirements. Unlike the best single
+    /// measurement, it owes little to luck.
+    pub fn best_design(&self) -> Result<Option<Point>> {
+        let designs: Vec<usize> = self.optimizer.eligible().into_iter().map(|(index, _)| index).collect();
+        let losses = self
+            .predict_candidates(&designs)?
+            .mean
+            .into_iter()
+            .map(|mean| self.outcome.goal.loss(self.outcome.modelled(mean)));
+        let best = designs.into_iter().zip(losses).min_by(|a, b| a.1.total_cmp(&b.1));
+        Ok(best.map(|(index, _)| self.optimizer.space.point(index)))
+    }
+
+    /// Each input's share in the variation of the predicted mean over the space, largest first. These are Sobol's total
+    /// effects by Jansen's (1999) estimator, scaled to sum to 1.
+    pub fn importance(&self) -> Result<Vec<(String, f64)>> {
+        let domain = self.optimizer.domain();
+        let mut rng = self.optimizer.seed.child("importance").rng();
+        let [base, other] = [(); 2].map(|()| {
+            let rows = (0..IMPORTANCE_SAMPLE).filter_map(|_| domain.goals().choose(&mut rng).copied());
+            domain.points().rows().select(Axis(0), &Vec::from_iter(rows))
+        });
+        let means = |x: Array2<f64>| self.fit.posterior.predict(&Points::new(x)).map(|prediction| prediction.mean);
+        let before = means(base.clone())?;
+        let mut effects = Vec::new();
+        for (name, columns) in self.optimizer.space.input_columns() {
+            let mut mixed = base.clone();
+            mixed.slice_mut(s![.., columns.clone()]).assign(&other.slice(s![.., columns]));
+            effects.push((name, mean(means(mixed)?.iter().zip(&before).map(|(a, b)| (a - b) * (a - b)))));
+        }
+        let total = effects.iter().map(|(_, effect)| effect).sum::<f64>().max(f64::MIN_POSITIVE);
+        effects.iter_mut().for_each(|(_, effect)| *effect /= total);
+        effects.sort_by(|a, b| b.1.total_cmp(&a.1));
+        Ok(effects)
+    }
+}
+
+impl Posterior for FittedModel<'_> {
+    fn predict(&self, points: &Points) -> Result<Prediction> {
+        let units = self.fit.units;
+        let widening = self.validation.as_ref().map_or(1.0, |validation| validation.widening);
+        let mut prediction = self.fit.posterior.predict(points)?;
+        prediction.mean.iter_mut().for_each(|mean| *mean = units.undo(*mean));
+        prediction.sds().for_each(|sd| *sd *= widening * units.sd());
+        if self.outcome.is_log {
+            // The moments of a log-normal distribution.
+            prediction.latent_sd = None;
+            for (mean, sd) in prediction.mean.iter_mut().zip(&mut prediction.sd) {
+                *mean = libm::exp(*mean + 0.5 * *sd * *sd);
+                *sd = *mean * libm::expm1(*sd * *sd).sqrt();
+            }
+        }
+        Ok(prediction)
+    }
+}

@@ -1,0 +1,149 @@
+//! What is measured in each experiment: the objectives, and the outcomes that must meet a requirement.
+
+use std::sync::OnceLock;
+
+use calibo_base::{Error, Result};
+use rand::seq::SliceRandom;
+
+use crate::{
+    numeric::Seed,
+    problem::{Goal, Requirement, requirement::impossible},
+    surrogate::gp::Hyperparameters,
+};
+
+/// The time of a fit grows with the cube of the number of measurements.
+pub(super) const MAX_MEASUREMENTS: usize = 5000;
+
+/// A named result, and what is sought of it.
+#[derive(Debug, Clone, PartialEq)]
+#[non_exhaustive]
+pub struct Objective {
+    /// The name that results are reported under.
+    pub name: String,
+    /// What is sought.
+    pub goal: Goal,
+    /// Whether the model sees the logarithm of the results.
+    pub is_log: bool,
+}
+
+impl Objective {
+    /// An objective on a linear scale.
+    pub fn new(name: impl Into<String>, goal: Goal) -> Self {
+        Self { name: name.into(), goal, is_log: false }
+    }
+
+    /// Models the logarithm of the results, which must then be above zero.
+    pub fn log(self) -> Self {
+        Self { is_log: true, ..self }
+    }
+}
+
+pub(super) struct Outcome {
+    pub name: String,
+    /// On the model's scale. An outcome that is no objective has `Minimize`, which leaves its sign as it is.
+    pub goal: Goal,
+    pub is_log: bool,
+    /// Each candidate that was measured, with its result in the user's units.
+    pub results: Vec<(usize, f64)>,
+    /// The number of the experiment that gave each result.
+    pub experiments: Vec<usize>,
+    /// The lowest and the highest value that is allowed, in the user's units.
+    pub bounds: [f64; 2],
+    requirements: Vec<Requirement>,
+    /// The GP's hyperparameters, until the next result comes in.
+    pub fitted: OnceLock<Hyperparameters>,
+}
+
+impl Outcome {
+    pub fn named(name: &str) -> Self {
+        Self {
+            name: name.to_owned(),
+            goal: Goal::Minimize,
+            is_log: false,
+            results: Vec::new(),
+            experiments: Vec::new(),
+            bounds: [f64::NEG_INFINITY, f64::INFINITY],
+            requirements: Vec::new(),
+            fitted: OnceLock::new(),
+        }
+    }
+
+    pub fn of(Objective { name, goal, is_log }: Objective) -> Result<Self> {
+        let outcome = Self { is_log, ..Self::named(&name) };
+        let level = |value: f64| outcome.check(value).map(|()| outcome.modelled(value));
+        let goal = match goal {
+            Goal::Threshold(threshold) => Goal::Threshold(level(threshold)?),
+            Goal::Target(target) => Goal::Target(level(target)?),
+            direction => direction,
+        };
+        Ok(Self { goal, ..outcome })
+    }
+
+    pub fn check(&self, value: f64) -> Result<()> {
+        let name = &self.name;
+        if !value.is_finite() {
+            Err(Error::input(format!("`{name}` is {value}, which is not a finite number"))
+                .hint("report it with `fail`"))
+        } else if self.is_log && value <= 0.0 {
+            Err(Error::input(format!("`{name}` is {value}, which has no logarithm")).hint("leave it on a linear scale"))
+        } else {
+            Ok(())
+        }
+    }
+
+    /// A value in the user's units, on the model's scale.
+    pub fn modelled(&self, value: f64) -> f64 {
+        if self.is_log { libm::log(value.max(0.0)) } else { value }
+    }
+
+    pub fn record(&mut self, experiment: usize, candidate: usize, value: f64) {
+        self.results.push((candidate, value));
+        self.experiments.push(experiment);
+        self.fitted = OnceLock::new();
+    }
+
+    pub fn value_in(&self, experiment: usize) -> Option<f64> {
+        self.experiments.binary_search(&experiment).ok().map(|place| self.results[place].1)
+    }
+
+    pub fn varies(&self) -> bool {
+        self.results.iter().any(|(_, value)| *value != self.results[0].1)
+    }
+
+    /// Narrows the bounds by a requirement that names this outcome alone.
+    pub fn require(&mut self, requirement: Requirement) -> Result<()> {
+        if requirement.low == requirement.high {
+            return Err(Error::input(format!("no measurement can be expected to meet `{requirement}` exactly"))
+                .hint("give a lower and an upper bound, or make it the target"));
+        }
+        let [first, second] = [requirement.low, requirement.high].map(|bound| bound / requirement.terms[0].1);
+        self.bounds = [self.bounds[0].max(first.min(second)), self.bounds[1].min(first.max(second))];
+        self.requirements.push(requirement);
+        if self.modelled(self.bounds[0]) < self.modelled(self.bounds[1]) {
+            return Ok(());
+        }
+        Err(impossible(&self.requirements, &format!("range of `{}`", self.name)))
+    }
+
+    pub fn is_required(&self) -> bool {
+        !self.requirements.is_empty()
+    }
+
+    /// Whether the experiment is known to meet this outcome's requirements.
+    pub fn is_met_in(&self, experiment: usize) -> bool {
+        !self.is_required()
+            || self.value_in(experiment).is_some_and(|value| (self.bounds[0]..=self.bounds[1]).contains(&value))
+    }
+
+    /// The results that a model is fitted to, on its scale. Of too many, it takes the half nearest the goal and a
+    /// random half.
+    pub fn fitted_results(&self, seed: Seed) -> Vec<(usize, f64)> {
+        let mut results: Vec<_> = self.results.iter().map(|&(index, value)| (index, self.modelled(value))).collect();
+        if results.len() > MAX_MEASUREMENTS {
+            results.sort_by(|a, b| self.goal.loss(a.1).total_cmp(&self.goal.loss(b.1)));
+            results[MAX_MEASUREMENTS / 2..].shuffle(&mut seed.child("measurements").rng());
+            results.truncate(MAX_MEASUREMENTS);
+        }
+        results
+    }
+}

@@ -1,0 +1,140 @@
+//! Acquisitions, metrics and problems that a user writes in Python.
+
+use std::collections::BTreeSet;
+
+use serde_json::Value;
+
+use crate::support::{Project, files, records, repository, stages_run};
+
+const STUDY: &str = r#"
+[vars]
+rule = "ideas/bound.py:Bound"
+[stages.split]
+op = "python_split"
+params = { problem = "bowl", function = "bowl.py:bowl", bounds = [[-1, 1], [0, 5]], seed = 0, pool = 60, test = 40 }
+[stages.runs]
+op = "bo"
+matrix.rule_name = ["ours", "theirs"]
+inputs.split.stage = "split"
+params = { surrogate = "gp", acquisition = "${rules[rule_name]}", seed = 0, start_rows = 4, steps = 6, record_start = true, levels = { from = 0.1, to = 0.9, count = 5 }, keep_predictions = [3, 6] }
+[vars.rules]
+ours = { name = "ucb", beta = 4 }
+theirs = { function = "${rule}", settings.width = 2 }
+[stages.metrics]
+op = "metrics"
+inputs.traces.stage = "runs"
+params.added.own_rmse = "bowl.py:rmse"
+[stages.out]
+op = "concat"
+inputs.tables.stage = "metrics"
+publish."table.csv" = "results/out.csv"
+[stages.steps]
+op = "steps"
+inputs.traces.stage = "runs"
+publish."table.csv" = "results/steps.csv"
+"#;
+
+fn study() -> Project {
+    let project = Project::toy(STUDY);
+    let bound = "from helpers import weigh\nclass Bound:\n  def __init__(self, width): self.width = width\n  \
+        def __call__(self, sd, mean):\n    print('noise')\n    return weigh.weigh(self.width, sd) - mean\n";
+    project.write("ideas/bound.py", bound);
+    project.write("helpers/weigh.py", "def weigh(width, sd): return width * sd\n");
+    project.write(
+        "bowl.py",
+        "def bowl(x): return (x ** 2).sum(axis=1)\ndef rmse(y, mean): return ((y - mean) ** 2).mean() ** 0.5\n",
+    );
+    project
+}
+
+#[test]
+#[ignore = "it needs a python3 with numpy; .ci/run runs it"]
+fn python_gives_what_the_built_in_acquisition_and_metric_give_and_its_imports_are_in_the_key() {
+    let project = study();
+    project.ok("repro");
+    let steps = records(&project.read("results/default/steps.csv"));
+    let picks =
+        |name: &str| Vec::from_iter(steps.iter().filter(|row| row["rule_name"] == name).map(|row| &row["pick"]));
+    assert!(picks("ours").len() == 7 && picks("ours") == picks("theirs"));
+    let number = |text: &String| text.parse::<f64>().unwrap();
+    let own = number(&records(&project.read("results/default/out.csv"))[0]["own_rmse"]);
+    assert!((own - (number(&steps[3]["rmse"]) + number(&steps[6]["rmse"])) / 2.0).abs() < 1e-12);
+
+    project.write("unused.py", "");
+    project.write("helpers/weigh.py", "def weigh(width, sd): return sd * width\n");
+    project.ok("status").says("helpers/weigh.py");
+    assert_eq!(project.ran("repro"), "runs:1");
+}
+
+#[test]
+#[ignore = "it needs a python3 with numpy; .ci/run runs it"]
+fn a_faulty_function_is_named_with_its_fault() {
+    let project = study();
+    for (source, status, words) in [
+        ("def f(mean, width): return mean[:3]", 1, "gave 3 values of `its result` for 60 points"),
+        ("def f(mean, width): return mean * float('nan')", 1, "`f` returned NaN"),
+        ("def f(sigma, width): return sigma", 1, "`f` takes `sigma`, which is no setting and none of: mean, sd"),
+        ("def f(mean, width): return 1 / 0", 1, "ZeroDivisionError"),
+        ("def g(): pass", 1, "has no attribute 'f'"),
+        ("def f(:", 2, "(f.py, line 1)"),
+    ] {
+        project.write("f.py", source);
+        project.run("repro --set rule=f.py:f").exits(status).says(words);
+    }
+    project.run("repro --set rule=absent.py:f").exits(2).says("cannot read absent.py");
+    project.run("repro --set rule=../f.py:f").exits(2).says("nor go through `..`");
+    project.run("repro --set stages.runs.params.keep_predictions=[]").exits(1).says("kept no predictions");
+}
+
+#[test]
+#[ignore = "it needs a python3 with numpy; .ci/run runs it"]
+fn the_follow_up_study_joins_the_report_and_an_edit_reruns_its_runs_only() {
+    let project = Project::finished();
+    let reproduced =
+        || project.files(&["results/smoke/table7.csv", "results/smoke/main_table1.csv", "results/smoke/verdicts.csv"]);
+    let before = reproduced();
+    files(&repository("examples/follow-up"), &[""]).iter().for_each(|(path, bytes)| project.write(path, bytes));
+    project.write("bowl.py", "def bowl(x): return (x ** 2).sum(axis=1)\n");
+    project.write(
+        "mine.svg",
+        "<svg xmlns='http://www.w3.org/2000/svg' width='20' height='10'><script>alert(1)</script></svg>",
+    );
+    let more = "[vars.added.problems]\nBowl = { function = 'bowl.py:bowl', bounds = [[-1, 2]] }\n\
+        [vars.added.figures]\nsketch = { from.file = 'mine.svg', heading.title = 'My sketch' }";
+    project.write("stages/more.toml", more);
+    project.ok("repro all");
+    assert!(reproduced() == before);
+    let table = project.read("reports/smoke/tables/extended_table.md");
+    assert!(
+        ["| Coverage |", "| synthetic | GP | cooling |", "| Bowl | RF | cooling |"]
+            .iter()
+            .all(|cells| table.contains(cells)),
+        "{table}"
+    );
+    assert!(
+        ["regret_figure", "steps_Bowl"]
+            .iter()
+            .all(|name| project.read(&format!("reports/smoke/figures/{name}.svg")).contains(">cooling<"))
+    );
+    let page = project.read("reports/smoke/index.html");
+    assert!(
+        ["Bowl, step by step", "My sketch", "Coverage"].iter().all(|words| page.contains(words))
+            && !page.contains("<script>")
+    );
+
+    project.edit("cooling.py", "**0.5", "**0.6");
+    let summary = project.json("repro synthetic_runs tuning_runs");
+    let with_it = |stage: &str| {
+        project
+            .tasks(stage)
+            .iter()
+            .map(Value::to_string)
+            .filter(|task| task.contains("=cooling"))
+            .collect::<BTreeSet<_>>()
+            .len()
+    };
+    assert_eq!(
+        stages_run(&summary),
+        format!("synthetic_runs:{} tuning_runs:{}", with_it("synthetic_runs"), with_it("tuning_runs"))
+    );
+}
