@@ -1,4 +1,6 @@
 //! exp, ln and cos without branches or tables, so that loops over them vectorise and give the same bits everywhere.
+//!
+//! The arithmetic on bits wraps, since the tests' overflow checks would be branches.
 
 use std::{f32, f64};
 
@@ -95,7 +97,7 @@ pub(crate) fn ln(x: f64) -> f64 {
     const BIAS: u64 = 1 << 62;
     let biased = (x.to_bits().wrapping_sub(f64::consts::FRAC_1_SQRT_2.to_bits()).wrapping_add(BIAS)) >> 52;
     let m = f64::from_bits(x.to_bits().wrapping_add(BIAS).wrapping_sub(biased << 52));
-    let exponent = f64::from_bits(ROUND_F64.to_bits() + biased) - (ROUND_F64 + 1024.0);
+    let exponent = f64::from_bits(ROUND_F64.to_bits().wrapping_add(biased)) - (ROUND_F64 + 1024.0);
     let s = (m - 1.0) / (m + 1.0);
     let terms =
         [2.0f64 / 19.0, 2.0 / 17.0, 2.0 / 15.0, 2.0 / 13.0, 2.0 / 11.0, 2.0 / 9.0, 2.0 / 7.0, 0.4, 2.0 / 3.0, 2.0];
@@ -117,8 +119,8 @@ pub(crate) fn exp_f32(x: f32) -> f32 {
 /// ln(x) for a positive, normal x, by ln m = 2·atanh((m − 1)/(m + 1)) on m in [√½, √2).
 #[inline(always)]
 pub(crate) fn ln_f32(x: f32) -> f32 {
-    let exponent = (x.to_bits() as i32 - f32::consts::FRAC_1_SQRT_2.to_bits() as i32) >> 23;
-    let m = f32::from_bits((x.to_bits() as i32 - (exponent << 23)) as u32);
+    let exponent = x.to_bits().wrapping_sub(f32::consts::FRAC_1_SQRT_2.to_bits()) as i32 >> 23;
+    let m = f32::from_bits(x.to_bits().wrapping_sub((exponent << 23) as u32));
     let s = (m - 1.0) / (m + 1.0);
     let series = polynomial!(s * s, [2.0f32 / 9.0, 2.0 / 7.0, 2.0 / 5.0, 2.0 / 3.0, 2.0]);
     (exponent as f32).mul_add(f32::consts::LN_2, s * series)
@@ -141,13 +143,14 @@ pub(crate) fn cos_turns<S: Simd, const N: usize>(turns: [f32x16<S>; N]) -> [f32x
 #[inline(always)]
 pub(crate) fn sqrt_f32(x: f32) -> f32 {
     // Halving the exponent gives a first guess within 3.5% (Lomont 2003).
-    let guess = f32::from_bits(0x5f37_5a86 - (x.to_bits() >> 1));
+    let guess = f32::from_bits(0x5f37_5a86_u32.wrapping_sub(x.to_bits() >> 1));
     let (mut root, mut half_inverse) = (x * guess, 0.5 * guess);
-    for _ in 0..2 {
+    // The miss is relative. The residual x − root² of a tiny x would be denormal, which is slow on Intel processors.
+    for _ in 0..3 {
         let miss = root.mul_add(-half_inverse, 0.5);
         (root, half_inverse) = (root.mul_add(miss, root), half_inverse.mul_add(miss, half_inverse));
     }
-    root.mul_add(-root, x).mul_add(half_inverse, root)
+    root
 }
 
 #[cfg(test)]
