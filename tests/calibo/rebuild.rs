@@ -65,7 +65,10 @@ fn a_harmless_edit_is_carried_and_one_that_matters_is_refused() {
     let parts = project.parts();
     assert_eq!(calibo("carry --sample 3", 0)["stale"], 0);
     assert!(calibo("audit", 0)["tasks"]["carried"].as_u64() > Some(50));
-    assert!(parts.keys().filter(|path| !path.contains("/report-")).all(|path| project.path(path).exists()));
+    // The two pages say what was carried, so only their parts are rewritten.
+    let is_page = |path: &str| path.contains("/report-") || path.contains("/lecture_page-");
+    let rewritten: Vec<_> = parts.keys().filter(|path| !is_page(path) && !project.path(path).exists()).collect();
+    assert!(rewritten.is_empty(), "{rewritten:?}");
     let first_code = computed_by();
 
     project.write(
@@ -150,7 +153,7 @@ fn an_edit_runs_exactly_the_tasks_that_use_it() {
     let tables = graph["stages"].as_array().unwrap().iter().filter(|stage| stage["operation"] == "table");
     let followers = tables
         .map(|stage| format!("{}:1", stage["name"].as_str().unwrap()))
-        .chain(["beside:15".into(), "report:1".into()]);
+        .chain(["beside:15", "lecture_page:1", "report:1"].map(String::from));
     assert_eq!(BTreeSet::from_iter(stages_run(&calibo("repro")).split(' ').map(str::to_owned)), followers.collect());
     assert!(project.read("reports/smoke/tables/table7.md").starts_with("## Table 7"));
 }
