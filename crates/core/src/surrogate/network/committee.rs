@@ -5,7 +5,7 @@ use fearless_simd::{Simd, SimdBase, SimdFloat, f32x16};
 use rand::RngExt;
 
 use super::{
-    forward::{self, Activations},
+    forward::{self, Activations, VECTORS},
     shape::{Shape, Weights},
 };
 use crate::{
@@ -53,30 +53,30 @@ fn moments<S: Simd>(simd: S, shape: &Shape, members: &[Weights], points: &Points
     }
 }
 
-/// Works through the points, `WIDTH` vectors of them at a time.
+/// Works through the points, a strip at a time.
 #[inline(always)]
 fn sweep<S: Simd, const WIDTH: usize>(simd: S, shape: &Shape, members: &[Weights], points: &Points) -> [Vec<f64>; 2] {
     let dim = points.dim();
-    let zeros = [f32x16::splat(simd, 0.0); WIDTH];
+    let zeros = [f32x16::splat(simd, 0.0); VECTORS];
     let mut activations = Activations::new(simd, shape);
     let mut x = vec![zeros; dim];
     let mut outputs = vec![zeros; members.len()];
-    let [mut mean, mut sd] = [(); 2].map(|()| Vec::with_capacity(points.count() + 16 * WIDTH));
-    for blocks in points.singles().chunks(WIDTH * dim) {
+    let [mut mean, mut sd] = [(); 2].map(|()| Vec::with_capacity(points.count() + 16 * VECTORS));
+    for blocks in points.singles().chunks(VECTORS * dim) {
         forward::load(simd, blocks, dim, &mut x);
         for (output, weights) in outputs.iter_mut().zip(members) {
-            *output = activations.pass::<false>(simd, shape, weights, &x);
+            *output = activations.pass::<WIDTH, false>(simd, shape, weights, &x, blocks.len() / dim);
         }
         // Summing differences from the first member keeps a small SD accurate in single precision.
         let origin = outputs[0];
         let [mut sums, mut squares] = [zeros; 2];
         for output in &outputs {
-            let differences = each!(i in WIDTH => output[i] - origin[i]);
-            sums = each!(i in WIDTH => sums[i] + differences[i]);
-            squares = each!(i in WIDTH => differences[i].mul_add_precise(differences[i], squares[i]));
+            let differences = each!(i in VECTORS => output[i] - origin[i]);
+            sums = each!(i in VECTORS => sums[i] + differences[i]);
+            squares = each!(i in VECTORS => differences[i].mul_add_precise(differences[i], squares[i]));
         }
         let share = (members.len() as f32).recip();
-        for i in 0..WIDTH {
+        for i in 0..VECTORS {
             let offset = sums[i] * share;
             let centre = origin[i] + offset;
             let spread = (squares[i] * share - offset * offset).abs().sqrt();

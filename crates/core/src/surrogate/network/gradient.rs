@@ -3,8 +3,9 @@
 use fearless_simd::{Bytes, Select, Simd, SimdBase, SimdFloat, f32x16, i32x16};
 
 use super::{
-    forward::{self, Activations, Strip},
+    forward::{self, Activations, Strip, VECTORS},
     shape::{GROUP, Layer, Line, Shape},
+    transpose::transpose,
 };
 use crate::{
     numeric::simd::{PANEL, Tile, each, is_wide},
@@ -19,9 +20,9 @@ pub(in crate::surrogate) struct Backpropagation<'a, S: Simd> {
     simd: S,
     shape: &'a Shape,
     targets: Vec<f32>,
-    /// The points, for the forward pass. Only the pair that suits the processor is used.
-    narrow: (Vec<Strip<S, 1>>, Activations<S, 1>),
-    wide: (Vec<Strip<S, 2>>, Activations<S, 2>),
+    /// The points, and one strip's activations, for the forward pass.
+    strips: Vec<Strip<S>>,
+    strip: Activations<S>,
     /// The points and a column of ones, by panel of inputs and then by row.
     inputs: Vec<[f32; INPUT_PANEL]>,
     /// The output at each row.
@@ -44,16 +45,18 @@ impl<'a, S: Simd> Backpropagation<'a, S> {
         let inputs = (0..=shape.dim())
             .step_by(INPUT_PANEL)
             .flat_map(|first| (0..rows).map(move |row| std::array::from_fn(|index| input(row, first + index))));
-        let padded = rows.next_multiple_of(32).next_multiple_of(PANEL);
+        let mut strips = vec![[f32x16::splat(simd, 0.0); VECTORS]; shape.dim() * rows.div_ceil(16 * VECTORS)];
+        forward::load(simd, data.x().singles(), shape.dim(), &mut strips);
+        let padded = rows.next_multiple_of(16).next_multiple_of(PANEL);
         let zeros = |layer: &Layer| vec![vec![f32x16::splat(simd, 0.0); padded]; layer.own_groups()];
         Self {
             simd,
             shape,
             targets: data.y().iter().map(|&y| y as f32).collect(),
-            narrow: (strips(simd, data), Activations::new(simd, shape)),
-            wide: (strips(simd, data), Activations::new(simd, shape)),
+            strips,
+            strip: Activations::new(simd, shape),
             inputs: inputs.collect(),
-            outputs: vec![[0.0; 16]; 2 * rows.div_ceil(32)],
+            outputs: vec![[0.0; 16]; rows.div_ceil(16).next_multiple_of(VECTORS)],
             activations: shape.hidden.iter().map(zeros).collect(),
             deltas: shape.hidden.iter().map(zeros).collect(),
         }
@@ -68,13 +71,11 @@ impl<'a, S: Simd> Backpropagation<'a, S> {
     /// Writes the gradient of the mean squared error at `weights`.
     #[inline(always)]
     pub fn run(&mut self, weights: &[f32], gradient: &mut [f32]) {
-        let Self { simd, shape, .. } = *self;
-        let rows = self.targets.len();
-        let results = (&mut self.outputs[..], &mut self.activations[..]);
+        let shape = self.shape;
         if const { is_wide::<S>() } {
-            forward_pass(simd, shape, weights, rows, &mut self.wide, results);
+            self.forward::<2>(weights)
         } else {
-            forward_pass(simd, shape, weights, rows, &mut self.narrow, results);
+            self.forward::<1>(weights)
         }
         self.through_output(weights, gradient);
         for depth in (0..shape.hidden.len()).rev() {
@@ -85,6 +86,30 @@ impl<'a, S: Simd> Backpropagation<'a, S> {
             }
             for group in paired..groups {
                 self.through_layer::<1>(depth, group, weights, gradient);
+            }
+        }
+    }
+
+    /// Writes each row's output and its activations.
+    #[inline(always)]
+    fn forward<const WIDTH: usize>(&mut self, weights: &[f32]) {
+        let Self { simd, shape, .. } = *self;
+        let vectors = self.targets.len().div_ceil(16);
+        let strips = self.strips.chunks_exact(shape.dim()).zip(self.outputs.as_chunks_mut::<VECTORS>().0);
+        for (first, (x, outputs)) in (0..vectors).step_by(VECTORS).zip(strips) {
+            let output = self.strip.pass::<WIDTH, true>(simd, shape, weights, x, vectors - first);
+            *outputs = each!(i in VECTORS => *output[i]);
+            for (units, by_row) in self.strip.layers.iter().zip(&mut self.activations) {
+                let groups = units.as_flattened().as_chunks::<GROUP>().0;
+                for (group, (units, by_row)) in groups.iter().zip(by_row).enumerate() {
+                    let bias = f32x16::splat(simd, f32::from(group == 0));
+                    for (i, block) in (0..VECTORS).zip(&mut by_row.as_chunks_mut().0[first..vectors]) {
+                        transpose(
+                            each!(unit in 16 => if unit < GROUP { &units[unit % GROUP][i] } else { &bias }),
+                            block,
+                        );
+                    }
+                }
             }
         }
     }
@@ -163,55 +188,6 @@ impl<'a, S: Simd> Backpropagation<'a, S> {
             }
         }
     }
-}
-
-#[inline(always)]
-fn strips<S: Simd, const WIDTH: usize>(simd: S, data: &Observations) -> Vec<Strip<S, WIDTH>> {
-    let dim = data.x().dim();
-    let mut strips = vec![[f32x16::splat(simd, 0.0); WIDTH]; dim * data.count().div_ceil(16 * WIDTH)];
-    forward::load(simd, data.x().singles(), dim, &mut strips);
-    strips
-}
-
-/// Writes each row's output and its activations.
-#[inline(always)]
-fn forward_pass<S: Simd, const WIDTH: usize>(
-    simd: S,
-    shape: &Shape,
-    weights: &[f32],
-    rows: usize,
-    (points, strip): &mut (Vec<Strip<S, WIDTH>>, Activations<S, WIDTH>),
-    (outputs, activations): (&mut [Line], &mut [Rows<S>]),
-) {
-    let dim = shape.dim();
-    for (index, outputs) in outputs.as_chunks_mut::<WIDTH>().0[..rows.div_ceil(16 * WIDTH)].iter_mut().enumerate() {
-        let output = strip.pass::<true>(simd, shape, weights, &points[index * dim..][..dim]);
-        *outputs = each!(i in WIDTH => *output[i]);
-        for (units, by_row) in strip.layers.iter().zip(activations.iter_mut()) {
-            for (group, (units, by_row)) in units.as_flattened().as_chunks::<GROUP>().0.iter().zip(by_row).enumerate() {
-                let bias = f32x16::splat(simd, f32::from(group == 0));
-                let blocks = by_row.as_chunks_mut().0[..rows.div_ceil(16)].iter_mut().skip(WIDTH * index);
-                for (i, block) in (0..WIDTH).zip(blocks) {
-                    *block = transpose(each!(unit in 16 => if unit < GROUP { units[unit % GROUP][i] } else { bias }));
-                }
-            }
-        }
-    }
-}
-
-/// Four perfect shuffles of 256 numbers swap their rows and columns.
-#[inline(always)]
-fn transpose<S: Simd>(rows: [f32x16<S>; 16]) -> [f32x16<S>; 16] {
-    shuffle(shuffle(shuffle(shuffle(rows))))
-}
-
-#[inline(always)]
-fn shuffle<S: Simd>(rows: [f32x16<S>; 16]) -> [f32x16<S>; 16] {
-    let mut shuffled = rows;
-    for row in 0..8 {
-        (shuffled[2 * row], shuffled[2 * row + 1]) = rows[row].interleave(rows[row + 8]);
-    }
-    shuffled
 }
 
 /// Writes a tile's rows to the lines from `top` on in each group, as far as the layer has lines.

@@ -7,3 +7,4 @@ pub(super) mod committee;
 mod forward;
 pub(super) mod gradient;
 pub(super) mod shape;
+mod transpose;
