@@ -65,6 +65,13 @@ fn a_clone_repeats_no_finished_part() {
 }
 
 #[test]
+fn two_summaries_of_the_same_tasks_grow_together() {
+    let twin = "[stages.twin]\nop = 'concat'\nparts = 'seed'\ninputs.tables.stage = 'work'\nparams.coordinates = true";
+    let (first, finished) = cut_short(&Project::toy(&format!("{STUDY}{twin}")), "repro summary twin", "twin");
+    assert_eq!(clone_of(&first).json("repro summary twin")["stages"]["work"]["ran"], 2 * (6 - finished));
+}
+
+#[test]
 fn a_further_seed_of_the_study_computes_that_seed_alone() {
     let project = Project::finished().without_cache();
     project.edit("pipeline.toml", "singles = 1, tuning = 1", "singles = 2, tuning = 1");

@@ -99,17 +99,20 @@ struct Round<'a> {
     dependents: Vec<Vec<TaskId>>,
     /// For each class, the seconds that the longest chain of tasks waiting for it will take.
     tails: HashMap<Digest, f64>,
-    /// For each task, its part: the first committed task that needs it. Without a deadline, there is only one part.
-    parts: Vec<TaskId>,
+    turns: Vec<Turn>,
 }
+
+/// The order in which tasks start when there is a deadline. A task's turn begins with its part, which is the first
+/// committed task that needs it. Without a deadline, all tasks have the same turn.
+type Turn = (TaskId, TaskId);
 
 #[derive(Default)]
 struct State {
     execution: Execution,
     /// How many of each task's inputs are still unknown.
     waiting: Vec<usize>,
-    /// The jobs that are ready to run, by part and class.
-    ready: BTreeMap<(TaskId, Digest), VecDeque<Job>>,
+    /// The jobs that are ready to run, by turn and class.
+    ready: BTreeMap<(Turn, Digest), VecDeque<Job>>,
     /// For each class, how many tasks are expected to run and have not finished.
     left: HashMap<Digest, usize>,
     /// The keys that this round runs. Each maps to the equal tasks that wait for it, or to `None` once it is stored.
@@ -145,7 +148,14 @@ impl<'a> Round<'a> {
                 *tail = tail.max(chain);
             }
         }
-        Self { ledger, prospects, force, dependents, tails, parts }
+        // A committed task follows its last input at once. If two stages sum up the same runs, a run that is cut off
+        // then leaves both of their parts, and the next one need not repeat those runs for the second stage.
+        let turn = |(id, &part): (TaskId, &TaskId)| match part == id {
+            true => (tasks[id].upstream().map(|input| parts[input]).max().unwrap_or(id), id),
+            false => (part, part),
+        };
+        let turns = parts.iter().enumerate().map(turn).collect();
+        Self { ledger, prospects, force, dependents, tails, turns }
     }
 
     fn is_expected(&self, id: TaskId) -> bool {
@@ -237,9 +247,9 @@ impl<'a> Round<'a> {
         let rank = |class: &Digest| {
             self.ledger.store.typical_seconds(*class).unwrap_or(1e9) + self.tails.get(class).unwrap_or(&0.0)
         };
-        let (first_part, _) = *state.ready.keys().next()?;
+        let (first_turn, _) = *state.ready.keys().next()?;
         let fits = |job: &Job| state.free.fits(job.resources(self.ledger, machine));
-        let queues = state.ready.iter().take_while(|((part, _), _)| *part == first_part);
+        let queues = state.ready.iter().take_while(|((turn, _), _)| *turn == first_turn);
         let classes = queues.filter(|(_, jobs)| jobs.front().is_some_and(fits)).map(|(queue, _)| queue);
         let (_, next) = classes.map(|queue| (rank(&queue.1), *queue)).max_by(|a, b| a.0.total_cmp(&b.0))?;
         let queue = state.ready.get_mut(&next)?;
@@ -273,7 +283,7 @@ impl<'a> Round<'a> {
                 self.settle(state, id, known, &mut ready);
             } else if let Some(job) = Job::new(ledger, id, recipe, &state.execution.outputs) {
                 state.claimed.insert(key, Some(Vec::new()));
-                state.ready.entry((self.parts[id], ledger.plan.tasks[id].class)).or_default().push_back(job);
+                state.ready.entry((self.turns[id], ledger.plan.tasks[id].class)).or_default().push_back(job);
             }
         }
     }
