@@ -16,7 +16,7 @@ fn with_source() -> (Project, MutexGuard<'static, ()>) {
     let project = Project::finished();
     let source = files(
         &repository(""),
-        &["src", "crates", "python", "build", "build.rs", "benches/kernels.rs", "examples", "Cargo.toml", "Cargo.lock"],
+        &["src", "crates", "python", "build", "build.rs", "examples", "Cargo.toml", "Cargo.lock"],
     );
     source.iter().for_each(|(path, bytes)| project.write(path, bytes));
     // Another name keeps this build from replacing the binary under test, whose compiled dependencies it shares.

@@ -1,7 +1,7 @@
 //! Fits and predictions of each surrogate, beside the processor's peak. For the networks an item is a
 //! floating-point operation of a weight, so a row's items per second over `fma_peak`'s is its share of the peak.
 
-use calibo::{
+use calibo_core::{
     acquisition::planning::TruVar,
     numeric::Seed,
     problem::{Domain, Goal, Split, SyntheticProblem},
