@@ -128,12 +128,18 @@ impl Repro {
         let is_out_of_time = summary.total.failed == 0
             && summary.total.skipped > 0
             && deadline.is_some_and(|deadline| Instant::now() >= deadline);
-        let text = stage_table(&plan, &summary, "ran") + &closing(&plan, &summary, start, is_out_of_time);
+        let is_short = summary.total.failed + summary.total.skipped > 0;
+        let mut text = stage_table(&plan, &summary, "ran") + &closing(&plan, &summary, start, is_out_of_time);
+        let is_asked = |target: &String| self.targets.contains(target) || (self.targets.is_empty() && target == "all");
+        if !is_short && !plan.is_narrowed() {
+            text.extend(
+                spec.messages.iter().filter(|(target, _)| is_asked(target)).map(|(_, line)| line.clone() + "\n"),
+            );
+        }
         let mut reply = Reply::new(text, &summary)?;
         reply.json["failures"] = summary.failures.iter().map(ToString::to_string).collect();
         reply.json["edited"] = json!(summary.publication.edited);
         reply.json["result_set"] = json!(spec.result_set);
-        let is_short = summary.total.failed + summary.total.skipped > 0;
         reply.status = match is_short && interrupted.load(Ordering::Relaxed) {
             true => progress::INTERRUPTED_STATUS,
             false => u8::from((is_short && !is_out_of_time) || (!self.force && !summary.publication.edited.is_empty())),

@@ -191,8 +191,8 @@ fn the_authors_own_grids_give_tables_5_and_6() {
 #[test]
 fn table_5_is_on_mnist_and_is_judged_as_a_mean_of_five_seeds() {
     let project = Project::study();
-    project.ok("repro table5_beside --set seeds.tuning=20 --set beta_surrogates=[\"gp\"] --tag many");
-    assert!(project.read("reports/many/tables/table5.md").contains("From 80 runs on 1 problem: mnist."));
+    project.ok("repro table5 table5_beside --set seeds.tuning=20 --set beta_surrogates=[\"gp\"] --tag many");
+    assert!(project.read("reports/many/tables/table5.md").contains("From 80 runs on 1 problem with 20 seeds: mnist."));
     let rows = records(&project.read("results/many/beside/table5_beside.csv"));
     let error = |row: usize, side: &str| rows[row][&format!("total_regret_{side}_error")].parse::<f64>().unwrap();
     assert!((0..4).all(|row| (error(row, "paper") / error(row, "ours") - 2.0).abs() < 1e-12));

@@ -4,6 +4,7 @@ mod audit;
 mod calibration;
 mod carry;
 mod commands;
+mod comparison;
 mod crashes;
 mod dialects;
 mod fingerprints;

@@ -1,6 +1,6 @@
 //! Seeing and steering single tasks, and what they may use of the machine.
 
-use crate::support::{BINARY, Output, Project, eventually, shell};
+use crate::support::{BINARY, Output, Project, TOY, eventually, shell};
 
 /// Runs calibo with `$ROOT` set to the project's folder, where commands can leave notes.
 fn start(project: &Project, arguments: &str) -> std::process::Child {
@@ -118,4 +118,16 @@ fn a_command_gets_its_threads_and_its_variables() {
     assert_eq!(project.ran("repro"), "");
     project.edit("pipeline.toml", "LEVEL=2", "LEVEL=3");
     assert_eq!(project.ran("repro"), "say:1");
+}
+
+#[test]
+fn a_targets_message_ends_a_run_that_brought_it_up_to_date() {
+    let project = Project::toy(&format!("messages.all = 'The scale was ${{scale}}.'\n{TOY}"));
+    assert!(project.ok("repro").stdout.ends_with("\nThe scale was 2.\n"));
+    assert!(project.ok("repro all --set scale=3").stdout.ends_with("\nThe scale was 3.\n"));
+    for other in ["repro whole", "repro all --dry-run", "repro all --set scale=4 --for 0s"] {
+        assert!(!project.ok(other).stdout.contains("The scale"), "{other}");
+    }
+    project.edit("pipeline.toml", "messages.all", "messages.hole");
+    project.run("repro").exits(2).says("pipeline.toml:1").says("`whole`");
 }

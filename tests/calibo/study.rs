@@ -120,7 +120,8 @@ fn a_new_formula_runs_the_regression_and_what_follows_with_or_without_a_cache() 
         let rest = project.ran("repro all");
         assert!(
             if has_cache {
-                rest == "agreement:1 agreements:1 beside:4 refits:1 report:1 slopes_beside:1 table7_beside:1 table7_figure:1 table7_refit:1"
+                rest == "agreement:1 agreement_figure:1 agreement_sentences:1 agreements:1 beside:4 intervals_beside:1 refits:1 \
+                         report:1 reproduction:1 slopes_beside:1 table7_beside:1 table7_figure:1 table7_refit:1"
             } else {
                 rest.contains("report:1") && !rest.contains("_runs")
             },
@@ -210,7 +211,9 @@ fn the_toml_and_the_library_hold_the_same_protocol() {
 fn a_table_says_what_stands_behind_it_and_a_figure_comes_as_png() {
     let project = Project::finished();
     assert!(
-        project.read("reports/smoke/tables/table7.md").contains("From 60 runs on 4 problems: Ackley, Leon, Sphere.")
+        project
+            .read("reports/smoke/tables/table7.md")
+            .contains("From 60 runs on 4 problems with 1 seed each: Ackley, Leon, Sphere.")
     );
     assert!(std::fs::read(project.path("reports/smoke/figures/figure1.png")).unwrap().starts_with(b"\x89PNG"));
 }

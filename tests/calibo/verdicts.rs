@@ -107,29 +107,6 @@ fn each_rule_can_hold_fail_or_stay_undecided() {
 }
 
 #[test]
-fn a_gap_counts_both_errors_and_the_rounding() {
-    let project = Project::toy(
-        r#"
-        [stages.beside]
-        op = "beside"
-        inputs = { ours.file = "ours.csv", published.file = "paper.csv" }
-        params = { keys = ["k"], form = "cells", values = [{ column = "v", label = "V", error = "se", interval = ["low", "high"] }] }
-        [stages.out]
-        op = "concat"
-        inputs.tables.stage = "beside"
-        publish."table.csv" = "results/out.csv"
-        "#,
-    );
-    project.write("ours.csv", "k,v,se\nb,0.0164,0\na,2.5,0.3\n");
-    project.write("paper.csv", "k,v,se,low,high\na,1.500000,0.4,1,2\nb,0.016,0.000,0,1\nc,1,1,0,2\n");
-    project.ok("repro");
-    let rows = records(&project.read("results/default/out.csv"));
-    let gaps: Vec<f64> = rows.iter().map(|row| row["v_gap"].parse().unwrap()).collect();
-    assert!((gaps[0] - 2.0).abs() < 1e-9 && (gaps[1] - 0.4 * 6f64.sqrt()).abs() < 1e-9, "{gaps:?}");
-    assert_eq!([&rows[0]["v_inside"], &rows[1]["v_inside"]], ["no", "yes"]);
-}
-
-#[test]
 fn only_comparisons_and_the_report_follow_the_published_numbers() {
     let graph = Project::study().json("graph");
     let mut followers = BTreeSet::new();
@@ -141,8 +118,8 @@ fn only_comparisons_and_the_report_follow_the_published_numbers() {
             followers.insert(stage["name"].as_str().unwrap());
         }
     }
-    followers.retain(|name| !name.contains("beside"));
-    assert_eq!(Vec::from_iter(followers), ["agreement", "agreements", "report", "table6_figure", "table7_figure"]);
+    followers.retain(|name| !name.contains("beside") && !name.starts_with("agreement"));
+    assert_eq!(Vec::from_iter(followers), ["report", "reproduction", "table6_figure", "table7_figure"]);
 }
 
 #[test]
@@ -161,11 +138,11 @@ fn the_page_and_its_twin_have_no_broken_link_and_no_missing_image() {
         }
     }
     assert!(!page.contains("src=") && page.find("Verdicts</h2>") < page.find("<table>"));
-    assert_eq!([page.matches("role='img'").count(), twin.matches("\n![").count()], [22; 2]);
+    assert_eq!([page.matches("role='img'").count(), twin.matches("\n![").count()], [23; 2]);
     let sections: Vec<&str> =
         page.split("<section").skip(1).filter_map(|rest| rest.split("</section>").next()).collect();
     assert!(
-        sections.len() == 46
+        sections.len() == 50
             && sections.iter().all(|text| text.contains("href=\"../../")
                 && text.contains("lineage")
                 && text.contains("Profile: smoke."))

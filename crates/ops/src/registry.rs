@@ -92,6 +92,7 @@ fn operations(methods: &Methods) -> Registry<dyn Operation> {
         .with_build(|op: programs::command::RunCommand, _| op.select())
         .describing::<programs::command::RunCommand>()
         .described(|op: tables::beside::Beside| Box::new(op))
+        .described(|op: tables::beside_fit::BesideFit| Box::new(op))
         .described(|op: tables::concat::Concat| Box::new(op))
         .described(|op: tables::correlate::Correlate| Box::new(op))
         .described(|op: tables::curves::Curves| Box::new(op))

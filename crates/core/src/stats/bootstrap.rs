@@ -5,7 +5,10 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use super::{resample::Resampler, statistic::Statistic};
-use crate::numeric::{Seed, summary::quantiles};
+use crate::numeric::{
+    Seed,
+    summary::{mean_and_sd, quantiles},
+};
 
 const DRAWS: usize = 2000;
 
@@ -28,6 +31,8 @@ pub struct Bootstrap {
 pub struct Estimate {
     pub value: f64,
     pub interval: Option<[f64; 2]>,
+    /// The SD over the samples. It is NaN where there is no interval.
+    pub sd: f64,
     /// The number of units to draw from in the smallest stratum.
     pub units: usize,
 }
@@ -43,7 +48,9 @@ impl Bootstrap {
         let values: Vec<f64> =
             (0..draws).map(|_| estimator(&resampler.draw(false, &mut rng))).filter(|value| !value.is_nan()).collect();
         // There is no interval if the statistic is undefined in more than 5% of the samples.
-        let interval = (100 * values.len() >= 95 * DRAWS).then(|| quantiles(values, [0.025, 0.975]));
-        Ok(Estimate { value: estimator(&vec![1.0; runs.rows()]), interval, units })
+        let is_defined = 100 * values.len() >= 95 * DRAWS;
+        let sd = if is_defined { mean_and_sd(values.iter().copied()).1 } else { f64::NAN };
+        let interval = is_defined.then(|| quantiles(values, [0.025, 0.975]));
+        Ok(Estimate { value: estimator(&vec![1.0; runs.rows()]), interval, sd, units })
     }
 }

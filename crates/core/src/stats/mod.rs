@@ -5,6 +5,8 @@ pub mod bootstrap;
 mod correlation;
 mod design;
 mod errors;
+#[doc(hidden)]
+pub mod fitted;
 mod formula;
 mod ols;
 #[doc(hidden)]

@@ -22,6 +22,8 @@ pub struct Document {
     profiles: BTreeMap<String, Profile>,
     /// Lists of stages and targets. `all` is the default.
     targets: Map<String, Value>,
+    /// For a target, a text that `repro` prints when it has brought that target up to date.
+    messages: BTreeMap<String, String>,
     /// Keys that stages share. Each entry has the keys of a stage, and its `op` lists the operations that it applies to.
     defaults: Map<String, Value>,
     stages: BTreeMap<String, Stage>,

@@ -13,7 +13,11 @@ use super::{
     node::{Entries, Node, Value},
     template,
 };
-use crate::{coordinates::Scalar, digest::Digest, files};
+use crate::{
+    coordinates::{Coordinates, Scalar},
+    digest::Digest,
+    files,
+};
 
 pub const MAIN_FILE: &str = "pipeline.toml";
 const UNNAMED_PROFILE: &str = "default";
@@ -44,6 +48,8 @@ pub struct Spec {
     /// Each operation that an entry of `defaults` lists.
     pub defaulted_operations: Vec<Node>,
     targets: Entries,
+    /// The text that follows each target, after substitution.
+    pub messages: BTreeMap<String, String>,
 }
 
 impl Spec {
@@ -73,7 +79,7 @@ impl Spec {
                 return Err(own.refuse(format!("the variable `{name}` is built in")).hint("choose another name"));
             }
         }
-        let spec = Self {
+        let mut spec = Self {
             root: root.into(),
             overrides: selection.overrides.clone(),
             vars: document.holding(Value::Table(Arc::new(vars))),
@@ -88,6 +94,7 @@ impl Spec {
                 .flat_map(Node::items)
                 .cloned()
                 .collect(),
+            messages: BTreeMap::new(),
             slurm: document.get("slurm").cloned(),
             profile,
             profiles,
@@ -97,6 +104,11 @@ impl Spec {
             return Err(node.refuse(format!("`{name}` is both a target and a stage")).hint("rename one of them"));
         }
         spec.stages_of(&spec.targets.keys().cloned().collect::<Vec<_>>())?;
+        for (target, text) in document.entries("messages")? {
+            spec.stages_of(std::slice::from_ref(target)).map_err(|error| error.at(&text.place))?;
+            let text = template::resolve(text, &spec.vars, &Coordinates::default())?.text()?.to_owned();
+            spec.messages.insert(target.clone(), text);
+        }
         Ok(spec)
     }
 

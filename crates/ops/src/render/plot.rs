@@ -65,7 +65,7 @@ struct View {
     style: Style,
     /// Whether `y` is a column of names, each with a row, and `range` lies along `x`.
     rows: bool,
-    /// Whether the line y = x is drawn.
+    /// Whether the line y = x is drawn, on axes that span the same values.
     diagonal: bool,
 }
 
@@ -151,8 +151,9 @@ impl Scale {
         Ok(table.column(column)?.numbers().into_iter().map(|value| if value < floor { floor } else { value }).collect())
     }
 
-    fn axis(&self, table: &Table, range: Option<&[String; 2]>) -> Result<Axis> {
-        let columns = [&self.column].into_iter().chain(range.into_iter().flatten());
+    /// An axis that spans this scale's column and the `others`.
+    fn axis<'a>(&'a self, table: &Table, others: impl IntoIterator<Item = &'a String>) -> Result<Axis> {
+        let columns = [&self.column].into_iter().chain(others);
         let values = columns.map(|column| self.values(table, column)).collect::<Result<Vec<_>>>()?.concat();
         Ok(if self.log { Axis::log(values, &self.label) } else { Axis::around(values, &self.label) })
     }
@@ -184,8 +185,12 @@ impl View {
             let rows = all.select(members);
             let scaled = if self.free { &rows } else { &all };
             let (x, y) = match self.rows {
-                true => (self.x.axis(scaled, self.range.as_ref())?, self.names(&rows)?),
-                false => (self.x.axis(scaled, None)?, self.y.axis(scaled, self.range.as_ref())?),
+                true => (self.x.axis(scaled, self.range.iter().flatten())?, self.names(&rows)?),
+                false if self.diagonal => {
+                    let both = self.range.iter().flatten().chain([&self.x.column, &self.y.column]);
+                    (self.x.axis(scaled, both.clone())?, self.y.axis(scaled, both)?)
+                }
+                false => (self.x.axis(scaled, [])?, self.y.axis(scaled, self.range.iter().flatten())?),
             };
             let value = &values[members[0]];
             let in_legend = || legend.iter().find(|series| series.of == *value)?.label.as_ref();

@@ -56,7 +56,13 @@ impl Operation for Estimation {
             .map(|region| [("region", region.words()), ("verdict", region.verdict(low, high).to_owned())]);
         let labels =
             self.labels.iter().map(|(name, text)| (name.as_str(), text.clone())).chain(claim.into_iter().flatten());
-        let numbers = [("estimate", estimate.value), ("low", low), ("high", high), ("units", estimate.units as f64)];
+        let numbers = [
+            ("estimate", estimate.value),
+            ("low", low),
+            ("high", high),
+            ("units", estimate.units as f64),
+            ("sd", estimate.sd),
+        ];
         table_files::pass_on(&table_files::row(labels, numbers)?, runs.notes())
     }
 }

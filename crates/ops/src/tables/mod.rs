@@ -1,6 +1,8 @@
 //! Operations on any table, such as joining, grouping and least squares.
 
 pub(crate) mod beside;
+pub(crate) mod beside_fit;
+pub(crate) mod compared;
 pub(crate) mod concat;
 pub(crate) mod correlate;
 pub(crate) mod curves;
@@ -12,4 +14,5 @@ pub(crate) mod rank;
 pub(crate) mod read_table;
 pub(crate) mod refit;
 pub(crate) mod row;
+pub(crate) mod sampling;
 pub(crate) mod summarise;

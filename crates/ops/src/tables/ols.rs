@@ -13,9 +13,9 @@ use crate::table_files;
 #[derive(Serialize, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 pub struct Ols {
-    formula: String,
+    pub formula: String,
     #[serde(default)]
-    baselines: BTreeMap<String, String>,
+    pub baselines: BTreeMap<String, String>,
     /// `"classical"`, `"hc3"` or `{ clustered = "COLUMN" }`.
     #[serde(default)]
     #[schemars(with = "serde_json::Value")]

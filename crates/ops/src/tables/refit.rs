@@ -68,7 +68,8 @@ impl Operation for Refit {
         let spread = |term: usize| mean_and_sd(fits.iter().map(|fit: &Regression| fit.terms[term].coef)).1;
         let table = (clustered.table()?)
             .with("classical_std_err", fit.table()?.column("std_err")?.clone())?
-            .with("resampled_sd", Values::Numbers((0..fit.terms.len()).map(spread).collect()))?;
+            .with("resampled_sd", Values::Numbers((0..fit.terms.len()).map(spread).collect()))?
+            .with("units", Values::Integers(vec![resampler.fewest_units() as i64; fit.terms.len()]))?;
         table_files::pass_on(&table, &notes)
     }
 }

@@ -1,6 +1,6 @@
 //! `summarise`: means and standard errors of runs, by group.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 
 use calibo_base::{
     Error, Result,
@@ -12,7 +12,7 @@ use calibo_engine::operation::{Artifact, Inputs, Operation, Port};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use super::labels::Label;
+use super::{labels::Label, sampling::Sampling};
 use crate::table_files;
 
 #[derive(Serialize, Deserialize, JsonSchema)]
@@ -30,6 +30,9 @@ pub struct Summarise {
     /// Whether to add the columns `_low` and `_high`, which hold each mean minus and plus its error, for a plot.
     #[serde(default)]
     ends: bool,
+    /// Adds the columns `_sampling_error`, which leave out the spread between the combinations of `balance`.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    sampling: Option<Sampling>,
 }
 
 impl Component for Summarise {
@@ -58,7 +61,7 @@ impl Operation for Summarise {
 }
 
 impl Summarise {
-    /// Returns the summary, and a note on how many runs and problems it covers.
+    /// Returns the summary, and a note on how many runs, problems and seeds it covers.
     pub fn of(&self, all: &Table) -> Result<(Table, String)> {
         let (runs, distinct_runs) = self.labelled(all)?;
         let names: Vec<String> = self.by.iter().map(|factor| factor.column.clone()).collect();
@@ -69,7 +72,8 @@ impl Summarise {
             rows.iter().for_each(|&row| weights[row] = (rows.len() as f64).recip());
         }
         let mut summary = factors.select(&grouped.iter().map(|rows| rows[0]).collect::<Vec<_>>());
-        for name in self.values.iter().chain(&self.more_values) {
+        let averaged: Vec<&String> = self.values.iter().chain(&self.more_values).collect();
+        for name in &averaged {
             let values = runs.numbers(name)?;
             let (means, errors): (Vec<f64>, Vec<f64>) =
                 grouped.iter().map(|rows| mean_and_error(rows, &values, &weights)).unzip();
@@ -81,7 +85,11 @@ impl Summarise {
                 summary.with(name, Values::Numbers(means))?.with(&format!("{name}_se"), Values::Numbers(errors))?;
         }
         let counts = Values::Integers(grouped.iter().map(|rows| rows.len() as i64).collect());
-        Ok((summary.with("runs", counts)?, extent(&runs, distinct_runs)))
+        summary = summary.with("runs", counts)?;
+        if let Some(sampling) = &self.sampling {
+            summary = sampling.extend(summary, &runs, &grouped, &self.balance, &averaged)?;
+        }
+        Ok((summary, extent(&runs, distinct_runs)))
     }
 }
 
@@ -146,19 +154,31 @@ fn mean_and_error(rows: &[usize], values: &[f64], weights: &[f64]) -> (f64, f64)
     (mean, if rows.len() > 1 { (variance * concentration).sqrt() } else { f64::NAN })
 }
 
-/// How many runs and problems stand behind a table.
+/// How many runs, problems and seeds stand behind a table.
 fn extent(runs: &Table, count: usize) -> String {
     const MAX_NAMED: usize = 8;
     let Ok(names) = runs.texts("problem") else { return format!("From {count} runs.") };
     let dims = runs.texts("dim").unwrap_or_else(|_| names.clone());
-    let cases = BTreeSet::from_iter(names.iter().zip(dims)).len();
+    let seeds = runs.texts("seed").unwrap_or_default();
+    let mut cases: BTreeMap<_, BTreeSet<&String>> = BTreeMap::new();
+    for (row, case) in names.iter().zip(dims).enumerate() {
+        cases.entry(case).or_default().extend(seeds.get(row));
+    }
+    let sizes = || cases.values().map(BTreeSet::len);
+    let each = if cases.len() == 1 { "" } else { " each" };
+    let seeds = match (sizes().min().unwrap_or(0), sizes().max().unwrap_or(0)) {
+        (_, 0) => String::new(),
+        (1, 1) => format!(" with 1 seed{each}"),
+        (fewest, most) if fewest == most => format!(" with {most} seeds{each}"),
+        (fewest, most) => format!(" with {fewest} to {most} seeds each"),
+    };
     let names = BTreeSet::from_iter(names.iter().map(String::as_str));
     let which = if names.len() <= MAX_NAMED {
         format!(": {}", Vec::from_iter(names).join(", "))
     } else {
         format!(", under {} names", names.len())
     };
-    format!("From {count} runs on {cases} problem{}{which}.", if cases == 1 { "" } else { "s" })
+    format!("From {count} runs on {} problem{}{seeds}{which}.", cases.len(), if cases.len() == 1 { "" } else { "s" })
 }
 
 #[cfg(test)]
