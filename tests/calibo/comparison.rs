@@ -44,7 +44,7 @@ fn a_gap_counts_both_errors_and_the_rounding() {
     // The two differ by 80% and 3.75%.
     assert_eq!(
         compare("sentence")[0]["sentence"],
-        "Of 2 printed values, 1 of ours lie in the printed interval, 1 agree within two errors, and the median \
+        "Of 2 cells, ours lies in the printed interval in 1, the gap is at most two errors in 1, and the median \
          difference is 42%; the largest gap is 2.4 errors (a)."
     );
 }

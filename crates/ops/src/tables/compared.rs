@@ -144,10 +144,13 @@ impl Compared {
     /// One sentence on how well `cells` agree. `names` says where each stands in its table.
     pub fn sentence(&self, cells: &[Cell], names: &[String]) -> String {
         let Score { near, inside, median_percent_off } = Score::of(cells);
-        let whose = if self.interval.is_some() { "of ours lie in the printed interval" } else { "lie in our range" };
+        let place = match self.interval {
+            Some(_) => "ours lies in the printed interval",
+            None => "the printed value lies in our range",
+        };
         let clauses = [
-            inside.map(|count| format!("{count} {whose}")),
-            near.map(|count| format!("{count} agree within two errors")),
+            inside.map(|count| format!("{place} in {count}")),
+            near.map(|count| format!("the gap is at most two errors in {count}")),
         ];
         let counts: String = clauses.into_iter().flatten().map(|clause| clause + ", ").collect();
         let joint = if counts.is_empty() { "" } else { "and " };
@@ -156,7 +159,7 @@ impl Compared {
         let largest = gaps
             .max_by(|a, b| a.0.total_cmp(&b.0))
             .map_or(String::new(), |(gap, name)| format!("; the largest gap is {} errors ({name})", fixed(gap, 1)));
-        format!("Of {} printed values, {counts}{joint}the median difference is {median}%{largest}.", cells.len())
+        format!("Of {} cells, {counts}{joint}the median difference is {median}%{largest}.", cells.len())
     }
 }
 
