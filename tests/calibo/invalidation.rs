@@ -226,3 +226,13 @@ fn a_pin_needs_no_inputs_and_changes_only_when_asked() {
     project.run("repro whole").exits(2).says("has been edited since it was pinned");
     project.run("audit").exits(1).says("data/pinned.csv");
 }
+
+#[test]
+fn a_long_parameter_is_shown_where_it_changed() {
+    let text = |word: &str| format!("{} {word} {}", "é".repeat(300), "z".repeat(300));
+    let project = Project::toy(&TOY.replace("scale = 2", &format!("scale = '{}'", text("old"))));
+    project.ok("repro");
+    project.edit("pipeline.toml", " old ", " new ");
+    let excerpt = |word: &str| format!("…{} {word} {}…", "é".repeat(39), "z".repeat(56));
+    project.ok("status").says(&format!("`cells.scale` was {}, is {}\n", excerpt("old"), excerpt("new")));
+}

@@ -100,6 +100,23 @@ pub fn changes(old: &BTreeMap<String, String>, new: &BTreeMap<String, String>) -
         |side: &BTreeMap<String, String>, name: &String| side.get(name).cloned().unwrap_or_else(|| "unset".into());
     names
         .filter(|name| old.get(*name) != new.get(*name))
-        .map(|name| format!("`{name}` was {}, is {}", spell(old, name), spell(new, name)))
+        .map(|name| {
+            let [before, after] = excerpts([spell(old, name), spell(new, name)]);
+            format!("`{name}` was {before}, is {after}")
+        })
         .collect()
+}
+
+/// Cuts long values down to the place where they first differ.
+fn excerpts(values: [String; 2]) -> [String; 2] {
+    const LONGEST: usize = 100;
+    const LEAD: usize = 40;
+    let lengths = values.each_ref().map(|value| value.chars().count());
+    let shared = values[0].chars().zip(values[1].chars()).take_while(|(a, b)| a == b).count();
+    let start = if lengths[0].max(lengths[1]) > LONGEST { shared.saturating_sub(LEAD) } else { 0 };
+    let dots = |is_cut: bool| if is_cut { "…" } else { "" };
+    [0, 1].map(|side| {
+        let kept: String = values[side].chars().skip(start).take(LONGEST).collect();
+        format!("{}{kept}{}", dots(start > 0), dots(lengths[side] > start + LONGEST))
+    })
 }
