@@ -76,12 +76,12 @@ impl Operation for Beside {
             let quantity = if self.values.len() > 1 { format!(": {}", value.label.to_lowercase()) } else { "".into() };
             names.extend(own_rows.iter().map(|&row| own_keys[row].join(", ") + &quantity));
         }
-        let sentence = self.values.first().map_or(String::new(), |value| value.sentence(&all_cells, &names));
-        match self.form {
-            Form::Cells => table_files::pass_on(&wide, &[vec![sentence], notes].concat()),
-            Form::Sentence => table_files::pass_on(&table_files::row([("sentence", sentence)], [])?, &notes),
-            _ => table_files::pass_on(&table, &notes),
-        }
+        let table = match (&self.form, self.values.first()) {
+            (Form::Cells, _) => wide,
+            (Form::Sentence, Some(value)) => table_files::row([("sentence", value.sentence(&all_cells, &names))], [])?,
+            _ => table,
+        };
+        table_files::pass_on(&table, &notes)
     }
 }
 
