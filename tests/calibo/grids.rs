@@ -96,7 +96,6 @@ fn tiny_grids(size: &str) -> [Value; 3] {
         arguments += &format!(" --set {variable}='{:x}'", md5::compute(&bytes));
         project.write(&format!("data/downloads/{file}"), bytes);
     }
-    arguments += &format!(" --set grid_size_of.mnist_cnn={size} --set grid_size_of.fashionmnist_cnn={size}");
     for kind in ["ffnn", "cnn", "news"] {
         arguments += &format!(" --set grid_sizes.{size}.{kind}={{training=160,validation=40}}");
     }
