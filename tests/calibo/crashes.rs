@@ -17,7 +17,7 @@ use crate::{
     support::{Output, Project, TOY, stages_run},
 };
 
-/// P10 and P11. `CALIBO_KILLS` asks for more than 10.
+/// P10 and P11. `CALIBO_KILLS` asks for more than 4, as `.ci/extended` does.
 #[test]
 fn a_killed_run_ends_in_the_same_bytes() {
     let undisturbed = Project::study();
@@ -26,10 +26,12 @@ fn a_killed_run_ends_in_the_same_bytes() {
     let length = start.elapsed();
     let mut rng = Seed::of(["kills"]).rng();
     let mut resumed = 0;
-    for _ in 0..std::env::var("CALIBO_KILLS").map_or(10, |kills| kills.parse().unwrap()) {
+    let kills: u32 = std::env::var("CALIBO_KILLS").map_or(4, |kills| kills.parse().unwrap());
+    for kill in 0..kills {
         let project = Project::study();
         let mut child = project.start("repro all");
-        thread::sleep(length.mul_f64(rng.random()));
+        // Each kill has its own stretch of the run, so that a few of them cover all of it.
+        thread::sleep((length / kills).mul_f64(f64::from(kill) + rng.random::<f64>()));
         child.kill().unwrap();
         child.wait().unwrap();
         resumed += usize::from((1..total).contains(&project.json("repro all")["ran"].as_u64().unwrap()));
