@@ -58,7 +58,7 @@ impl Operation for Beside {
             .filter_map(|(row, key)| Some((own_keys.iter().position(|own| *own == key)?, row)));
         let (own_rows, their_rows): (Vec<usize>, Vec<usize>) = matched.unzip();
         let absent = theirs.rows() - their_rows.len();
-        notes.extend((absent > 0).then(|| format!("{absent} published rows have no counterpart at this size.")));
+        notes.extend((absent > 0).then(|| format!("We have no counterpart for {absent} of the published rows.")));
         let (ours, theirs) = (ours.select(&own_rows), theirs.select(&their_rows));
         let mut table = Table::default();
         if let Form::Stacked = self.form {
