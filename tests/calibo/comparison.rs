@@ -96,6 +96,30 @@ fn the_range_of_a_mean_of_five_is_binomial_for_a_coin() {
 }
 
 #[test]
+fn a_fit_without_one_problem_is_compared_under_the_printed_names() {
+    let stages = "[stages.means]
+        op = 'summarise'
+        inputs.runs.file = 'runs.csv'
+        params = { by = [{ column = 'problem' }], values = ['x', 'y'], except.problem = 'odd' }
+        [stages.fit]
+        op = 'ols'
+        inputs.table.stage = 'means'
+        params.formula = 'y ~ x'
+        [stages.last]
+        op = 'beside'
+        inputs = { ours.stage = 'fit', published.file = 'paper.csv' }
+        params.keys = ['term']
+        params.terms = [{ of = 'x', label = 'Slope' }]
+        params.form = 'cells'
+        params.values = [{ column = 'coef', label = 'Coefficients' }]";
+    // Without `odd`, the line of least squares is y = 0.5 + 1.5x.
+    let runs = "problem,x,y\np,0,0\np,0,2\nodd,9,-50\nq,1,1\nr,2,4\n";
+    let rows = rows_of(stages, &[("runs.csv", runs), ("paper.csv", "term,coef\nSlope,2\nintercept,1\n")]);
+    assert_eq!(Vec::from_iter(rows.iter().map(|row| &row["term"])), ["Slope", "intercept"]);
+    assert_numbers(&rows, "coef_ours", &[1.5, 0.5]);
+}
+
+#[test]
 fn a_published_fit_is_applied_to_our_rows() {
     let stage = "[stages.last]
         op = 'beside_fit'

@@ -9,7 +9,7 @@ use calibo_engine::operation::{Artifact, Inputs, Operation, Port};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use super::compared::Compared;
+use super::{compared::Compared, labels::Label};
 use crate::table_files;
 
 #[derive(Serialize, Deserialize, JsonSchema)]
@@ -17,6 +17,9 @@ use crate::table_files;
 pub struct Beside {
     /// The columns that match the rows of the two tables.
     keys: Vec<String>,
+    /// The published names of the values in our column `term`, where they are not ours.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    terms: Vec<Label>,
     values: Vec<Compared>,
     form: Form,
     /// The published rows that are compared.
@@ -40,8 +43,12 @@ impl Operation for Beside {
 
     fn run(&self, inputs: &Inputs) -> Result<Artifact> {
         let input = inputs.one("ours")?;
-        let (ours, published) = (table_files::read(input)?, table_files::read(inputs.one("published")?)?);
+        let (mut ours, published) = (table_files::read(input)?, table_files::read(inputs.one("published")?)?);
         let mut notes = [table_files::notes(input, &ours)?, published.notes().to_vec()].concat();
+        if !self.terms.is_empty() {
+            let printed = ours.texts("term")?.iter().map(|term| Label::of(&self.terms, term).to_owned()).collect();
+            ours = ours.with("term", Values::Texts(printed))?;
+        }
         let theirs = self.only.clone().unwrap_or_default().apply(&published)?;
         let keys = |table: &Table| {
             let columns = self.keys.iter().map(|key| table.column(key)).collect::<Result<Vec<_>>>()?;

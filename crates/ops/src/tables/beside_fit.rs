@@ -49,7 +49,7 @@ impl Operation for BesideFit {
         let (ours, published) = (table_files::read(input)?, table_files::read(inputs.one("published")?)?);
         let (terms, coefs) = (published.texts("term")?, published.numbers("coef")?);
         let coef = |term: &str| {
-            let printed = self.terms.iter().find(|label| label.covers(term)).map_or(term, |label| &label.label);
+            let printed = Label::of(&self.terms, term);
             terms.iter().position(|other| other == printed).map(|row| coefs[row])
         };
         let pairs = observed_and_fitted(&ours, &self.model.formula.parse()?, &self.model.baselines, coef)?;

@@ -18,6 +18,11 @@ enum Covered {
 }
 
 impl Label {
+    /// The first of `labels` that covers `cell`, or else the cell itself.
+    pub fn of<'a>(labels: &'a [Self], cell: &'a str) -> &'a str {
+        labels.iter().find(|label| label.covers(cell)).map_or(cell, |label| &label.label)
+    }
+
     pub fn covers(&self, cell: &str) -> bool {
         match &self.of {
             Covered::One(value) => value == cell,

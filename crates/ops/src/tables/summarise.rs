@@ -6,7 +6,10 @@ use calibo_base::{
     Error, Result,
     component::Component,
     settings::require,
-    table::{Table, Values, filter::groups},
+    table::{
+        Table, Values,
+        filter::{Filter, groups},
+    },
 };
 use calibo_engine::operation::{Artifact, Inputs, Operation, Port};
 use schemars::JsonSchema;
@@ -19,6 +22,9 @@ use crate::table_files;
 #[serde(deny_unknown_fields)]
 pub struct Summarise {
     by: Vec<Factor>,
+    /// Runs to leave out.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    except: Option<Filter>,
     /// The columns to average.
     values: Vec<String>,
     /// More columns to average, such as those that a variable lists.
@@ -107,7 +113,9 @@ struct Factor {
 impl Summarise {
     /// Returns a row for each run and each group that it joins, sorted by group, and the number of runs in any group.
     fn labelled(&self, all: &Table) -> Result<(Table, usize)> {
-        let mut members: Vec<(Vec<(usize, String)>, usize)> = (0..all.rows()).map(|row| (Vec::new(), row)).collect();
+        let left_out = self.except.as_ref().map(|except| except.rows(all)).transpose()?.unwrap_or_default();
+        let kept = (0..all.rows()).filter(|row| left_out.binary_search(row).is_err());
+        let mut members: Vec<(Vec<(usize, String)>, usize)> = kept.map(|row| (Vec::new(), row)).collect();
         for Factor { column, levels, others } in &self.by {
             let cells = all.texts(column)?;
             let mut joined = Vec::new();
@@ -129,9 +137,8 @@ impl Summarise {
             members = joined;
         }
         if members.is_empty() {
-            return Err(
-                Error::input("no run falls in any group").hint("check the `of` of each level against the runs' values")
-            );
+            return Err(Error::input("no run falls in any group")
+                .hint("check `except`, and the `of` of each level, against the runs' values"));
         }
         members.sort_by_cached_key(|(path, _)| path.iter().map(|(rank, _)| *rank).collect::<Vec<_>>());
         let rows: Vec<usize> = members.iter().map(|(_, row)| *row).collect();
