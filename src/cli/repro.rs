@@ -192,10 +192,11 @@ fn closing(plan: &Plan, summary: &Summary, start: Instant, is_out_of_time: bool)
     } else {
         text +=
             &format!("Numbers are in results/{0}/, and tables and figures in reports/{0}/.\n", plan.spec.result_set);
-        published
-            .iter()
-            .filter(|path| path.ends_with(".html"))
-            .for_each(|page| text += &format!("Open {page} to see them all.\n"));
+        let mut pages: Vec<&str> = published.iter().map(|it| it.as_str()).filter(|it| it.ends_with(".html")).collect();
+        pages.sort_unstable();
+        if !pages.is_empty() {
+            text += &format!("Open {} to see them all.\n", pages.join(" and "));
+        }
     }
     text
 }

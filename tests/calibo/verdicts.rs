@@ -142,7 +142,7 @@ fn the_page_and_its_twin_have_no_broken_link_and_no_missing_image() {
     let sections: Vec<&str> =
         page.split("<section").skip(1).filter_map(|rest| rest.split("</section>").next()).collect();
     assert!(
-        sections.len() == 51
+        sections.len() == 53
             && sections.iter().all(|text| text.contains("href=\"../../")
                 && text.contains("lineage")
                 && text.contains("Profile: smoke."))

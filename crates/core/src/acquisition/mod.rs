@@ -1,6 +1,7 @@
 //! Rules for choosing the next point to observe.
 
 mod ei;
+mod ei_without_logs;
 pub mod planning;
 mod random;
 mod registry;

@@ -2,7 +2,9 @@
 
 use calibo_base::component::Registry;
 
-use super::{Acquisition, ExpectedImprovement, RandomSearch, Thompson, UpperConfidenceBound};
+use super::{
+    Acquisition, ExpectedImprovement, RandomSearch, Thompson, UpperConfidenceBound, ei_without_logs::EiWithoutLogs,
+};
 
 /// The built-in acquisitions.
 pub fn acquisitions() -> Registry<dyn Acquisition> {
@@ -11,4 +13,5 @@ pub fn acquisitions() -> Registry<dyn Acquisition> {
         .with(|rule: UpperConfidenceBound| Box::new(rule))
         .with(|rule: Thompson| Box::new(rule))
         .with(|rule: RandomSearch| Box::new(rule))
+        .with(|rule: EiWithoutLogs| Box::new(rule))
 }
