@@ -95,6 +95,9 @@ pub fn main_from(arguments: Vec<OsString>) -> u8 {
 fn execute(mut arguments: Arguments, extensions: Extensions) -> u8 {
     arguments.project.registries = Registries::new(extensions, &FINGERPRINTS);
     let reply = dispatch(&arguments);
+    if matches!(arguments.command, Command::Audit(_)) {
+        snapshot::keep_corrections_only();
+    }
     snapshot::save_stamps();
     output::finish(reply, arguments.json)
 }

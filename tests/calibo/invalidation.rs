@@ -32,7 +32,7 @@ fn times_and_places_run_nothing() {
     fs::rename(project.path("data/datasets/wine.csv"), project.path("wine.csv")).unwrap();
     project.edit("stages/grids.toml", "data/datasets/wine.csv", "wine.csv");
     project.write("stages/regression.toml", project.read("stages/regression.toml").replace("synthetic_fit", "renamed"));
-    project.edit("stages/tables.toml", "synthetic_fit", "renamed");
+    ["stages/tables.toml", "stages/beside.toml"].iter().for_each(|file| project.edit(file, "synthetic_fit", "renamed"));
     // Only the page, which shows the graph, holds those names.
     let summary = project.json("repro all");
     assert!(stages_run(&summary) == "report:1" && summary["committed"] == 0);

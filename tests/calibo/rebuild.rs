@@ -153,7 +153,7 @@ fn an_edit_runs_exactly_the_tasks_that_use_it() {
     let tables = graph["stages"].as_array().unwrap().iter().filter(|stage| stage["operation"] == "table");
     let followers = tables
         .map(|stage| format!("{}:1", stage["name"].as_str().unwrap()))
-        .chain(["beside:7", "intervals_beside:2", "lecture_page:1", "report:1"].map(String::from));
+        .chain(["lecture_page:1", "report:1"].map(String::from));
     assert_eq!(BTreeSet::from_iter(stages_run(&calibo("repro")).split(' ').map(str::to_owned)), followers.collect());
     assert!(project.read("reports/smoke/tables/table7.md").starts_with("## Table 7"));
 }

@@ -8,13 +8,24 @@ use crate::support::{Project, records, repository};
 #[test]
 fn a_second_run_does_nothing() {
     let project = Project::finished();
-    // In this copy the packs have new times, so the first run makes the index anew.
-    project.ok("repro table7");
+    let published = project.published();
+    // In this copy the files have new times, so the first run makes the index and the large files' stamps anew.
+    assert_eq!(project.ran("repro all"), "");
     let before = project.files(&[""]);
     let summary = project.json("repro all");
     assert_eq!([&summary["ran"], &summary["failed"], &summary["committed"]], [0, 0, 0]);
     assert!(summary["cached"].as_u64() > Some(200) && project.files(&[""]) == before);
+    assert!(project.published() == published);
     project.ok("status").says("are up to date");
+}
+
+#[test]
+fn the_whole_study_ends_by_naming_its_report_the_committed_one_and_the_check() {
+    Project::finished()
+        .ok("repro all")
+        .says("Open reports/smoke/index.html and reports/smoke/lecture.html")
+        .says("reports/paper/index.html")
+        .says("audit --profile paper --recompute 50");
 }
 
 #[test]
@@ -120,8 +131,9 @@ fn a_new_formula_runs_the_regression_and_what_follows_with_or_without_a_cache() 
         let rest = project.ran("repro all");
         assert!(
             if has_cache {
-                rest == "agreement:1 agreement_figure:1 agreement_sentences:1 agreements:1 beside:4 intervals_beside:1 refits:1 \
-                         report:1 reproduction:1 slopes_beside:1 table7_beside:1 table7_figure:1 table7_refit:1"
+                rest == "agreement:1 agreement_figure:1 agreement_sentences:1 agreements:1 beside:4 \
+                         beside_underflow_fit:1 intervals_beside:1 refits:1 report:1 reproduction:1 slopes_beside:1 \
+                         table7_beside:1 table7_figure:1 table7_refit:1 table7_underflow_beside:1"
             } else {
                 rest.contains("report:1") && !rest.contains("_runs")
             },

@@ -110,6 +110,13 @@ pub fn keep_stamps_in(cache: &Path, are_trusted: bool) {
     memory.earlier = (!are_trusted).then(Stamps::new);
 }
 
+/// Drops the new stamps, except those that correct a saved digest. An audit of a sound cache then changes nothing.
+pub fn keep_corrections_only() {
+    let Memory { file: Some(file), new, .. } = &mut *memory() else { return };
+    let saved = read_stamps(file).unwrap_or_default();
+    new.retain(|path, (stamp, digest)| saved.get(path).is_some_and(|(known, was)| known == stamp && was != digest));
+}
+
 /// Saves the new stamps, if the cache exists. A failure costs only time, so it is not reported.
 pub fn save_stamps() {
     let Memory { file: Some(file), new, .. } = &mut *memory() else { return };

@@ -55,7 +55,7 @@ impl Operation for Refit {
         let resampler = Resampler::new(&runs, &self.over, &self.within)?;
         let mut rng = Seed::of(["refit"]).rng();
         let mut fits = Vec::new();
-        let mut notes = [runs.notes(), &fit.warnings, &[note, clustered.summary()]].concat();
+        let mut notes = [runs.notes(), &fit.warnings, &[note, fit.summary()]].concat();
         if resampler.fewest_units() < 2 {
             notes.push("Some problems have one run only, so there is no spread to resample.".into());
         }
