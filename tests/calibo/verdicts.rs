@@ -147,4 +147,6 @@ fn the_page_and_its_twin_have_no_broken_link_and_no_missing_image() {
                 && text.contains("lineage")
                 && text.contains("Profile: smoke."))
     );
+    let names_a_fit = |table: &str| project.read(&format!("reports/smoke/tables/{table}.md")).contains("R²");
+    assert!(names_a_fit("table6") && !names_a_fit("table6_left_out_beside"));
 }

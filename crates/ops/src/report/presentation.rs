@@ -19,6 +19,9 @@ pub struct Heading {
     /// Notes that are shown after those that come with the data. Empty ones are left out.
     #[serde(default)]
     notes: Vec<String>,
+    /// Whether the notes that come with the data are left out, as when each row has its own.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    own_notes_only: bool,
     /// The profile. It and `overrides` are shown last, so that every table and figure says where it came from.
     #[serde(default)]
     profile: String,
@@ -27,7 +30,8 @@ pub struct Heading {
 }
 
 impl Heading {
-    pub fn section(&self, mut notes: Vec<String>) -> Section {
+    pub fn section(&self, data_notes: Vec<String>) -> Section {
+        let mut notes = if self.own_notes_only { Vec::new() } else { data_notes };
         notes.extend(self.notes.iter().filter(|note| !note.is_empty()).cloned());
         let variant = [("Profile", &self.profile), ("Overrides", &self.overrides)];
         notes.extend(
