@@ -94,6 +94,20 @@ fn an_audit_trusts_no_stamp() {
 }
 
 #[test]
+fn an_audit_of_a_sound_project_saves_no_stamps() {
+    let project =
+        Project::toy(&shell("count", "touch out", "['out']", "inputs.data.file = 'big'\npublish.out = 'results/out'"));
+    sparse(&project, "big", 2, 1);
+    thread::sleep(Duration::from_millis(50));
+    project.ok("repro");
+    fs::remove_file(project.path(".calibo/stamps")).unwrap();
+    project.ok("audit");
+    assert!(!project.path(".calibo/stamps").exists());
+    project.ok("status");
+    assert!(project.path(".calibo/stamps").exists());
+}
+
+#[test]
 fn a_large_input_that_is_edited_during_a_run_fails_its_task() {
     let wait = shell(
         "wait",
