@@ -18,6 +18,7 @@ const TEMPLATES: [(&str, &str, &[&str]); 2] = [
             "data/datasets/*",
             "data/grids/*.csv",
             "data/grids/*.json",
+            "data/lecture/*",
             "data/published/*",
         ],
     ),

@@ -57,7 +57,7 @@ fn a_file_edited_together_with_its_manifest_does_not_pass() {
 }
 
 #[test]
-fn recomputing_finds_a_wrong_run_unless_the_platform_explains_it() {
+fn recomputing_finds_a_wrong_run_at_any_vector_width_and_on_any_platform() {
     let project = Project::finished().without_cache();
     // Nothing follows these runs, so that their forged digests leave no other task stale.
     let runs = "[stages.splits]\nop = 'synthetic_split'\nparams = { problem = 'Leon', dim = 2, seed = 0, pool = 50, test = 50, noise = 0.1 }\n\
@@ -70,6 +70,9 @@ fn recomputing_finds_a_wrong_run_unless_the_platform_explains_it() {
     let alone = alone.without_cache();
     alone.forge_parts(&[(digest.as_bytes().to_vec(), vec![0; 32])]);
     alone.ok("audit");
+    alone.run("audit --recompute 2").exits(1).says("runs: running it again gives other bytes");
+    let widths = [("-avx512", "-avx256"), ("-avx2", "-sse4")];
+    alone.forge_parts(&widths.map(|(ours, other)| (ours.into(), other.into())));
     alone.run("audit --recompute 2").exits(1).says("runs: running it again gives other bytes");
     let elsewhere = [(std::env::consts::ARCH.into(), std::env::consts::ARCH.to_uppercase().into())];
     alone.forge_parts(&elsewhere);
@@ -85,7 +88,7 @@ fn a_stale_result_fails_with_its_cause_whether_or_not_it_is_cached() {
         ("stages/splits.toml", "noise = 0.1 }", "noise = 0.5 }", "`synthetic_split.noise` was 0.1, is 0.5"),
         ("stages/regression.toml", "calibration_mse * surrogate", "calibration_mse + surrogate", "`ols.formula` was"),
         ("data/datasets/volcano.csv", "100", "101", "the input data/datasets/volcano.csv changed"),
-        ("pipeline.toml", "singles = 1, tuning = 1", "singles = 2, tuning = 1", "it has not run"),
+        ("pipeline.toml", "synthetic = 1, added", "synthetic = 2, added", "it has not run"),
         ("pipeline.toml", "dim = [1, 3] }", "dim = 1 }", "the study no longer has it"),
     ] {
         for project in [Project::finished(), Project::finished().without_cache()] {

@@ -77,12 +77,18 @@ fn summary(sampling: &str, runs: &str) -> Vec<Row> {
 
 #[test]
 fn the_sampling_error_leaves_out_the_problems_and_keeps_a_seeds_runs_together() {
-    // The seeds' means are 1 and 3 on p, for an error of 1, and 100, 103 and 106 on q, for √3.
-    let runs = "m,problem,seed,y\na,p,0,0\na,p,0,2\na,p,1,2\na,p,1,4\na,q,0,100\na,q,1,103\na,q,2,106\n";
-    let rows = summary("over = 'seed'", runs);
-    assert_numbers(&rows, "y", &[52.5]);
-    assert_numbers(&rows, "y_sampling_error", &[1.0]);
-    assert_numbers(&rows, "units", &[2.0]);
+    // The seeds' means are 1 and 3 on p, for an error of 1, and 100 and 106 on q, for 3.
+    let on_p = "m,problem,seed,y\na,p,0,0\na,p,0,2\na,p,1,2\na,p,1,4\n";
+    for (on_q, error) in [
+        ("a,q,0,100\na,q,1,106\n", 2.0),
+        ("a,q,0,106\na,q,1,100\n", 1.0),
+        ("a,q,2,100\na,q,3,106\n", 10f64.sqrt() / 2.0),
+    ] {
+        let rows = summary("over = 'seed'", &format!("{on_p}{on_q}"));
+        assert_numbers(&rows, "y", &[52.5]);
+        assert_numbers(&rows, "y_sampling_error", &[error]);
+        assert_numbers(&rows, "units", &[2.0]);
+    }
 }
 
 #[test]

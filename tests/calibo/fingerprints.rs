@@ -125,22 +125,15 @@ fn features_count_and_line_ends_do_not() {
 }
 
 #[test]
-fn the_words_of_an_error_are_in_no_key_but_its_condition_is() {
-    let code = "fn g(n: u8) { if n > 1 { return Err(Error::input(format!(\"one {n}\")).hint(\"two\")); }\n\
-                require(\"n\", n.clamp(3, 4) > 5, \"three\")?; label(\"four\") }";
-    for (old, new, expected) in [
-        ("one", "1", ""),
-        ("two", "2", ""),
-        ("three", "3", ""),
-        ("n > 1", "n > 2", "gp"),
-        ("> 5", "> 6", "gp"),
-        ("four", "4", "gp"),
-    ] {
+fn the_arguments_of_every_call_count_even_if_it_looks_like_an_error() {
+    let code = "fn g(n: u8) { Error::input(format!(\"one {n}\")).hint(two).context(three); scorer.expect(four);\n\
+                require(\"n\", n > 5, \"five\") }";
+    for word in ["one", "two", "three", "four", "five"] {
         let project = small_crate();
         project.write("src/gp.rs", code);
         let before = graph_of(&project, &[]);
-        project.edit("src/gp.rs", old, new);
-        assert_eq!(changed(&before, &graph_of(&project, &[])), expected, "{old}");
+        project.edit("src/gp.rs", word, "other");
+        assert_eq!(changed(&before, &graph_of(&project, &[])), "gp", "{word}");
     }
 }
 

@@ -91,7 +91,7 @@ fn tiny_grids(size: &str) -> [Value; 3] {
     for (variable, file, bytes) in [
         ("image_sources.mnist.train-images-idx3-ubyte", "mnist/train-images-idx3-ubyte", images),
         ("image_sources.mnist.train-labels-idx1-ubyte", "mnist/train-labels-idx1-ubyte", labels),
-        ("news_source.test", "ag-news/test.csv", news),
+        ("news_downloads.test.md5", "ag-news/test.csv", news),
     ] {
         arguments += &format!(" --set {variable}='{:x}'", md5::compute(&bytes));
         project.write(&format!("data/downloads/{file}"), bytes);

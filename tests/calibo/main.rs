@@ -1,6 +1,7 @@
 //! Tests through the public interface and the real binary. They form one program, which links once.
 
 mod audit;
+mod authors_code;
 mod calibration;
 mod carry;
 mod commands;

@@ -111,7 +111,7 @@ impl Project {
     pub fn study() -> Self {
         let project = Self::holding(&files(
             &repository(""),
-            &["pipeline.toml", "stages", "data/datasets", "data/grids", "data/published"],
+            &["pipeline.toml", "stages", "data/datasets", "data/grids", "data/lecture", "data/published"],
         ));
         project.edit("pipeline.toml", "default_profile = \"quick\"", "default_profile = \"smoke\"");
         project

@@ -134,6 +134,14 @@ fn the_published_recalibration_agrees_with_numpy() {
         let unmapped = golden["y"][..rows].iter().sum::<f64>() / rows as f64;
         assert_near(&posterior.draw(&point, &mut Seed::of([0]).rng()).unwrap().unwrap(), &[unmapped], 1e-12);
     }
+    let settings = json!({
+        "name": "recalibrated-as-published", "surrogate": { "name": "scaled", "surrogate": "average", "factor": 0.05 },
+        "folds": 10, "points": 100, "reach": 3, "picks_with_last_fold": true, "maps_first_record": true, "knot_width": 1e-15,
+    });
+    let model = surrogates().with(|model: Average| Box::new(model)).select(&settings).unwrap().component;
+    let Prediction { mean, sd, .. } =
+        model.fit(&first(23), FitSeeds::new(Seed::of([0]), 0)).unwrap().predict(&point).unwrap();
+    assert_near(&[mean[0], sd[0]], &golden["first_of_a_narrow_model"], 1e-6);
 }
 
 #[test]

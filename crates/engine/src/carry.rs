@@ -16,7 +16,7 @@ use crate::{
     manifest::{Carry, Evidence},
     outline,
     plan::{Plan, TaskId},
-    platform::platform,
+    platform::{is_other_platform, platform},
     recheck::{Recheck, Recomputed, is_report},
     repro::{Mode, repro},
     scheduler::Control,
@@ -161,7 +161,7 @@ fn difference(ledger: &Ledger, recheck: &Recheck, id: TaskId, describe: Describe
     };
     let recorded_on = ledger.committed.named(ledger.plan, id).map(|listed| &listed.provenance().platform);
     let elsewhere =
-        recorded_on.filter(|other| **other != platform()).map(|other| format!(" (it was computed on {other})"));
+        recorded_on.filter(|other| is_other_platform(other)).map(|other| format!(" (it was computed on {other})"));
     format!("{}: {how}{}", ledger.plan.name(id), elsewhere.unwrap_or_default())
 }
 

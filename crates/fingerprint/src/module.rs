@@ -5,13 +5,13 @@ use std::collections::{BTreeMap, BTreeSet};
 use proc_macro2::{Delimiter, TokenStream, TokenTree};
 use quote::ToTokens;
 use serde::{Deserialize, Serialize};
-use syn::{Attribute, Item, UseTree, parse::Parser, punctuated::Punctuated, visit::Visit};
+use syn::{Attribute, Item, UseTree, visit::Visit};
 
 pub type Path = Vec<String>;
 
 #[derive(Default, Serialize, Deserialize)]
 pub struct Module {
-    /// The digest of its tokens, without comments, tests, error messages or `mod` lines.
+    /// The digest of its tokens, without comments, tests or `mod` lines.
     pub digest: String,
     /// Whether the file only declares modules and re-exports. Such a file is followed but never hashed.
     pub is_index: bool,
@@ -52,7 +52,7 @@ impl Module {
         file.items.retain(|item| !matches!(item, Item::Mod(item) if is_plain(&item.attrs)));
         let tokens = without_docs(file.into_token_stream());
         module.mentions.scan(tokens.clone(), &[], false);
-        module.digest = blake3::hash(without_messages(tokens).to_string().as_bytes()).to_string();
+        module.digest = blake3::hash(tokens.to_string().as_bytes()).to_string();
         Ok(module)
     }
 
@@ -208,43 +208,6 @@ fn without_docs(stream: TokenStream) -> TokenStream {
             Some(marks) => kept.truncate(kept.len() - marks.len()),
             None => kept.push(proc_macro2::Group::new(group.delimiter(), without_docs(group.stream())).into()),
         }
-    }
-    kept.into_iter().collect()
-}
-
-/// Removes the text of error messages. A task that fails is never stored, so no result depends on that text.
-fn without_messages(stream: TokenStream) -> TokenStream {
-    const CALLS: [&[&str]; 5] = [
-        &["Error", ":", ":", "input"],
-        &["Error", ":", ":", "failure"],
-        &[".", "hint"],
-        &[".", "context"],
-        &[".", "expect"],
-    ];
-    let mut kept: Vec<TokenTree> = Vec::new();
-    for token in stream {
-        let TokenTree::Group(group) = &token else {
-            kept.push(token);
-            continue;
-        };
-        let follows = |call: &[&str]| {
-            let last = &kept[kept.len().saturating_sub(call.len())..];
-            group.delimiter() == Delimiter::Parenthesis
-                && last.iter().all(|token| !matches!(token, TokenTree::Group(_)))
-                && last.iter().map(ToString::to_string).eq(call.iter().copied())
-        };
-        let inner = if CALLS.into_iter().any(follows) {
-            TokenStream::new()
-        } else if follows(&["require"]) {
-            // Its last argument is the message.
-            let arguments = Punctuated::<syn::Expr, syn::Token![,]>::parse_terminated.parse2(group.stream());
-            arguments.map_or(group.stream(), |arguments| {
-                arguments.pairs().take(2).map(|pair| pair.to_token_stream()).collect()
-            })
-        } else {
-            without_messages(group.stream())
-        };
-        kept.push(proc_macro2::Group::new(group.delimiter(), inner).into());
     }
     kept.into_iter().collect()
 }

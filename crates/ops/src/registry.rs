@@ -116,6 +116,7 @@ fn operations(methods: &Methods) -> Registry<dyn Operation> {
         .described(|op: grids::download::Download| Box::new(op))
         .described(|op: grids::image_examples::ImageExamples| Box::new(op))
         .described(|op: grids::image_grid::ImageGrid| Box::new(op))
+        .described(|op: grids::news_articles::NewsArticles| Box::new(op))
         .described(|op: grids::news_examples::NewsExamples| Box::new(op))
         .described(|op: grids::news_grid::NewsGrid| Box::new(op))
         .described(|op: grids::svm_grid::SvmGrid| Box::new(op))

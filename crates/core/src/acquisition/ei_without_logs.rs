@@ -1,4 +1,4 @@
-//! Expected improvement in the arithmetic of Foldager et al.'s code, to measure what that arithmetic does to their tables.
+//! Expected improvement in the arithmetic of Foldager et al.'s code, which the published protocol follows.
 
 use std::f64::consts::FRAC_1_SQRT_2;
 

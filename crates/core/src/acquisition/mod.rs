@@ -7,6 +7,7 @@ mod random;
 mod registry;
 mod rule;
 mod thompson;
+mod thompson_cholesky;
 mod ucb;
 
 pub use ei::ExpectedImprovement;

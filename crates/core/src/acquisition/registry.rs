@@ -4,6 +4,7 @@ use calibo_base::component::Registry;
 
 use super::{
     Acquisition, ExpectedImprovement, RandomSearch, Thompson, UpperConfidenceBound, ei_without_logs::EiWithoutLogs,
+    thompson_cholesky::CholeskyThompson,
 };
 
 /// The built-in acquisitions.
@@ -14,4 +15,5 @@ pub fn acquisitions() -> Registry<dyn Acquisition> {
         .with(|rule: Thompson| Box::new(rule))
         .with(|rule: RandomSearch| Box::new(rule))
         .with(|rule: EiWithoutLogs| Box::new(rule))
+        .with(|rule: CholeskyThompson| Box::new(rule))
 }

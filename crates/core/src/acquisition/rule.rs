@@ -29,12 +29,14 @@ pub struct AcquisitionContext<'a> {
     pub candidates: &'a Points,
     /// The smallest objective observed.
     pub best: f64,
+    /// Which candidates can still be picked, if some cannot.
+    pub available: Option<&'a [bool]>,
 }
 
 impl<'a> AcquisitionContext<'a> {
     /// A context for scoring `candidates`.
     pub fn new(posterior: &'a dyn Posterior, conventions: Conventions, candidates: &'a Points, best: f64) -> Self {
-        Self { posterior, conventions, candidates, best }
+        Self { posterior, conventions, candidates, best, available: None }
     }
 
     /// The mean and spread of each candidate. The spread is σ (without noise, if known), or √σ under `Spread::Sqrt`.

@@ -19,6 +19,9 @@ pub struct Thompson {
     pub draw: Option<Draw>,
     /// Whether independent draws use σ or √σ. The default is the surrogate's convention.
     pub sd: Option<Spread>,
+    /// Whether every step of a run gets the same random numbers, as the forest does in the authors' code.
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    pub reseed: bool,
 }
 
 impl Component for Thompson {
@@ -28,6 +31,7 @@ impl Component for Thompson {
 
 impl Acquisition for Thompson {
     fn scores(&self, context: &AcquisitionContext, rng: &mut Rng) -> Result<Vec<f64>> {
+        let rng = if self.reseed { &mut rng.clone() } else { rng };
         let posterior = context.posterior.sampled_model().unwrap_or(context.posterior);
         let context = AcquisitionContext { posterior, ..*context };
         if self.draw.unwrap_or(context.conventions.draw) == Draw::Joint {

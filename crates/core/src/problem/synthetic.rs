@@ -11,7 +11,7 @@ use super::{
     functions::{self, Function},
     textbook,
 };
-use crate::numeric::{Points, Seed, normal};
+use crate::numeric::{Points, Seed, normal, numpy_stream::NumpyStream};
 
 /// A test function on its box: one of the 29 of SigOpt's evalset that the paper uses, or Branin, Hartmann3, Hartmann6,
 /// Levy or Rosenbrock.
@@ -53,9 +53,27 @@ impl SyntheticProblem {
     /// Draws a pool and a test set uniformly, and adds noise whose SD is `noise` times the SD of f on the pool.
     /// The objective is standardised so that its expected variance on the pool is 1.
     pub fn split(&self, pool: usize, test: usize, noise: f64, seed: Seed) -> Result<Split> {
-        let values =
-            |points: &Points| Ok(points.rows().outer_iter().map(|point| self.value(&point.to_vec())).collect());
-        Split::of_function(&self.bounds(), values, [pool, test], noise, seed)
+        Split::of_function(&self.bounds(), |points| Ok(self.values(points)), [pool, test], noise, seed)
+    }
+
+    /// Like [`Self::split`], but with the very draws of Foldager et al., who used NumPy's `RandomState(seed)`. Their
+    /// `start_rows` starting rows come first in the pool, and the other rows keep their order.
+    pub fn authors_split(&self, pool: usize, test: usize, noise: f64, start_rows: usize, seed: u32) -> Result<Split> {
+        within("start_rows", start_rows, 0..=pool)?;
+        let mut stream = NumpyStream::new(seed);
+        let mut sample = |count: usize| {
+            let x = uniform_points(&self.bounds(), count, || stream.uniform());
+            let errors = (0..count).map(|_| stream.normal()).collect();
+            Observations::new(x.rows().to_owned(), self.values(&x)).map(|exact| Sample { exact, errors })
+        };
+        let split = noisy_split(sample(pool)?, sample(test)?, noise)?;
+        let mut rows = stream.permutation(pool);
+        rows[start_rows..].sort_unstable();
+        Split::new(split.pool.select(&rows), split.test)
+    }
+
+    fn values(&self, points: &Points) -> Vec<f64> {
+        points.rows().outer_iter().map(|point| self.value(&point.to_vec())).collect()
     }
 }
 
@@ -70,23 +88,33 @@ impl Split {
         seed: Seed,
     ) -> Result<Self> {
         let sample = |purpose: &str, count: usize| {
-            let mut rng = seed.child(purpose).rng();
-            let uniform = |(_, input): (usize, usize)| {
-                bounds[input].0 + (bounds[input].1 - bounds[input].0) * rng.random::<f64>()
-            };
-            let x = Points::new(Array2::from_shape_fn((count, bounds.len()), uniform));
-            Observations::new(x.rows().to_owned(), values(&x)?)
+            let [mut points, mut noise] = [seed.child(purpose), seed.child(purpose).child("noise")].map(Seed::rng);
+            let x = uniform_points(bounds, count, || points.random());
+            let errors = (0..count).map(|_| normal::draw(&mut noise)).collect();
+            Observations::new(x.rows().to_owned(), values(&x)?).map(|exact| Sample { exact, errors })
         };
-        let (pool, test) = (sample("pool", pool)?, sample("test", test)?);
-        let Scale { mean, sd } = Scale::of(pool.y());
-        let noisy = |purpose: &str, exact: Observations| {
-            let mut rng = seed.child(purpose).child("noise").rng();
-            let y = exact.y().iter().map(|f| f + noise * sd * normal::draw(&mut rng)).collect();
-            Observations::new(exact.x().rows().to_owned(), y)
-        };
-        Self::new(noisy("pool", pool)?, noisy("test", test)?)?
-            .standardised_with(Scale { mean, sd: sd * (1.0 + noise * noise).sqrt() })
+        noisy_split(sample("pool", pool)?, sample("test", test)?, noise)
     }
+}
+
+/// Values of a function, and a standard normal for the noise of each.
+struct Sample {
+    exact: Observations,
+    errors: Vec<f64>,
+}
+
+fn uniform_points(bounds: &[(f64, f64)], count: usize, mut uniform: impl FnMut() -> f64) -> Points {
+    let within_bounds = |(_, input): (usize, usize)| bounds[input].0 + (bounds[input].1 - bounds[input].0) * uniform();
+    Points::new(Array2::from_shape_fn((count, bounds.len()), within_bounds))
+}
+
+fn noisy_split(pool: Sample, test: Sample, noise: f64) -> Result<Split> {
+    let Scale { mean, sd } = Scale::of(pool.exact.y());
+    let noisy = |Sample { exact, errors }: Sample| {
+        let y = exact.y().iter().zip(errors).map(|(f, error)| f + noise * sd * error).collect();
+        Observations::new(exact.x().rows().to_owned(), y)
+    };
+    Split::new(noisy(pool)?, noisy(test)?)?.standardised_with(Scale { mean, sd: sd * (1.0 + noise * noise).sqrt() })
 }
 
 fn functions() -> impl Iterator<Item = &'static Function> {

@@ -22,7 +22,7 @@ pub enum Start {
     First(usize),
 }
 
-/// The settings of a run. The default is the published protocol.
+/// The settings of a run. The defaults are the paper's sizes.
 #[derive(Debug, Clone, PartialEq)]
 #[non_exhaustive]
 pub struct PoolSearch {
@@ -81,7 +81,8 @@ impl PoolSearch {
                 records.push(Record { pick, regret: best - optimum, score, expected, prediction });
             }
             if step < self.steps {
-                let context = AcquisitionContext::new(&*posterior, surrogate.conventions(), pool.x(), best);
+                let mut context = AcquisitionContext::new(&*posterior, surrogate.conventions(), pool.x(), best);
+                context.available = Some(&available);
                 let row = best_available(&acquisition.scores(&context, &mut draws)?, &available, &mut ties)?
                     .ok_or_else(|| Error::failure("the pool is used up"))?;
                 let prediction = posterior.predict(pool.select(&[row]).x())?;

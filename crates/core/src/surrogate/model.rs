@@ -34,6 +34,13 @@ pub trait Posterior {
         Ok(None)
     }
 
+    /// Gives independent standard `normals`, one for each point, the correlations of the model, by the first `columns`
+    /// columns of a Cholesky factor. Each keeps a variance of 1. It is `None` if the model has no covariances.
+    #[doc(hidden)]
+    fn correlate(&self, _points: &Points, _normals: &[f64], _columns: usize) -> Result<Option<Vec<f64>>> {
+        Ok(None)
+    }
+
     /// The mean and spread that an acquisition sees at each point: σ, without noise if that is known, or its root.
     #[doc(hidden)]
     fn mean_and_spread(&self, points: &Points, spread: Spread) -> Result<[Vec<f64>; 2]> {

@@ -4,6 +4,7 @@ use calibo_base::component::Registry;
 
 use super::{
     Bnn, BnnSmall, DeepEnsemble, Gp, RandomForest, Surrogate,
+    gp::shared_kernel::GpSharingKernel,
     recalibration::{as_published::RecalibratedAsPublished, as_written::Recalibrated},
     scaled::Scaled,
     sound::Sound,
@@ -17,6 +18,7 @@ pub fn surrogates() -> Registry<dyn Surrogate> {
         .with(|model: RandomForest| Box::new(model))
         .with(|model: BnnSmall| Box::new(model))
         .with(|model: Bnn| Box::new(model))
+        .with(|model: GpSharingKernel| Box::new(model))
         .with_build(Sound::select)
         .with_build(Scaled::select)
         .with_build(Recalibrated::select)

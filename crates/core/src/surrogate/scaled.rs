@@ -53,6 +53,10 @@ impl Surrogate for Times<dyn Surrogate> {
 }
 
 impl Posterior for Times<dyn Posterior> {
+    fn correlate(&self, points: &Points, normals: &[f64], columns: usize) -> Result<Option<Vec<f64>>> {
+        self.0.correlate(points, normals, columns)
+    }
+
     fn predict(&self, points: &Points) -> Result<Prediction> {
         let mut prediction = self.0.predict(points)?;
         prediction.sds().for_each(|sd| *sd *= self.1);

@@ -6,7 +6,7 @@ use super::{Findings, Sampling, derive::derive, recompute::recompute, stale::che
 use crate::{
     ledger::Ledger,
     plan::{Plan, TaskId},
-    platform::platform,
+    platform::is_other_platform,
     recheck::Recheck,
     scheduler::Control,
     scratch::Scratch,
@@ -38,7 +38,7 @@ pub fn check_tasks(
 /// The platform that computed the task, if it is not this one.
 pub(super) fn other_platform<'a>(ledger: &'a Ledger, review: &'a Review, id: TaskId) -> Option<&'a str> {
     let listed = ledger.committed.with_key(review.outputs[id].as_ref()?.computed_key()).next()?;
-    Some(&*listed.provenance().platform).filter(|other| *other != platform())
+    Some(&*listed.provenance().platform).filter(|other| is_other_platform(other))
 }
 
 /// Checks that the cache agrees with the manifest. A carried task is looked up under both its old and its new key.

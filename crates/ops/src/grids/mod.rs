@@ -7,6 +7,7 @@ pub(crate) mod grid_design;
 pub(crate) mod grid_statistics;
 pub(crate) mod image_examples;
 pub(crate) mod image_grid;
+pub(crate) mod news_articles;
 pub(crate) mod news_examples;
 pub(crate) mod news_grid;
 pub(crate) mod svm_grid;

@@ -20,7 +20,7 @@ use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
 use super::{split, trace};
-use crate::{shorthand::spelt_out, span::Span};
+use crate::{shorthand::spelt_out, span::Span, unless_default::is_default};
 
 #[derive(Serialize, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
@@ -30,12 +30,25 @@ pub struct Bo {
     /// The run's seed. Runs with the same seed start from the same rows.
     seed: Value,
     start_rows: usize,
+    /// Which rows of the pool the run starts from.
+    #[serde(default, skip_serializing_if = "is_default")]
+    start: StartRows,
     steps: usize,
     record_start: bool,
     levels: Span,
     /// The steps at which μ and σ on the test set are stored too, in `test_predictions.csv`. The start is step 0.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     keep_predictions: Vec<usize>,
+}
+
+#[derive(Default, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "snake_case")]
+enum StartRows {
+    /// Rows that the run's seed draws.
+    #[default]
+    Random,
+    /// The pool's first rows, so that another program can start from them too.
+    First,
 }
 
 impl Component for Bo {
@@ -62,7 +75,10 @@ impl Bo {
         surrogate.component.check_size(observations).map_err(|error| error.under("steps"))?;
         (self.surrogate, self.acquisition) = (surrogate.settings, acquisition.settings);
         let mut search = PoolSearch::default();
-        search.start = Start::Random(self.start_rows);
+        search.start = match self.start {
+            StartRows::Random => Start::Random(self.start_rows),
+            StartRows::First => Start::First(self.start_rows),
+        };
         search.steps = self.steps;
         search.record_start = self.record_start;
         search.levels = Levels::new(self.levels.values())?;

@@ -59,7 +59,7 @@ fn in_lines(old: &[u8], new: &[u8]) -> String {
 /// Checks a trace against its row of metrics: exactly if `is_identical`, else roughly and on its first record only.
 pub fn check(output: &dyn Input, gathers: &[&dyn Input], is_identical: bool) -> Result<()> {
     if !output.names().contains(&trace::RECORDS) {
-        return Ok(());
+        return if is_identical { Ok(()) } else { Err(Error::failure("there is no tolerance to hold it to")) };
     }
     let (trace, _) = trace::read(output)?;
     let metrics = Metrics::new(&trace, None);

@@ -1,6 +1,6 @@
 //! How a mean over fixed problems would vary if its seeds were drawn anew.
 
-use std::num::NonZeroU16;
+use std::{collections::BTreeMap, num::NonZeroU16};
 
 use calibo_base::{
     Result,
@@ -11,7 +11,7 @@ use calibo_base::{
 };
 use calibo_core::numeric::{
     Seed,
-    summary::{mean, mean_and_error, quantiles},
+    summary::{mean, quantiles},
 };
 use rand::seq::IndexedRandom;
 use schemars::JsonSchema;
@@ -22,7 +22,8 @@ const DRAWS: usize = 10_000;
 #[derive(Serialize, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 pub struct Sampling {
-    /// The column that is drawn at random. Runs that agree in it are one unit, since they share their split.
+    /// The column that is drawn at random. Runs that agree in it are one unit, even on different problems, since they
+    /// may share their random numbers.
     over: String,
     /// Adds `_range_low` and `_range_high`, between which 95% of the means of this many units would fall.
     #[serde(default, skip_serializing_if = "Option::is_none")]
@@ -55,7 +56,8 @@ impl Sampling {
                 |units: &Vec<Vec<usize>>| units.iter().map(|rows| mean(rows.iter().map(|&row| cells[row]))).collect();
             let samples: Vec<Vec<Vec<f64>>> =
                 groups.iter().map(|strata| strata.iter().map(unit_means).collect()).collect();
-            let errors = samples.iter().map(|strata| stratified_error(strata)).collect();
+            let error = |(strata, means): (&Strata, &Vec<Vec<f64>>)| clustered_error(strata, means, &unit_of_row);
+            let errors = groups.iter().zip(&samples).map(error).collect();
             summary = summary.with(&format!("{name}_sampling_error"), Values::Numbers(errors))?;
             if let Some(size) = self.range_of {
                 let (low, high) = samples.iter().map(|strata| range(strata, size.get()).into()).unzip();
@@ -75,10 +77,18 @@ fn divide(rows: &[usize], number_of_row: &[usize]) -> Vec<Vec<usize>> {
     taken.map(|places| places.into_iter().map(|place| rows[place]).collect()).collect()
 }
 
-/// The standard error of the mean of the strata's means (Cochran 1977, 5.3). It is NaN if a stratum has one unit.
-fn stratified_error(strata: &[Vec<f64>]) -> f64 {
-    let variance: f64 = strata.iter().map(|units| mean_and_error(units).1).map(|error| error * error).sum();
-    variance.sqrt() / strata.len() as f64
+/// The standard error of the mean of the strata's means. A unit's deviations in all strata are added before they are
+/// squared. If every stratum has every unit, this is the standard error of the units' means. It is NaN if a stratum has
+/// only one unit.
+fn clustered_error(strata: &Strata, means: &[Vec<f64>], unit_of_row: &[usize]) -> f64 {
+    let mut deviations = BTreeMap::<usize, f64>::new();
+    for (units, means) in strata.iter().zip(means) {
+        let (centre, count) = (mean(means.iter().copied()), means.len() as f64);
+        for (rows, value) in units.iter().zip(means) {
+            *deviations.entry(unit_of_row[rows[0]]).or_default() += (value - centre) / (count * (count - 1.0)).sqrt();
+        }
+    }
+    deviations.values().map(|deviation| deviation * deviation).sum::<f64>().sqrt() / strata.len() as f64
 }
 
 /// Regret is skewed, so the range is found by drawing, and not from the error. It needs more units than it draws.

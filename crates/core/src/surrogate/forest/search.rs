@@ -14,7 +14,7 @@ use super::{
     tree::{Forest, Tree},
 };
 use crate::{
-    numeric::{Rng, summary::mean},
+    numeric::{Rng, Seed, summary::mean},
     problem::Observations,
     surrogate::{Conventions, Draw, FitSeeds, Posterior, Spread, Surrogate},
 };
@@ -32,6 +32,9 @@ pub struct RandomForest {
     pub features: Vec<Features>,
     /// The number of unshuffled cross-validation folds. A setting's score is its mean R² over them.
     pub folds: usize,
+    /// Whether every fit of a run gets the same random numbers, as in the authors' code.
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    pub reseed: bool,
 }
 
 /// How many inputs a node tries.
@@ -52,6 +55,7 @@ impl Default for RandomForest {
             depths: vec![5, 10, 20],
             features: vec![Features::All, Features::Sqrt],
             folds: 2,
+            reseed: false,
         }
     }
 }
@@ -82,9 +86,10 @@ struct Setting {
 impl Surrogate for RandomForest {
     fn fit(&self, data: &Observations, seeds: FitSeeds) -> Result<Box<dyn Posterior>> {
         self.check()?;
-        let Setting { depth, features, trees } = self.choose(data, seeds);
+        let seed = if self.reseed { seeds.run } else { seeds.step };
+        let Setting { depth, features, trees } = self.choose(data, seed);
         let mut grower = Grower::new(data, 0..data.count());
-        let mut rng = seeds.step.rng();
+        let mut rng = seed.rng();
         let trees = (0..trees).map(|_| grower.bootstrap(features, depth, &mut rng)).collect();
         Ok(Box::new(Forest { dim: data.x().dim(), trees }))
     }
@@ -100,7 +105,7 @@ impl RandomForest {
     /// Settings share trees: a smaller forest is the first trees of the largest, and a shallower
     /// tree is the deepest one cut short. As with one `random_state`, tree k has the same bootstrap
     /// sample under every setting.
-    fn choose(&self, data: &Observations, seeds: FitSeeds) -> Setting {
+    fn choose(&self, data: &Observations, seed: Seed) -> Setting {
         let n = data.count();
         let dim = data.x().dim();
         let counts: Vec<usize> =
@@ -113,7 +118,7 @@ impl RandomForest {
         }
         let [most_trees, deepest] =
             [&self.trees, &self.depths].map(|values| values.iter().copied().fold(0, usize::max));
-        let streams: Vec<Rng> = (0..most_trees).map(|tree| seeds.step.child(tree).rng()).collect();
+        let streams: Vec<Rng> = (0..most_trees).map(|tree| seed.child(tree).rng()).collect();
         let fold_start = |fold: usize| fold * (n / self.folds) + fold.min(n % self.folds);
         for fold in 0..if n < self.folds { 0 } else { self.folds } {
             let held_out = fold_start(fold)..fold_start(fold + 1);
@@ -169,13 +174,12 @@ fn r_squared(trees: &[Tree], depths: &[usize], data: &Observations, rows: Range<
 mod tests {
     use ndarray::Array2;
 
-    use super::{FitSeeds, Observations, RandomForest, Setting};
-    use crate::numeric::Seed;
+    use super::{Observations, RandomForest, Seed, Setting};
 
     fn choice(forest: &RandomForest, f: fn(f64) -> f64) -> Setting {
         let x = Array2::from_shape_fn((400, 1), |(i, _)| (i as f64 * 0.618_034).fract());
         let data = Observations::new(x.clone(), x.iter().map(|&x| f(x)).collect()).unwrap();
-        forest.choose(&data, FitSeeds::new(Seed::of([0]), 0))
+        forest.choose(&data, Seed::of([0]))
     }
 
     #[test]

@@ -91,9 +91,14 @@ impl Surrogate for Gp {
 impl Gp {
     /// The most probable hyperparameters, as found from the protocol's starting point.
     pub fn hyperparameters(&self, data: &Observations) -> Result<Hyperparameters> {
+        self.search(data, None)
+    }
+
+    /// Searches for them, starting from the outputscale and the lengthscales of `kernel` if it is given.
+    pub(super) fn search(&self, data: &Observations, kernel: Option<&Hyperparameters>) -> Result<Hyperparameters> {
         self.check()?;
         if let Some(most) = self.most_fitted.filter(|&most| data.count() > most) {
-            return self.hyperparameters(&data.select(&Vec::from_iter((0..most).map(|i| i * data.count() / most))));
+            return self.search(&data.select(&Vec::from_iter((0..most).map(|i| i * data.count() / most))), kernel);
         }
         check_size(data.count())?;
         let lengthscales = match self.lengthscales {
@@ -103,6 +108,9 @@ impl Gp {
         let likelihood = Likelihood::new(data, lengthscales);
         let (mut start, mut lower) = (vec![0.0; 3 + lengthscales], vec![f64::NEG_INFINITY; 3 + lengthscales]);
         (start[0], lower[0]) = (self.noise_start, self.noise_floor);
+        let scales =
+            kernel.into_iter().flat_map(|kernel| [&kernel.outputscale].into_iter().chain(&kernel.lengthscales));
+        start[2..].iter_mut().zip(scales).for_each(|(free, &scale)| *free = inverse_softplus(scale));
         let objective = |free: &[f64]| {
             let usable = |(loss, gradient): &(f64, Vec<f64>)| (loss + gradient.iter().sum::<f64>()).is_finite();
             // Where the arithmetic breaks down, a huge but finite loss makes the line search step back.
@@ -146,6 +154,10 @@ impl Gp {
 
 fn softplus(x: f64) -> f64 {
     x.max(0.0) + libm::log1p(libm::exp(-x.abs()))
+}
+
+fn inverse_softplus(y: f64) -> f64 {
+    y + libm::log(-libm::expm1(-y))
 }
 
 fn sigmoid(x: f64) -> f64 {

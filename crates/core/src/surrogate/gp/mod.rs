@@ -7,6 +7,7 @@ mod likelihood;
 mod path;
 mod posterior;
 mod prior;
+pub(super) mod shared_kernel;
 
 pub use belief::Belief;
 pub use fit::{Gp, Lengthscales};

@@ -2,6 +2,7 @@
 
 use calibo_base::{Error, Result};
 use fearless_simd::{Simd, SimdBase, SimdFloat, f64x8};
+use ndarray::{Axis, concatenate, s};
 
 use super::{
     Hyperparameters,
@@ -21,6 +22,10 @@ use crate::{
 
 /// Time grows with the cube of the observations, and memory with the square.
 const MAX_OBSERVATIONS: usize = 5000;
+
+/// What GPyTorch adds to the diagonal of a covariance that it cannot factor, as that of thousands of points nearly
+/// always is.
+const JITTER: f64 = 1e-8;
 
 pub(super) fn check_size(observations: usize) -> Result<()> {
     if observations <= MAX_OBSERVATIONS {
@@ -53,6 +58,21 @@ impl GpPosterior {
                 .hint("standardise the inputs and the objective, or allow more noise"));
         };
         Ok(Self { hyper, data: data.clone(), factor, alpha })
+    }
+
+    pub(super) fn hyperparameters(&self) -> &Hyperparameters {
+        &self.hyper
+    }
+
+    /// This model with other hyperparameters in its formulas, but the solves that it made with its own. The result is
+    /// no posterior of any prior.
+    pub(super) fn with_stale_solves(&self, hyper: Hyperparameters) -> Self {
+        Self { hyper, ..self.clone() }
+    }
+
+    /// This model under other hyperparameters.
+    pub(super) fn solved_anew(&self, hyper: Hyperparameters) -> Result<Self> {
+        Self::of_any_size(hyper, &self.data)
     }
 
     /// The rows of L⁻¹ in panels, each as long as its last row.
@@ -164,6 +184,32 @@ impl Posterior for GpPosterior {
         };
         let mean = offsets.iter().map(|offset| self.hyper.mean + offset).collect();
         Ok(Prediction::new(mean, sd(self.hyper.noise_variance)).with_latent_sd(sd(0.0)))
+    }
+
+    /// Factor the covariance of the observations and the first `columns` points together. The factor's lower right
+    /// block is then that of the points' posterior covariance, and any later point's row is L⁻¹·k.
+    fn correlate(&self, points: &Points, normals: &[f64], columns: usize) -> Result<Option<Vec<f64>>> {
+        let sds = self.predict(points)?.latent_sd.unwrap_or_default();
+        let (observed, columns) = (self.data.count(), columns.min(points.count()));
+        let size = observed + columns;
+        let x = concatenate![Axis(0), self.data.x().rows(), points.rows().slice(s![..columns, ..])];
+        let mut variances = noise_variances(&self.data, &self.hyper);
+        variances.resize(size, JITTER);
+        let joint = Self::of_any_size(
+            Hyperparameters { noise_variance: 0.0, ..self.hyper.clone() },
+            &Observations::new(x, vec![0.0; size])?.with_noise_variances(variances)?,
+        )?;
+        // L⁻ᵀ·(0, z), so that k·weights is a point's row of the factor times z.
+        let weight = |column: usize| {
+            (column.max(observed)..size).map(|row| joint.factor.at(row, column) * normals[row - observed]).sum()
+        };
+        let weights: Vec<f64> = (0..size).map(weight).collect();
+        let [shared, explained] = joint.project(points, &weights, &joint.panels());
+        let own = |point: usize| match weights.get(observed + point) {
+            Some(weight) => JITTER * weight,
+            None => normals[point] * (self.hyper.outputscale + JITTER - explained[point]).max(0.0).sqrt(),
+        };
+        Ok(Some((0..points.count()).map(|point| (shared[point] + own(point)) / sds[point]).collect()))
     }
 
     /// A path of the prior, moved onto the data by Matheron's rule (Wilson et al. 2020).

@@ -74,7 +74,7 @@ impl Surrogate for Recalibrator {
 /// The mean and SD of the recalibrated distribution, in units of σ. They are the same at every point. Returns `None`
 /// if no mass falls on `grid`.
 fn moments(quantiles: Vec<f64>, grid: &[f64]) -> Option<(f64, f64)> {
-    let cdf = map::recalibrated_cdf(quantiles, f64::le, grid)?;
+    let cdf = map::recalibrated_cdf(quantiles, f64::le, 0.0, grid)?;
     let cells = grid.windows(2).zip(cdf.windows(2));
     let masses: Vec<(f64, f64)> = cells.map(|(z, cdf)| (0.5 * (z[0] + z[1]), cdf[1] - cdf[0])).collect();
     let total = Some(masses.iter().map(|(_, mass)| mass).sum::<f64>()).filter(|&total| total > 0.0)?;
@@ -95,6 +95,10 @@ struct Moved {
 }
 
 impl Posterior for Moved {
+    fn correlate(&self, points: &Points, normals: &[f64], columns: usize) -> Result<Option<Vec<f64>>> {
+        self.inner.correlate(points, normals, columns)
+    }
+
     fn predict(&self, points: &Points) -> Result<Prediction> {
         let mut prediction = self.inner.predict(points)?;
         prediction.mean.iter_mut().zip(&prediction.sd).for_each(|(mean, sd)| *mean += self.shift * sd);

@@ -6,7 +6,7 @@ use calibo_base::{
 };
 
 use crate::{
-    numeric::normal,
+    numeric::{normal, summary::mean},
     problem::Observations,
     surrogate::{Posterior, Prediction},
 };
@@ -27,15 +27,24 @@ pub(super) fn quantiles(posterior: &dyn Posterior, held: &Observations) -> Resul
 ///
 /// Each quantile maps to the share of quantiles for which `counts(other, quantile)` holds. The shares already
 /// increase, so they are their own isotonic regression. The map is linear between them and flat beyond.
+/// A quantile less than `knot_width` above a knot's first joins that knot, which has their mean share.
 pub(super) fn recalibrated_cdf(
     mut quantiles: Vec<f64>,
     counts: fn(&f64, &f64) -> bool,
+    knot_width: f64,
     grid: &[f64],
 ) -> Option<Vec<f64>> {
     quantiles.sort_by(f64::total_cmp);
     let share =
         |quantile: f64| quantiles.partition_point(|other| counts(other, &quantile)) as f64 / quantiles.len() as f64;
-    let knots: Vec<(f64, f64)> = quantiles.chunk_by(|a, b| a == b).map(|equal| (equal[0], share(equal[0]))).collect();
+    let mut knots: Vec<(f64, f64)> = Vec::new();
+    let mut rest = quantiles.as_slice();
+    while let Some(&first) = rest.first() {
+        let joining = rest[1..].iter().take_while(|&&other| other == first || other - first < knot_width).count();
+        let (knot, later) = rest.split_at(1 + joining);
+        knots.push((first, share(first) + mean(knot.iter().map(|&quantile| share(quantile) - share(first)))));
+        rest = later;
+    }
     let (first, last) = (knots.first()?, knots.last()?);
     let cdf = |&z: &f64| {
         let p = normal::cdf(z).max(first.0).min(last.0);
