@@ -13,7 +13,9 @@ SETTINGS = {
     "cnn": (0.27, 1.7e-3, 128, 151),
     "news": (0.27, 5.6, 104, 151),
 }
-SIZE = ["--set", "grid_size=large", "--tag", "large"]
+# News takes the official test file alone, which needs one download.
+NEWS = "grid_sizes.large.news={training=5700,validation=1900}", "grid_sizes.large.news_file=test"
+SIZE = ["--set", "grid_size=large", "--set", NEWS[0], "--set", NEWS[1], "--tag", "large"]
 STAGES = """
 [stages.trials]
 op = "{op}"

@@ -143,6 +143,13 @@ impl Audit {
                 kinds.join(", ")
             );
         }
+        if findings.lenient.tasks > 0 {
+            text += &format!(
+                "A declared `tolerance` or `not_compared` covers {}, of which {} gave other bytes here and relied on it.\n",
+                counted(findings.lenient.tasks, "task"),
+                findings.lenient.differed
+            );
+        }
         if findings.can_carry {
             text += "Some are stale by their code alone. `calibo carry` keeps those whose results have not changed.\n";
         }

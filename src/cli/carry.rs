@@ -7,17 +7,16 @@ use calibo_engine::{
     carry::{self, Class},
     manifest::Manifest,
     plan::Plan,
-    recheck::Recomputed,
     scheduler::Control,
     spec::Spec,
     standing::{self, Review},
     store::Access,
 };
-use calibo_ops::study::run_check::first_difference;
 use clap::Args;
 use serde_json::json;
 
 use super::{
+    changes::first_difference,
     output::{Reply, aligned, counted},
     progress,
     project::Project,
@@ -54,13 +53,12 @@ impl Carry {
             deadline: None,
             on_progress: &progress::display(),
         };
-        let describe = |task: &Recomputed| first_difference(task.output, task.recorded, &task.dependents);
-        let classes = carry::carry(&plan, &store, self.sample.get(), &describe, &control)?;
+        let classes = carry::carry(&plan, &store, self.sample.get(), &first_difference, &control)?;
         if interrupted.load(Ordering::Relaxed) {
             let text = "Stopped. The tasks that have run are kept, and the next `carry` goes on from them.\n".into();
             return Ok(Reply { text, json: json!({}), status: progress::INTERRUPTED_STATUS });
         }
-        carry::refresh_reports(&plan, &store, &control)?;
+        carry::refresh_reports(&plan, &store, &first_difference, &control)?;
 
         let ledger = standing::ledger(&plan, &store)?;
         let review = Review::new(&ledger);

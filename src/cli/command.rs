@@ -45,14 +45,14 @@ enum Command {
     Carry(carry::Carry),
     /// Say which numbers differ between two result sets
     Diff(diff::Diff),
-    /// Remove from the cache what no profile or result set needs
+    /// Remove from the cache what this study has used and no longer needs
     Gc(gc::Gc),
     /// Write what the cache holds for some targets to one file
     Export(transfer::Export),
     /// Add an exported file to the cache
     Import(transfer::Import),
     /// Copy the results behind some targets to a shared cache
-    Push(transfer::Share),
+    Push(transfer::Push),
     /// Copy the results behind some targets from a shared cache
     Pull(transfer::Share),
     /// Write a new study
@@ -94,6 +94,9 @@ pub fn main_from(arguments: Vec<OsString>) -> u8 {
 
 fn execute(mut arguments: Arguments, extensions: Extensions) -> u8 {
     arguments.project.registries = Registries::new(extensions, &FINGERPRINTS);
+    // With a handler, a write beyond `ulimit -f` fails with an error, where it would end the process without a word.
+    #[cfg(unix)]
+    drop(signal_hook::flag::register(signal_hook::consts::SIGXFSZ, Default::default()));
     let reply = dispatch(&arguments);
     if matches!(arguments.command, Command::Audit(_)) {
         snapshot::keep_corrections_only();
@@ -117,7 +120,7 @@ fn dispatch(Arguments { command, project, .. }: &Arguments) -> Result<Reply> {
         Command::Graph(command) => command.reply(project),
         Command::Show(command) => command.reply(project),
         Command::Log(command) => command.reply(project),
-        Command::Push(command) => command.push(project),
+        Command::Push(command) => command.reply(project),
         Command::Pull(command) => command.pull(project),
         Command::Audit(command) => command.reply(project),
         Command::Carry(command) => command.reply(project),

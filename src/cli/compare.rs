@@ -22,12 +22,14 @@ use clap::Args;
 use serde_json::{Map, Value, json};
 
 use super::{
+    changes,
     data::Reading,
     inputs::{self, Problem},
     models,
     output::{Reply, aligned, note},
     progress,
     project::Project,
+    status::edited_note,
 };
 
 #[derive(Args)]
@@ -100,12 +102,15 @@ fn replay(project: &Project, folder: &Path) -> Result<Reply> {
         deadline: None,
         on_progress: &progress::display(),
     };
-    let summary = repro::repro(&ledger, Forecast::new(&ledger, &|_| false), Mode::default(), &control, None)?;
-    summary
-        .publication
-        .edited
-        .iter()
-        .for_each(|file| note(&format!("{file} was edited by hand, and is kept as it is.")));
+    let summary = repro::repro(
+        &ledger,
+        Forecast::new(&ledger, &|_| false),
+        Mode::default(),
+        &control,
+        None,
+        &changes::first_difference,
+    )?;
+    summary.publication.edited.iter().for_each(|file| note(&edited_note(file)));
     if let Some(failure) = summary.failures.into_iter().next() {
         return Err(failure);
     }

@@ -14,6 +14,9 @@ pub struct Gc {
     /// Say what would be freed, and remove nothing
     #[arg(long)]
     dry_run: bool,
+    /// Also remove the results of other studies, folders and git branches
+    #[arg(long)]
+    all: bool,
 }
 
 impl Gc {
@@ -22,12 +25,19 @@ impl Gc {
         // the lock, since the study may have changed while we waited for another run.
         project.spec()?;
         let store = project.store(if self.dry_run { Access::Peek } else { Access::Write })?;
-        let sweep = gc::collect(&project.spec()?, &project.registries.operations, &store, self.dry_run)?;
+        let options = gc::Options { dry_run: self.dry_run, all: self.all };
+        let sweep = gc::collect(&project.spec()?, &project.registries.operations, &store, options)?;
         let (removed, kept) = (counted(sweep.removed_tasks, "result"), counted(sweep.kept_tasks, "result"));
         let verb = if self.dry_run { "Would remove" } else { "Removed" };
+        let spared = match sweep.spared_tasks {
+            0 => String::new(),
+            count => format!(
+                "This study does not need {count} of those, but another study or branch may. `gc --all` removes them.\n"
+            ),
+        };
         Reply::new(
             format!(
-                "{verb} {removed}, which frees {}. That leaves {kept} in {}.\n",
+                "{verb} {removed}, which frees {}. That leaves {kept} in {}.\n{spared}",
                 size(sweep.freed_bytes),
                 size(sweep.kept_bytes)
             ),

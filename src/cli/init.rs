@@ -11,6 +11,8 @@ use super::output::{Reply, counted};
 
 include!(concat!(env!("OUT_DIR"), "/templates.rs"));
 
+const ATTRIBUTES: &str = "# Digests are of bytes, so no checkout may change line ends.\n* -text\n";
+
 #[derive(Args)]
 pub struct Init {
     /// The study's folder, which is created if need be. No file in it is replaced
@@ -37,6 +39,14 @@ impl Init {
             return Err(Error::input(format!("{} exists already", self.dir.join(name).display()))
                 .hint("nothing was written; name a new folder"));
         }
+        // In a repository that has its own attributes, each of calibo's folders gets a file in place of the top one.
+        let is_free = |name: &&str| self.dir.join(name).symlink_metadata().is_err();
+        let attributes = match is_free(&".gitattributes") {
+            true => vec![".gitattributes"],
+            false => vec!["data/.gitattributes", "results/.gitattributes", "reports/.gitattributes"],
+        };
+        let attributes = attributes.into_iter().filter(is_free).map(|name| (name, ATTRIBUTES.as_bytes()));
+        let template = Vec::from_iter(template.iter().copied().chain(attributes));
         template.iter().try_for_each(|(name, bytes)| files::replace(&self.dir.join(name), bytes))?;
         let text = format!(
             "Wrote {}. To run the study:\n  calibo -C {1} repro all\n",

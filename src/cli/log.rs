@@ -31,8 +31,9 @@ impl Log {
         let ledger = Ledger::new(&plan, &store, &ids, &[])?.trusting_manifests()?;
         let outputs = Forecast::new(&ledger, &|_| false).outputs;
         let (mut text, mut logs) = (String::new(), Vec::new());
+        let unfinished = log::Unfinished::list(store.folder());
         for &id in &ids {
-            let Some(found) = log::find(&ledger, id, outputs[id].as_ref())? else { continue };
+            let Some(found) = log::find(&ledger, &unfinished, id, &outputs)? else { continue };
             let name = plan.name(id);
             if let Some(file) = &found.unfinished {
                 note(&format!("{name} is running, or has failed. Its log is the file {}.", file.display()));

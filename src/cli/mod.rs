@@ -3,6 +3,7 @@
 mod assess;
 mod audit;
 mod carry;
+mod changes;
 mod command;
 mod compare;
 mod data;

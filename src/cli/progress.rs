@@ -2,27 +2,34 @@
 
 use std::{
     cell::Cell,
-    sync::atomic::{AtomicBool, Ordering},
+    sync::{
+        Arc, LazyLock, Once,
+        atomic::{AtomicBool, Ordering},
+    },
     time::{Duration, Instant},
 };
 
-use calibo_engine::scheduler::Progress;
+use calibo_engine::{scheduler::Progress, termination};
 use indicatif::{ProgressBar, ProgressFinish, ProgressStyle};
+use signal_hook::{
+    consts::{SIGINT, SIGTERM},
+    flag,
+};
 
 use super::output::{duration, note};
 
 pub const INTERRUPTED_STATUS: u8 = 130;
 
-/// The first Ctrl-C sets the flag, and the second ends the process.
+static INTERRUPTED: LazyLock<Arc<AtomicBool>> = LazyLock::new(Arc::default);
+
+/// The first Ctrl-C or SIGTERM sets the flag, and the second ends the process. A hang-up is left alone, for `nohup`.
 pub fn watch_for_interrupt() -> &'static AtomicBool {
-    static INTERRUPTED: AtomicBool = AtomicBool::new(false);
-    // Without a handler Ctrl-C just ends the process, which loses only the running tasks.
-    drop(ctrlc::set_handler(|| {
-        if INTERRUPTED.swap(true, Ordering::Relaxed) {
-            std::process::exit(INTERRUPTED_STATUS.into());
-        }
-        note("Stopping; finished tasks are kept. Press Ctrl-C again to stop without waiting.");
-    }));
+    // Without a handler the signal just ends the process, which loses only the running tasks.
+    drop(flag::register(SIGTERM, termination::IS_SIGNALLED.clone()));
+    for signal in [SIGINT, SIGTERM] {
+        drop(flag::register_conditional_shutdown(signal, INTERRUPTED_STATUS.into(), INTERRUPTED.clone()));
+        drop(flag::register(signal, INTERRUPTED.clone()));
+    }
     &INTERRUPTED
 }
 
@@ -30,7 +37,12 @@ pub fn display() -> impl Fn(Progress) {
     let style = ProgressStyle::with_template("{bar:30} {wide_msg}").unwrap_or_else(|_| ProgressStyle::default_bar());
     let bar = ProgressBar::no_length().with_style(style).with_finish(ProgressFinish::AndClear);
     let next_line = Cell::new(Instant::now() + Duration::from_secs(2));
+    let stopping = Once::new();
     move |Progress { done, total, seconds_left, activities }| {
+        if INTERRUPTED.load(Ordering::Relaxed) {
+            stopping
+                .call_once(|| note("Stopping; finished tasks are kept. Press Ctrl-C again to stop without waiting."));
+        }
         let left = seconds_left.map_or(String::new(), |seconds| format!(", about {} left", duration(seconds)));
         let message = [vec![format!("{done} of {total} tasks{left}")], activities].concat().join("; ");
         if !bar.is_hidden() {

@@ -8,6 +8,7 @@ use std::{
 use calibo_base::{Error, Result};
 use calibo_engine::{
     code::{Fingerprints, Unit},
+    host,
     resources::{self, Capacity},
     scheduler::Machine,
     spec::{Selection, Spec},
@@ -89,33 +90,18 @@ impl Project {
 
     pub fn machine(&self) -> Machine {
         let threads = self.threads().try_into().unwrap_or(u32::MAX);
-        let mebibytes = self.memory.map_or_else(installed_mebibytes, NonZeroU32::get);
+        let mebibytes = self.memory.map_or_else(host::mebibytes, NonZeroU32::get);
         Machine { capacity: Capacity { threads, mebibytes }, keep_failed: false }
     }
 }
 
-/// The machine's memory, or the container's limit if that is lower.
-fn installed_mebibytes() -> u32 {
-    let mut system = sysinfo::System::new();
-    system.refresh_memory();
-    let bytes = system.cgroup_limits().map_or(system.total_memory(), |limits| limits.total_memory);
-    u32::try_from(bytes >> 20).ok().filter(|&mebibytes| mebibytes > 0).unwrap_or(u32::MAX)
-}
-
-/// Reports a program that was built from other source than this folder's. The cache is safe, but old code would run.
+/// Refuses to work in a checkout of other source than this program's. It would pass old code's results as the new code's.
 fn check_freshness() -> Result<()> {
     let stale = FINGERPRINTS.stale_sources(Path::new(""));
     let Some(first) = stale.first() else { return Ok(()) };
     let others = if stale.len() > 1 { format!(" and {} more", stale.len() - 1) } else { String::new() };
-    let cause = format!("this calibo was built from another version of {first}{others}");
-    let cure = format!("touch {} && cargo build", stale.join(" "));
-    let is_built_here = std::env::var_os("CARGO_MANIFEST_DIR")
-        .is_some_and(|folder| same_file::is_same_file(folder, ".").unwrap_or(false));
-    if is_built_here {
-        return Err(
-            Error::failure(cause).hint(format!("cargo missed the change, since the file's time is old: {cure}"))
-        );
-    }
-    note(&format!("Warning: {cause}. To rebuild it: {cure}"));
-    Ok(())
+    Err(Error::failure(format!("this calibo was built from another version of {first}{others}")).hint(format!(
+        "use `cargo run --`. If cargo builds nothing, it has missed the change: touch {}",
+        stale.join(" ")
+    )))
 }

@@ -19,10 +19,11 @@ use clap::{Args, ValueEnum};
 use serde_json::json;
 
 use super::{
+    changes,
     output::{Reply, aligned, complain, counted, duration, note},
     progress,
     project::Project,
-    status::carry_advice,
+    status::{carry_advice, git_note},
 };
 
 const MAX_FAILURES_SHOWN: usize = 10;
@@ -78,7 +79,7 @@ impl Repro {
         ledger.require_available()?;
         let forced = mode.forced(&plan);
         let forecast = Forecast::new(&ledger, &|id| forced[id]);
-        carry_advice(&ledger, &forecast).iter().for_each(|line| note(line));
+        git_note(&ledger).iter().chain(&carry_advice(&ledger, &forecast)).for_each(|line| note(line));
         if self.dry_run {
             let summary = repro::dry_run(&ledger, &forecast);
             let total = format!("{} may run, {} cached.\n", counted(summary.total.ran, "task"), summary.total.cached);
@@ -98,21 +99,10 @@ impl Repro {
                 on_progress: &progress::display(),
             },
             cluster.as_ref(),
+            &changes::first_difference,
         )?;
         summary.failures.iter().take(MAX_FAILURES_SHOWN).for_each(complain);
-        for file in &summary.publication.edited {
-            note(&match self.force {
-                true => format!("{file} was edited by hand. It is kept as {file}.edited."),
-                false => format!(
-                    "{file} was edited by hand, and is kept as it is. To publish the computed one, move it away or delete it."
-                ),
-            });
-        }
-        for class in &summary.publication.withdrawn {
-            note(&format!(
-                "A carried task of {class} has now given other bytes, so that class is stale again. Run `repro` once more."
-            ));
-        }
+        changes::of_publication(&summary.publication).iter().for_each(|line| note(line));
         if summary.total.carried > 0 {
             note(&format!(
                 "Earlier code computed {}, which `carry` has checked by sample.",
@@ -130,6 +120,10 @@ impl Repro {
             && deadline.is_some_and(|deadline| Instant::now() >= deadline);
         let is_short = summary.total.failed + summary.total.skipped > 0;
         let mut text = stage_table(&plan, &summary, "ran") + &closing(&plan, &summary, start, is_out_of_time);
+        text.extend(summary.compared.iter().map(|comparison| changes::of_comparison(&plan, comparison)));
+        // With --force, the user has asked for this result set's own results to be replaced.
+        let binding = summary.compared.iter().filter(|it| !(self.force && it.result_set == spec.result_set));
+        let differs = binding.flat_map(|it| &it.differences).any(|it| it.other_platform.is_none());
         let is_asked = |target: &String| self.targets.contains(target) || (self.targets.is_empty() && target == "all");
         if !is_short && !plan.is_narrowed() {
             text.extend(
@@ -142,7 +136,7 @@ impl Repro {
         reply.json["result_set"] = json!(spec.result_set);
         reply.status = match is_short && interrupted.load(Ordering::Relaxed) {
             true => progress::INTERRUPTED_STATUS,
-            false => u8::from((is_short && !is_out_of_time) || (!self.force && !summary.publication.edited.is_empty())),
+            false => u8::from((is_short && !is_out_of_time) || differs || !summary.publication.edited.is_empty()),
         };
         Ok(reply)
     }

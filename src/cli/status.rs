@@ -7,6 +7,7 @@ use calibo_engine::{
     ledger::Ledger,
     outline::spell_stages,
     plan::Plan,
+    publish::{Occupant, occupant},
     repro::{self, Mode},
     store::Access,
 };
@@ -25,7 +26,7 @@ const MAX_CAUSES: usize = 8;
 pub struct Status {
     /// Targets or stages [default: all]
     targets: Vec<String>,
-    /// Exit with 1 if anything would run, or a published file is out of date
+    /// Exit with 1 if anything would run, or a published file is missing, edited or out of date
     #[arg(long)]
     check: bool,
 }
@@ -45,20 +46,24 @@ impl Status {
         if groups.len() > MAX_GROUPS {
             text += &format!("… and {} more groups, which --json lists.\n", groups.len() - MAX_GROUPS);
         }
-        let outdated = outdated_files(&ledger, &forecast);
-        if !outdated.is_empty() {
-            text += &format!(
-                "`repro` would replace {} from the cache, such as {}.\n",
-                counted(outdated.len(), "published file"),
-                outdated[0]
-            );
+        let (edited, outdated) = outdated_files(&ledger, &forecast)?;
+        if let Some(first) = outdated.first() {
+            let files = counted(outdated.len(), "published file");
+            text += &format!("`repro` would replace {files} from the cache, such as {first}.\n");
         }
+        text.extend(edited.iter().take(MAX_GROUPS).map(|file| edited_note(file) + "\n"));
+        let trouble = git_note(&ledger);
+        text.extend(trouble.iter().map(|line| format!("{line}\n")));
         pins.iter().chain(&carry_advice(&ledger, &forecast)).for_each(|line| text += &format!("{line}\n"));
+        let is_in_order = outdated.is_empty() && edited.is_empty() && trouble.is_none();
         let total = summary.total;
         let threads = project.threads().min(summary.total.ran.max(1));
         let (seconds, untimed) =
             groups.iter().fold((0.0, 0), |sum, group| (sum.0 + group.seconds / threads as f64, sum.1 + group.untimed));
         text += &match (total.ran, untimed) {
+            (0, _) if !is_in_order => {
+                format!("No task needs to run, but results/{} is not in order.\n", spec.result_set)
+            }
             (0, _) => format!("All {} of `{}` are up to date.\n", counted(total.cached, "task"), spec.result_set),
             (ran, untimed) if untimed == ran => format!("{} to run, {} cached.\n", counted(ran, "task"), total.cached),
             (ran, 0) => format!(
@@ -83,9 +88,9 @@ impl Status {
                 total.carried
             );
         }
-        let status = u8::from(self.check && (total.ran > 0 || !outdated.is_empty()));
+        let status = u8::from(self.check && (total.ran > 0 || !is_in_order));
         let mut reply = Reply { status, ..Reply::new(text, summary)? };
-        reply.json["outdated"] = json!(outdated);
+        (reply.json["outdated"], reply.json["edited"]) = (json!(outdated), json!(edited));
         (reply.json["groups"], reply.json["seconds"], reply.json["pin_note"]) =
             (json!(groups), json!(seconds), json!(pins));
         Ok(reply)
@@ -103,13 +108,33 @@ fn describe(group: &Group) -> String {
     text + "\n"
 }
 
-/// The published files that are out of date, although their tasks need not run.
-fn outdated_files(ledger: &Ledger, forecast: &Forecast) -> Vec<String> {
+/// The published files that are not as they should be, although their tasks need not run: those that someone has
+/// edited, and those that are missing or out of date.
+fn outdated_files(ledger: &Ledger, forecast: &Forecast) -> Result<(Vec<String>, Vec<String>)> {
+    let (root, manifest) = (&ledger.plan.spec.root, &ledger.manifest);
+    let (mut edited, mut outdated) = (Vec::new(), Vec::new());
     let known = ledger.wanted.iter().filter_map(|&id| Some((id, forecast.outputs[id].as_ref()?)));
-    let published = known.flat_map(|(id, known)| ledger.plan.tasks[id].published(&known.contents));
-    let outdated =
-        published.filter_map(|(_, digest, path)| (digest != ledger.manifest.files.get(&path)?.digest).then_some(path));
-    outdated.collect()
+    for (_, digest, path) in known.flat_map(|(id, known)| ledger.plan.tasks[id].published(&known.contents)) {
+        let listed = manifest.files.get(&path).map(|file| file.digest);
+        match occupant(root, &path)? {
+            Occupant::File(found) if found == digest && listed == Some(digest) => {}
+            Occupant::File(found) if found != digest && listed != Some(found) && !manifest.is_merged(root, &path) => {
+                edited.push(path)
+            }
+            _ => outdated.push(path),
+        }
+    }
+    Ok((edited, outdated))
+}
+
+pub fn edited_note(file: &str) -> String {
+    format!("{file} was edited by hand, and is kept as it is. To publish the computed one, move it away or delete it.")
+}
+
+/// One line on what git has left half done in the manifest, if anything.
+pub fn git_note(ledger: &Ledger) -> Option<String> {
+    let spec = ledger.plan.spec;
+    ledger.manifest.git_trouble(spec).map(|trouble| format!("results/{}/manifest: {trouble}.", spec.result_set))
 }
 
 /// One line on the pins that were made by other code, if there are any.

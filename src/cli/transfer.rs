@@ -1,15 +1,14 @@
 //! `calibo export`, `import`, `push` and `pull`
 
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 use calibo_base::{Error, Result};
 use calibo_engine::{
     archive::{self, Archive},
     ledger::Ledger,
     plan::Plan,
-    remote::{self, Transfer},
-    scheduler::Progress,
-    store::{Access, Store},
+    remote::{self, Transfer, Watch},
+    store::Access,
 };
 use clap::Args;
 use serde_json::json;
@@ -27,6 +26,15 @@ pub struct Export {
     /// The archive to write
     #[arg(long, short, value_name = "FILE")]
     out: PathBuf,
+    #[command(flatten)]
+    logs: Logs,
+}
+
+#[derive(Args)]
+struct Logs {
+    /// Copy what the programs printed too, which may be private
+    #[arg(long)]
+    with_logs: bool,
 }
 
 impl Export {
@@ -34,7 +42,11 @@ impl Export {
         let spec = project.spec()?;
         let store = project.store(Access::Read)?;
         let plan = Plan::new(&spec, &project.registries.operations, &self.targets)?;
-        let tasks = archive::export(&Ledger::new(&plan, &store, &plan.goals, &[])?.trusting_manifests()?, &self.out)?;
+        let tasks = archive::export(
+            &Ledger::new(&plan, &store, &plan.goals, &[])?.trusting_manifests()?,
+            &self.out,
+            self.logs.with_logs,
+        )?;
         Reply::new(
             format!("Wrote {} to {}.\n", counted(tasks, "result"), self.out.display()),
             json!({ "tasks": tasks }),
@@ -66,24 +78,35 @@ pub struct Share {
     targets: Vec<String>,
 }
 
-type Direction = fn(&Ledger, &Store, &dyn Fn(Progress)) -> Result<Transfer>;
+#[derive(Args)]
+pub struct Push {
+    #[command(flatten)]
+    share: Share,
+    #[command(flatten)]
+    logs: Logs,
+}
+
+impl Push {
+    pub fn reply(&self, project: &Project) -> Result<Reply> {
+        let push =
+            |ledger: &Ledger, remote: &Path, watch: &Watch| remote::push(ledger, remote, self.logs.with_logs, watch);
+        self.share.reply(&self.share.transfer(project, Access::Read, &push)?, "to", "`repro` computes them")
+    }
+}
+
+type Direction<'a> = &'a dyn Fn(&Ledger, &Path, &Watch) -> Result<Transfer>;
 
 impl Share {
-    pub fn push(&self, project: &Project) -> Result<Reply> {
-        let transfer = self.transfer(project, [Access::Read, Access::Append], remote::push)?;
-        self.reply(&transfer, "to", "`repro` computes them")
-    }
-
     pub fn pull(&self, project: &Project) -> Result<Reply> {
         if !self.remote.join("format").is_file() {
             return Err(Error::input(format!("{} is not a cache", self.remote.display()))
                 .hint("check the path, and that its file system is mounted; `calibo push` makes one"));
         }
-        let transfer = self.transfer(project, [Access::Write, Access::Peek], remote::pull)?;
+        let transfer = self.transfer(project, Access::Write, &remote::pull)?;
         self.reply(&transfer, "from", "`repro` computes them, and publishes the rest")
     }
 
-    fn transfer(&self, project: &Project, [own, theirs]: [Access; 2], direction: Direction) -> Result<Transfer> {
+    fn transfer(&self, project: &Project, own: Access, direction: Direction) -> Result<Transfer> {
         if let Some((scheme, _)) = self.remote.to_string_lossy().split_once("://") {
             return Err(Error::input(format!("a shared cache is a folder, not an address of {scheme}"))
                 .hint("mount the storage, and give its path"));
@@ -93,7 +116,7 @@ impl Share {
         let store = project.store(own)?;
         let ledger = Ledger::new(&plan, &store, &plan.goals, &[])?.trusting_manifests()?;
         ledger.require_available()?;
-        direction(&ledger, &Store::open(&self.remote, theirs, &note)?, &progress::display())
+        direction(&ledger, &self.remote, &Watch { note: &note, on_progress: &progress::display() })
     }
 
     fn reply(&self, transfer: &Transfer, preposition: &str, cure: &str) -> Result<Reply> {

@@ -85,7 +85,7 @@ fn recomputing_finds_a_wrong_run_at_any_vector_width_and_on_any_platform() {
 #[test]
 fn a_stale_result_fails_with_its_cause_whether_or_not_it_is_cached() {
     for (file, old, new, cause) in [
-        ("stages/splits.toml", "noise = 0.1 }", "noise = 0.5 }", "`synthetic_split.noise` was 0.1, is 0.5"),
+        ("stages/splits.toml", "noise = 0.1\n", "noise = 0.5\n", "`synthetic_split.noise` was 0.1, is 0.5"),
         ("stages/regression.toml", "calibration_mse * surrogate", "calibration_mse + surrogate", "`ols.formula` was"),
         ("data/datasets/volcano.csv", "100", "101", "the input data/datasets/volcano.csv changed"),
         ("pipeline.toml", "synthetic = 1, added", "synthetic = 2, added", "it has not run"),

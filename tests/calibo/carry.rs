@@ -4,7 +4,7 @@ use serde_json::Value;
 
 use crate::{
     released::released,
-    support::{BINARY, Output, Project},
+    support::{Output, Project},
 };
 
 /// The released study with its runs computed anew, since their last bits have changed. `whole` can be carried.
@@ -17,7 +17,7 @@ fn with_current_runs() -> Project {
 
 /// With `DRIFT` set, the study's commands give other bytes under the same key.
 fn drifting(project: &Project, arguments: &str) -> Output {
-    Output::of(project.command(BINARY).args(arguments.split(' ')).env("DRIFT", "3").spawn().unwrap())
+    project.run_with("DRIFT", "3", arguments)
 }
 
 fn class(reply: &Value, name: &str) -> Value {
@@ -126,6 +126,6 @@ fn a_carried_task_that_later_differs_withdraws_its_class() {
     let project = project.without_cache();
     let needs_bytes = "[stages.one]\nop = 'concat'\ninputs.tables = { stage = 'counts', where.n = 5 }\n";
     project.write("pipeline.toml", project.read("pipeline.toml") + needs_bytes);
-    drifting(&project, "repro one").exits(0).says("that class is stale again");
+    drifting(&project, "repro one").exits(1).says("that class is stale again");
     project.run("audit").exits(1).says("counts (29): stale");
 }

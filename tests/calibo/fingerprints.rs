@@ -1,10 +1,12 @@
 //! The analysis that `build.rs` runs, on a small crate and on calibo's own source.
 
-use std::collections::BTreeMap;
+use std::{collections::BTreeMap, ops::Range};
 
-use calibo_fingerprint::{Graph, Package, Unit, lock_file};
+use calibo_fingerprint::{Graph, Module, Package, Unit, lock_file};
+use proc_macro2::{TokenStream, TokenTree};
+use rand::{SeedableRng, seq::IndexedRandom};
 
-use crate::support::{Files, Project, repository};
+use crate::support::{Files, Project, files, repository};
 
 const CRATE: [(&str, &str); 16] = [
     (
@@ -135,6 +137,47 @@ fn the_arguments_of_every_call_count_even_if_it_looks_like_an_error() {
         project.edit("src/gp.rs", word, "other");
         assert_eq!(changed(&before, &graph_of(&project, &[])), "gp", "{word}");
     }
+}
+
+/// For each token in `stream`, where it stands in `text`, and another token of its kind.
+fn mutations(text: &str, stream: TokenStream) -> Vec<(Range<usize>, String)> {
+    let mutate = |token: TokenTree| {
+        let (place, old) = (token.span().byte_range(), token.to_string());
+        // The tokens of a doc comment all claim the whole comment as their place.
+        if ["///", "//!"].iter().any(|mark| text[place.start..].starts_with(mark)) {
+            return Vec::new();
+        }
+        let new = match token {
+            TokenTree::Group(group) => return mutations(text, group.stream()),
+            TokenTree::Ident(_) => format!("{old}x"),
+            TokenTree::Literal(_) if old.starts_with(char::is_numeric) => format!("1{old}"),
+            TokenTree::Literal(_) => "\"mutated\"".to_owned(),
+            TokenTree::Punct(_) => if "+-*/<>&|".contains(&old) { "%" } else { "" }.to_owned(),
+        };
+        vec![(place, new)]
+    };
+    stream.into_iter().flat_map(mutate).collect()
+}
+
+#[test]
+fn every_token_of_the_real_source_moves_its_files_digest() {
+    let mut random = rand_chacha::ChaCha8Rng::seed_from_u64(33);
+    let mut checked = 0;
+    for (path, bytes) in files(&repository(""), &["crates"]).into_iter().filter(|(path, _)| path.ends_with(".rs")) {
+        let text = String::from_utf8(bytes).unwrap();
+        let digest = Module::parse(&text).unwrap().digest;
+        let tests = text.find("\n#[cfg(test)]\nmod ").unwrap_or(text.len());
+        let mut all = mutations(&text, text.parse().unwrap());
+        all.retain(|(place, _)| place.start < tests);
+        for (place, new) in all.sample(&mut random, 12) {
+            let mutated = [&text[..place.start], new, &text[place.end..]].concat();
+            // What does not parse does not build either.
+            let Ok(module) = Module::parse(&mutated) else { continue };
+            assert_ne!(module.digest, digest, "{path}: `{new}` for `{}` at byte {place:?}", &text[place.clone()]);
+            checked += 1;
+        }
+    }
+    assert!(checked > 1500, "{checked}");
 }
 
 #[test]

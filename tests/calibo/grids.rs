@@ -96,6 +96,7 @@ fn tiny_grids(size: &str) -> [Value; 3] {
         arguments += &format!(" --set {variable}='{:x}'", md5::compute(&bytes));
         project.write(&format!("data/downloads/{file}"), bytes);
     }
+    arguments += &format!(" --set grid_sizes.{size}.news_file=test");
     for kind in ["ffnn", "cnn", "news"] {
         arguments += &format!(" --set grid_sizes.{size}.{kind}={{training=160,validation=40}}");
     }

@@ -2,7 +2,7 @@
 
 use std::{fs, time::SystemTime};
 
-use crate::support::{Output, Project, TOY, files, repository, stages_run};
+use crate::support::{Project, TOY, files, repository, stages_run};
 
 const WITH_FILE: &str =
     "[stages.copy]\nop = 'concat'\ninputs.tables.file = 'in.csv'\npublish.'table.csv' = 'results/copy.csv'\n";
@@ -176,19 +176,14 @@ fn any_name_works_and_stays_inside() {
 }
 
 #[test]
-fn a_stale_binary_is_noticed() {
+fn a_stale_binary_refuses_to_speak_for_newer_source() {
     let project = Project::holding(&files(&repository(""), &["src", "crates"]));
     project.write("pipeline.toml", TOY);
     assert_eq!(project.ok("repro").stderr, "");
     project.edit("crates/core/src/surrogate/forest/search.rs", "folds: 2", "folds: 3");
-    project.ok("repro").says("built from another version of crates/core/src/surrogate/forest/search.rs");
-    let by_cargo = project
-        .command(crate::support::BINARY)
-        .arg("repro")
-        .env("CARGO_MANIFEST_DIR", project.path(""))
-        .spawn()
-        .unwrap();
-    Output::of(by_cargo).exits(1).says("touch crates/core/src/surrogate/forest/search.rs");
+    for command in ["repro", "audit"] {
+        project.run(command).exits(1).says("built from another version of crates/core/src/surrogate/forest/search.rs");
+    }
 }
 
 #[test]

@@ -1,12 +1,15 @@
 //! Tests through the public interface and the real binary. They form one program, which links once.
 
+mod as_written;
 mod audit;
 mod authors_code;
 mod calibration;
 mod carry;
 mod commands;
+mod committed;
 mod comparison;
 mod crashes;
+mod dead_ends;
 mod dialects;
 mod fingerprints;
 mod folders;
@@ -19,6 +22,7 @@ mod large_files;
 mod next_experiment;
 mod optimizer;
 mod own_table;
+mod ownership;
 mod paper_output;
 mod parts;
 mod plain_gp;
@@ -39,6 +43,8 @@ mod storage;
 mod study;
 mod support;
 mod thompson;
+mod two_clones;
 mod typed_files;
 mod values;
 mod verdicts;
+mod vouching;

@@ -205,7 +205,7 @@ fn compare_ranks_against_random_search_and_keeps_its_work() {
         .says("2 seeds can't tell it apart from")
         .says("The report is t-compare/reports");
     project.ok("compare t.csv --threshold 40 --seeds 3 --iterations 8 --acquisition truvar --out edge").says("truvar");
-    project.run("compare t.csv --minimize --out .").exits(2).says("a study that `compare` did not write");
+    project.run("compare t.csv --minimize --out .").exits(2).says("is not calibo's");
     sheet("x,y", 29, |i| format!("{i},{i}")).run("compare t.csv --minimize").exits(2).says("too few");
     sheet("x,y", 30, |i| format!("{i},{i}")).ok("compare t.csv --minimize --seeds 2");
 }
@@ -306,6 +306,6 @@ fn a_range_is_a_limit_and_no_measurement_is_lost() {
     }
     project.ok("suggest t.csv --maximize --out picks.csv");
     project.write("picks.csv", "T,y\n25,33\n");
-    project.run("suggest t.csv --maximize --out picks.csv").exits(2).says("would replace the values of `y`");
+    project.run("suggest t.csv --maximize --out picks.csv").exits(2).says("has been edited since calibo wrote it");
     project.run("suggest t.csv --maximize --levels T=0,5,1,5").exits(2).says("decimal point");
 }

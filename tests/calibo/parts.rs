@@ -74,9 +74,9 @@ fn two_summaries_of_the_same_tasks_grow_together() {
 #[test]
 fn a_further_seed_of_the_study_computes_that_seed_alone() {
     let project = Project::finished().without_cache();
-    project.edit("pipeline.toml", "singles = 1, tuning = 1", "singles = 2, tuning = 1");
+    project.edit("pipeline.toml", "synthetic = 1, added", "synthetic = 2, added");
     let ran = stages_run(&project.json("repro table7"));
-    assert!(ran.contains("synthetic_parts:5 synthetic_runs:20 synthetic_splits:1"), "{ran}");
+    assert!(ran.contains("synthetic_parts:5 synthetic_runs:80 synthetic_splits:4"), "{ran}");
 }
 
 #[test]

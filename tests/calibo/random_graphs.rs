@@ -24,7 +24,14 @@ fn toml(stages: &[Stage]) -> String {
                 value % 2 == 0
             ),
             _ => {
-                let gather = |stage: usize| format!("{{ stage = 's{stage}', where.n = [0, {}] }}", size + 1);
+                let gather = |stage: usize| {
+                    let last = match stages[stage] {
+                        [kind, size, ..] if stage == 0 || kind == 0 => size,
+                        [3, _, value, ..] => value,
+                        _ => 0,
+                    };
+                    format!("{{ stage = 's{stage}', where.n = [0, {}] }}", last.min(size + 1))
+                };
                 format!(
                     "op = 'concat'\nmatrix.n.count = {}\ninputs.tables = [{}, {}]",
                     value + 1,

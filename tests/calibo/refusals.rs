@@ -11,7 +11,12 @@ fn mistakes_are_pointed_at() {
         ("{ stage = \"rows\" }", "{ stage = \"row\" }", 10, "did you mean `rows`?"),
         ("{ stage = \"rows\" }", "{ stage = \"whole\" }", 10, "a cycle: whole needs whole"),
         ("{ stage = \"rows\" }", "{ stage = \"rows\", where.m = 1 }", 10, "unknown axis `m`"),
-        ("{ stage = \"rows\" }", "{ stage = \"rows\", where.n = 4 }", 10, "no task of `rows` has n = 4"),
+        (
+            "{ stage = \"rows\" }",
+            "{ stage = \"rows\", where.n = 4 }",
+            10,
+            "in the axis `n` of `rows`: unknown value `4`",
+        ),
         ("{ stage = \"rows\" }", "{ file = \"gone.csv\" }", 10, "there is no file gone.csv"),
         ("inputs.tables", "inputs.table", 10, "did you mean `tables`?"),
         ("inputs.tables", "input.tables", 10, "did you mean `inputs`?"),

@@ -1,4 +1,4 @@
-//! The two promises: what the first release stored still opens, and what was written against it still works.
+//! The two promises: what each release stored still opens, and what was written against it still works.
 
 #[path = "../released/extension/neighbours.rs"]
 #[allow(deprecated)]
@@ -52,7 +52,37 @@ fn its_cache_archive_pin_and_manifest_open_whole() {
             assert_eq!(holder.json(&format!("show {}", task["key"].as_str().unwrap()))["digest"], task["output"]);
         }
     }
-    assert_eq!(project.json("gc")["kept_tasks"], 44);
+    assert_eq!(project.json("gc --all")["kept_tasks"], 44);
+}
+
+#[test]
+fn what_the_second_release_stored_opens_whole() {
+    let second = || Project::holding(&files(&repository("tests/released/debb92f"), &[""]));
+    let project = second();
+    let before = project.files(&[""]);
+    for cache in ["cache", "shared", "none"] {
+        let audit = project.json(&format!("audit --allow-stale --cache {cache}"));
+        assert_eq!(audit["tasks"].as_object().unwrap().values().filter_map(Value::as_u64).sum::<u64>(), 47);
+        assert_eq!([&audit["checked"]["pins"], &audit["checked"]["files"]], [1, 5]);
+    }
+    assert!(project.files(&[""]) == before);
+    assert_eq!(project.json("import results.calibo")["tasks"], 47);
+    fs::remove_dir_all(project.path("results")).unwrap();
+    for cache in ["cache", "shared", ".calibo"] {
+        project.ok(&format!("gc --cache {cache}"));
+        for output in project.read("outputs.txt").lines() {
+            assert_eq!(project.json(&format!("show {output} --cache {cache}"))["digest"], output);
+        }
+    }
+
+    // Without any cache, the parts give the means again, and the carry that the release recorded is carried on.
+    let project = second();
+    let numbers = project.files(&["results/default/whole.csv", "results/default/means.csv"]);
+    project.ok("carry whole means --sample 2");
+    assert_eq!(project.ran("repro whole means"), "");
+    assert!(project.files(&["results/default/whole.csv", "results/default/means.csv"]) == numbers);
+    project.edit("pipeline.toml", "params.by = [\"surrogate\"]", "params.by = [\"acquisition\"]");
+    assert_eq!(project.ran("repro means"), "means:1");
 }
 
 #[test]

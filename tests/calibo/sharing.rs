@@ -54,7 +54,7 @@ fn a_transfer_that_is_cut_off_goes_on_and_damage_is_never_pulled() {
     ours.ok("repro");
     let cut_off = |project: &Project, verb: &str| {
         let arguments = format!("{verb} '{}'", shared.path("lab").display());
-        assert_eq!(project.limited("ulimit -f 64", &arguments).status, None);
+        project.limited("ulimit -f 64", &arguments).exits(1).says("File too large");
         let [copied, present, missing] = counts(share(project, verb, &shared, &[]));
         assert!(copied > 0 && present > 0 && missing == 0);
     };

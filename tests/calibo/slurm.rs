@@ -188,3 +188,82 @@ fn the_clusters_limits_are_kept_and_a_worker_with_other_code_is_refused() {
         .exits(1)
         .says("built from other code");
 }
+
+#[test]
+fn options_that_would_lose_jobs_are_refused_at_the_start() {
+    for (more, words) in [
+        ("options = ['--cluster=other']", "another cluster"),
+        ("options = ['--mem-per-cpu=1G']\nmemory = '1G'", "either `memory` or --mem-per-cpu"),
+    ] {
+        let project = gated(more);
+        finish(&mut mock(&project, ":", "")).exits(2).says(words);
+        assert!(!project.path("submissions").exists());
+    }
+}
+
+#[test]
+fn one_outage_does_not_make_the_rest_of_the_run_serial() {
+    let stages =
+        (1..=3).map(|n| shell(&format!("s{n}"), &format!("echo {n} > out"), "['out']", &format!("threads = {n}")));
+    let project = Project::toy(&(stages.collect::<String>() + SETTINGS));
+    // Every job is held back until all three have been submitted.
+    let hold = r#"(until [ $(wc -l < submissions) -ge 4 ]; do sleep 0.1; done; run "$@") >&- 2>&- & exit"#;
+    let mut command = mock(&project, "echo 'Unable to contact slurm controller' >&2; exit 1", hold);
+    project.edit("pipeline.toml", "latency_seconds = 1", "latency_seconds = 20\nretries = 0");
+    finish(&mut command).exits(0).says("Ran 3 tasks");
+}
+
+#[test]
+fn a_refusal_that_lasts_shows_its_reason() {
+    let project = gated("");
+    let mut child = mock(&project, "rm refused; echo AssocMaxSubmitJobLimit >&2; exit 1", "").spawn().unwrap();
+    let mut lines = BufReader::new(child.stderr.as_mut().unwrap()).lines();
+    assert!(lines.any(|line| line.unwrap().contains("AssocMaxSubmitJobLimit")));
+    output("kill", &["-INT", &child.id().to_string()]);
+    Output::of(child).exits(130);
+}
+
+#[test]
+#[ignore = "it needs Slurm; .ci/run runs it"]
+fn a_rejected_stage_a_percent_sign_and_memory_per_core_stop_no_other_stage() {
+    let stages = [("vast", "memory = '9000G'"), ("own", "memory = '1M'"), ("plain", "")].map(|(name, more)| {
+        shell(name, &format!("echo {name} > out"), "['out']", &format!("publish.out = 'results/{name}'\n{more}"))
+    });
+    let project = Project::toy("");
+    project.write(
+        "5%a/pipeline.toml",
+        format!("{}{SETTINGS}retries = 0\noptions = ['--mem-per-cpu=1M']", stages.concat()),
+    );
+    let summary = project.run("-C 5%a repro --executor slurm --keep-going --json").exits(1).says("sbatch").json();
+    assert_eq!(stages_run(&summary), "own:1 plain:1");
+}
+
+#[test]
+#[ignore = "it needs Slurm; .ci/run runs it"]
+fn a_result_counts_only_if_its_job_lives_on() {
+    // The first time, the program ends with 0 just before its job is cancelled, as a shell does whose child was hit first.
+    let project = Project::toy("");
+    let again = project.path("again").display().to_string();
+    let command = format!(
+        "echo whole > out; [ -e \"{again}\" ] || {{ touch \"{again}\"; echo half > out; setsid -f sh -c \"sleep 0.2; kill $PPID\" >&- 2>&-; }}"
+    );
+    project.write("pipeline.toml", shell("a", &command, "['out']", "publish.out = 'results/out'") + SETTINGS);
+    project.ok("repro --executor slurm");
+    assert_eq!(project.read("results/default/out"), "whole\n");
+}
+
+#[test]
+#[ignore = "it needs root and a mount namespace; .ci/extended runs it"]
+fn tasks_share_the_memory_of_the_processs_own_cgroup() {
+    let project = Project::toy("");
+    let busy = project.path("busy").display().to_string();
+    let command = format!("mkdir \"{busy}\" && sleep 0.5 && rmdir \"{busy}\" && echo ${{n}} > out");
+    project.write("pipeline.toml", shell("a", &command, "['out']", "matrix.n = [1, 2]\nmemory = '300M'"));
+    for (file, text) in [("max", "524288000"), ("current", "0"), ("stat", "anon 0")] {
+        project.write(&format!("groups/job/memory.{file}"), text);
+    }
+    project.write("membership", "0::/job\n");
+    let script =
+        "mount --bind groups /sys/fs/cgroup && mount --bind membership /proc/$$/cgroup && exec \"$0\" repro -j 2";
+    finish(project.command("unshare").args(["--mount", "sh", "-c", script, BINARY])).exits(0);
+}

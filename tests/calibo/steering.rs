@@ -47,7 +47,7 @@ fn a_log_is_whole_while_its_task_runs_after_it_fails_and_after_it_succeeds() {
     run(&project, "repro").exits(0);
     assert!(project.files(&[".calibo/logs"]).is_empty());
     project.ok("gc");
-    project.ok("push shared");
+    project.ok("push shared --with-logs");
     let shared = project.ok("log loud --cache shared");
     assert!(shared.stdout == whole && shared.stderr.is_empty());
 }

@@ -184,6 +184,39 @@ impl Project {
         Output::of(self.start(arguments))
     }
 
+    /// With one more variable in its environment.
+    pub fn run_with(&self, name: &str, value: impl AsRef<std::ffi::OsStr>, arguments: &str) -> Output {
+        Output::of(self.command(BINARY).args(arguments.split(' ')).env(name, value).spawn().unwrap())
+    }
+
+    /// Runs git, without the caller's settings.
+    pub fn git(&self, arguments: &[&str]) -> Output {
+        let mut git = self.command("git");
+        git.env("GIT_CONFIG_GLOBAL", "/dev/null").env("GIT_CONFIG_NOSYSTEM", "1");
+        git.args(["-c", "user.name=test", "-c", "user.email=test@example.invalid", "-c", "init.defaultBranch=main"]);
+        Output::of(git.args(arguments).spawn().unwrap())
+    }
+
+    /// Commits every file, in a new repository if there is none.
+    #[track_caller]
+    pub fn commit(&self) {
+        for arguments in [&["init"][..], &["add", "--all"], &["commit", "--allow-empty", "--message=A step"]] {
+            self.git(arguments).exits(0);
+        }
+    }
+
+    #[track_caller]
+    pub fn cloned(&self) -> Self {
+        let clone = Self::holding(&Files::new());
+        clone.git(&["clone", self.0.path().to_str().unwrap(), "."]).exits(0);
+        clone
+    }
+
+    /// Merges the `main` branch of `other` into the present one.
+    pub fn merge(&self, other: &Self) -> Output {
+        self.git(&["pull", "--no-rebase", "--no-edit", other.0.path().to_str().unwrap(), "main"])
+    }
+
     /// Under a shell's `limits`, such as `ulimit -v 1000000`.
     pub fn limited(&self, limits: &str, arguments: &str) -> Output {
         Output::of(

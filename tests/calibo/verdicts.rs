@@ -138,11 +138,11 @@ fn the_page_and_its_twin_have_no_broken_link_and_no_missing_image() {
         }
     }
     assert!(!page.contains("src=") && page.find("Verdicts</h2>") < page.find("<table>"));
-    assert_eq!([page.matches("role='img'").count(), twin.matches("\n![").count()], [23; 2]);
+    assert_eq!([page.matches("role='img'").count(), twin.matches("\n![").count()], [25; 2]);
     let sections: Vec<&str> =
         page.split("<section").skip(1).filter_map(|rest| rest.split("</section>").next()).collect();
     assert!(
-        sections.len() == 53
+        sections.len() == 55
             && sections.iter().all(|text| text.contains("href=\"../../")
                 && text.contains("lineage")
                 && text.contains("Profile: smoke."))

@@ -13,7 +13,7 @@ use calibo_base::{Error, Result};
 use crate::{
     digest::Digest,
     forecast::Forecast,
-    ledger::{Ledger, Origin},
+    ledger::Ledger,
     store::{
         Store,
         pack::{self, Kind},
@@ -24,7 +24,7 @@ const FORMAT: &[u8] = b"calibo archive 1\n";
 const HEADER: usize = FORMAT.len() + 32;
 
 /// Writes the results of all wanted tasks except the pinned ones, and returns how many it wrote.
-pub fn export(ledger: &Ledger, path: &Path) -> Result<usize> {
+pub fn export(ledger: &Ledger, path: &Path, with_logs: bool) -> Result<usize> {
     ledger.require_available()?;
     check_replaceable(path)?;
     let outputs = Forecast::new(ledger, &|_| false).outputs;
@@ -35,22 +35,23 @@ pub fn export(ledger: &Ledger, path: &Path) -> Result<usize> {
             Error::input(format!("{} is not in the cache", ledger.plan.name(id)))
                 .hint("run `repro` on these targets first, with --force if it relies on committed results")
         };
-        let key = outputs[id].as_ref().filter(|known| known.origin == Origin::Stored).ok_or_else(missing)?.key;
-        if keys.insert(key) {
-            records.extend(ledger.store.closure(key)?);
+        let outcome = outputs[id].as_ref().and_then(|known| ledger.outcome_of(known)).ok_or_else(missing)?;
+        if keys.insert(outcome.record) {
+            records.extend(ledger.store.records(&outcome, with_logs)?);
         }
     }
     let mut seen = HashSet::new();
-    records.retain(|digest| seen.insert(*digest));
+    records.retain(|record| seen.insert(record.blob.digest));
+    let digests = Vec::from_iter(records.iter().map(|record| record.blob.digest));
 
     let failed = |cause| Error::writing(path, cause);
     let folder = path.parent().filter(|folder| !folder.as_os_str().is_empty());
     let mut file = tempfile::Builder::new()
         .make_in(folder.unwrap_or(Path::new(".")), |path| File::create_new(path))
         .map_err(failed)?;
-    file.write_all(&[FORMAT, &Digest::of(&records).0].concat()).map_err(failed)?;
+    file.write_all(&[FORMAT, &Digest::of(&digests).0].concat()).map_err(failed)?;
     let mut buffer = BufWriter::new(file.as_file());
-    records.iter().try_for_each(|&digest| ledger.store.locate(digest)?.0.write(&mut buffer, &failed))?;
+    records.iter().try_for_each(|record| record.write(&mut buffer, &failed))?;
     buffer.into_inner().map_err(|refusal| failed(refusal.into_error()))?;
     file.as_file().sync_all().and_then(|()| file.persist(path).map_err(|refusal| refusal.error)).map_err(failed)?;
     Ok(keys.len())

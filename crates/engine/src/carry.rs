@@ -17,7 +17,7 @@ use crate::{
     outline,
     plan::{Plan, TaskId},
     platform::{is_other_platform, platform},
-    recheck::{Recheck, Recomputed, is_report},
+    recheck::{Describe, Recheck, is_report},
     repro::{Mode, repro},
     scheduler::Control,
     standing::{self, Review, Standing},
@@ -44,9 +44,6 @@ pub struct Class {
     pub difference: Option<String>,
 }
 
-/// Says how a task's new output differs from its recorded one.
-pub type Describe<'a> = &'a dyn Fn(&Recomputed) -> String;
-
 /// The tasks of a class that are stale only because their code has changed.
 #[derive(Default)]
 struct Population {
@@ -61,7 +58,7 @@ pub fn carry(plan: &Plan, store: &Store, sample: usize, describe: Describe, cont
     let ledger = standing::ledger(plan, store)?;
     let review = Review::new(&ledger);
     let mut populations = populations(&ledger, &review);
-    let mut recheck = Recheck::new(&ledger, &review.outputs);
+    let mut recheck = Recheck::new(&ledger, &review.outputs, store);
     for population in populations.values_mut() {
         population.sample = draw(&ledger, &review, &recheck, &population.tasks, sample);
     }
@@ -157,7 +154,11 @@ fn draw(ledger: &Ledger, review: &Review, recheck: &Recheck, tasks: &[TaskId], s
 fn difference(ledger: &Ledger, recheck: &Recheck, id: TaskId, describe: Describe) -> String {
     let how = match &recheck.results[&id] {
         Err(error) => format!("it now fails: {error}"),
-        Ok(_) => recheck.inspect(id, describe).unwrap_or_default(),
+        Ok(_) => recheck
+            .within_leniency(id)
+            .and_then(|it| it.err())
+            .or_else(|| recheck.inspect(id, describe))
+            .unwrap_or_default(),
     };
     let recorded_on = ledger.committed.named(ledger.plan, id).map(|listed| &listed.provenance().platform);
     let elsewhere =
@@ -166,7 +167,7 @@ fn difference(ledger: &Ledger, recheck: &Recheck, id: TaskId, describe: Describe
 }
 
 /// Rebuilds each report, since it says what was carried, unless that would need more than derivations to run.
-pub fn refresh_reports(plan: &Plan, store: &Store, control: &Control) -> Result<()> {
+pub fn refresh_reports(plan: &Plan, store: &Store, describe: Describe, control: &Control) -> Result<()> {
     let whole = standing::ledger(plan, store)?;
     let is_listed = |id: TaskId| whole.committed.named(plan, id).is_some();
     for &report in whole.wanted.iter().filter(|&&id| is_report(&whole, id) && is_listed(id)) {
@@ -178,7 +179,7 @@ pub fn refresh_reports(plan: &Plan, store: &Store, control: &Control) -> Result<
             Prospect::Runs | Prospect::MayRun => id == report,
         };
         if ledger.unavailable.is_empty() && ledger.wanted.iter().all(is_quick) {
-            repro(&ledger, Forecast::new(&ledger, &|_| false), Mode::default(), control, None)?
+            repro(&ledger, Forecast::new(&ledger, &|_| false), Mode::default(), control, None, describe)?
                 .failures
                 .into_iter()
                 .next()

@@ -83,6 +83,11 @@ impl Coordinates {
         self.0.iter().map(|(name, _)| &**name)
     }
 
+    /// The coordinates that identify a task, in which `1.0` is `1`.
+    pub(crate) fn normalised(&self) -> Self {
+        Self(self.0.iter().map(|(axis, value)| (axis.clone(), value.normalised())).collect())
+    }
+
     /// Returns a copy with one more axis.
     pub(crate) fn with(&self, axis: Arc<str>, value: Scalar) -> Self {
         let mut pairs = [&self.0[..], &[(axis, value)]].concat();

@@ -53,7 +53,7 @@ impl DataSource {
     pub fn all(root: &Path, node: &Node) -> Result<Vec<Self>> {
         let text = node.text()?;
         let named = |path| Self { path, place: node.place.clone(), glob: None, coordinates: Coordinates::default() };
-        let tree = Tree::at(root);
+        let tree = Tree::project(root);
         let found =
             if tree.is_glob(text) { tree.matching(text).map_err(|error| error.at(&node.place))? } else { vec![] };
         if found.is_empty() {

@@ -74,6 +74,9 @@ impl Explainer<'_> {
         if let Some(error) = ledger.unavailable.get(&id) {
             return (vec![format!("it cannot run here: {error}")], true);
         }
+        if recipe.is_some_and(|recipe| ledger.committed.is_disputed(recipe.key())) {
+            return (vec!["two merged versions of the results list different outputs for it".into()], true);
+        }
         let (stage, task) = (ledger.plan.stage_of(id), &ledger.plan.tasks[id]);
         let listed = ledger.committed.named(ledger.plan, id);
         // Compare with the run behind the published results, or else with the most similar one. A carried result is
@@ -129,6 +132,9 @@ impl Explainer<'_> {
                 let names: BTreeSet<String> = connection.sources.iter().map(name).collect();
                 causes.push(format!("the input {} changed", Vec::from_iter(names).join(" or ")));
             }
+        }
+        if causes.is_empty() && files.is_empty() && new.is_some_and(|new| new.inputs != old.inputs) {
+            causes.push("it has lost an input, or has other axes that tell its replicates apart".into());
         }
         let changed = self.code_changes.entry([old.code, task.code.digest]).or_insert_with(|| {
             match store.listing::<Listing>(old.code) {

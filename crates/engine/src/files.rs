@@ -9,7 +9,12 @@ use std::{
 use calibo_base::{Error, Result};
 use serde::{Serialize, de::DeserializeOwned};
 
-use crate::{blob::MAX_BYTES, tree::Tree};
+use crate::{
+    blob::MAX_BYTES,
+    conflict,
+    digest::{Digest, encode},
+    tree::Tree,
+};
 
 /// Reads the whole file, or returns `None` if it does not exist.
 pub fn read(path: &Path, most_bytes: u64) -> Result<Option<Vec<u8>>> {
@@ -61,6 +66,20 @@ pub fn open_for_locking(path: &Path) -> io::Result<File> {
     File::options().read(true).write(true).create(true).truncate(false).open(path)
 }
 
+/// Moves a file or a folder that is in calibo's way to `NAME.edited`, and returns that path.
+pub fn set_aside(path: &Path) -> Result<PathBuf> {
+    let mut aside = path.with_added_extension("edited");
+    while aside.symlink_metadata().is_ok() {
+        aside.add_extension("edited");
+    }
+    fs::rename(path, &aside).map_err(|cause| Error::writing(&aside, cause)).map(|()| aside)
+}
+
+/// Whether the file holds a conflict from a merge.
+pub fn holds_conflict(path: &Path) -> bool {
+    read(path, MAX_BYTES).is_ok_and(|bytes| bytes.is_some_and(|bytes| conflict::is_marked(&bytes)))
+}
+
 /// Removes a file, if it is there.
 pub fn remove(path: &Path) -> Result<()> {
     match fs::remove_file(path) {
@@ -90,16 +109,23 @@ pub fn is_contained(path: &str) -> bool {
 
 /// Reads a JSON record whose `format` may be any from 1 to `format`.
 pub fn read_record<T: DeserializeOwned>(path: &Path, format: u32) -> Result<Option<T>> {
+    read(path, MAX_BYTES)?.map(|bytes| parse_record(&bytes, path, format)).transpose()
+}
+
+pub fn parse_record<T: DeserializeOwned>(bytes: &[u8], path: &Path, format: u32) -> Result<T> {
     #[derive(serde::Deserialize)]
     struct Versioned {
         format: u32,
     }
-    let Some(bytes) = read(path, MAX_BYTES)? else { return Ok(None) };
     let damaged = |cause: serde_json::Error| {
+        if conflict::is_marked(bytes) {
+            return Error::input(format!("{} holds a conflict from a merge", path.display()))
+                .hint(format!("choose a side with `git checkout --ours {}`, or `--theirs`", path.display()));
+        }
         Error::input(format!("{} is damaged: {cause}", path.display()))
             .hint("restore it from version control, or delete it to make it anew")
     };
-    let found = serde_json::from_slice::<Versioned>(&bytes).map_err(damaged)?.format;
+    let found = serde_json::from_slice::<Versioned>(bytes).map_err(damaged)?.format;
     if !(1..=format).contains(&found) {
         return Err(Error::input(format!(
             "{} has format {found}, but this calibo reads format {format}",
@@ -107,7 +133,7 @@ pub fn read_record<T: DeserializeOwned>(path: &Path, format: u32) -> Result<Opti
         ))
         .hint("use a newer calibo"));
     }
-    serde_json::from_slice(&bytes).map(Some).map_err(damaged)
+    serde_json::from_slice(bytes).map_err(damaged)
 }
 
 /// Writes a JSON record, unless the file holds it already.
@@ -115,4 +141,17 @@ pub fn write_record(path: &Path, record: &impl Serialize) -> Result<()> {
     let mut bytes = serde_json::to_vec_pretty(record).map_err(|cause| Error::failure(cause.to_string()))?;
     bytes.push(b'\n');
     if read(path, MAX_BYTES)?.as_ref() == Some(&bytes) { Ok(()) } else { replace(path, &bytes) }
+}
+
+/// Reads what `write_checked` wrote, or returns `None` if it is missing, damaged or of another format.
+pub fn read_checked<T: DeserializeOwned>(path: &Path, format: &[u8]) -> Option<T> {
+    let bytes = fs::read(path).ok()?;
+    let (digest, encoded) = bytes.strip_prefix(format)?.split_first_chunk()?;
+    postcard::from_bytes(encoded).ok().filter(|_| Digest::of_bytes(encoded).0 == *digest)
+}
+
+/// Writes the line `format`, a checksum, and `value` in postcard's encoding.
+pub fn write_checked(path: &Path, format: &[u8], value: &impl Serialize) -> Result<()> {
+    let encoded = encode(value);
+    replace(path, &[format, &Digest::of_bytes(&encoded).0, &encoded].concat())
 }

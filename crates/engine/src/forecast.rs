@@ -92,6 +92,9 @@ fn lacks_published(ledger: &Ledger, known: &TaskOutput, name: &str, path: &str) 
     if !path.ends_with('/') {
         return known.contents.file(name).is_none();
     }
+    if let Some(all) = ledger.all_files(known) {
+        return all.names().any(|file| file.starts_with(name) && known.contents.file(file).is_none());
+    }
     let within = ledger.manifest.files.range(path.to_owned()..).take_while(|(other, _)| other.starts_with(path));
     let mut own = within.filter(|(_, file)| file.key == known.computed_key()).peekable();
     own.peek().is_none() || own.any(|(_, file)| known.contents.file(&file.name).is_none())

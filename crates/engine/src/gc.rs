@@ -12,69 +12,127 @@ use serde::Serialize;
 use crate::{
     code::Operations,
     digest::Digest,
+    files,
     forecast::Forecast,
     ledger::Ledger,
-    log,
-    manifest::{self, Manifest},
+    log::Unfinished,
+    manifest::{self, Manifest, part::ShortKey},
     plan::Plan,
     scratch,
     spec::{Selection, Spec},
-    store::{LARGE_BYTES, Store},
+    store::{LARGE_BYTES, Store, Usage},
 };
 
-#[derive(Debug, Serialize)]
+#[derive(Debug, Default, Serialize)]
 pub struct Sweep {
     pub kept_tasks: usize,
+    /// How many of those this study does not need. They stay because another study or branch may.
+    pub spared_tasks: usize,
     pub removed_tasks: usize,
     pub kept_bytes: u64,
     pub freed_bytes: u64,
 }
 
-/// Removes every result that no stage of any profile would now use and that no manifest lists.
-pub fn collect(spec: &Spec, operations: &Operations, store: &Store, dry_run: bool) -> Result<Sweep> {
-    let mut keys: HashSet<Digest> = HashSet::new();
-    let mut keep_current = |spec: &Spec| {
-        let plan = Plan::new(spec, operations, &spec.stage_names())?;
-        let ledger = Ledger::new(&plan, store, &plan.goals, &[])?.trusting_manifests()?;
-        // Without a task's key, its results would look unused.
-        ledger.require_available()?;
-        keys.extend(Forecast::new(&ledger, &|_| false).outputs.into_iter().flatten().map(|known| known.key));
-        Ok(())
-    };
-    keep_current(spec)?;
-    for profile in spec.profiles.iter().filter(|profile| **profile != spec.result_set) {
-        keep_current(&Spec::load(&spec.root, &Selection { profile: Some(profile.clone()), ..Selection::default() })?)?;
-    }
-    let mut listed = HashSet::new();
-    for result_set in manifest::result_sets(&spec.root) {
-        let manifest = Manifest::read(&spec.root, &result_set)?;
-        listed.extend(manifest.groups().flat_map(|group| &group.entries).map(|entry| entry.key));
-    }
-    keys.extend(store.keys().into_iter().filter(|&key| listed.contains(&key.into())));
-    keys.retain(|&key| store.outcome(key).is_some());
+#[derive(Clone, Copy)]
+pub struct Options {
+    pub dry_run: bool,
+    /// Whether to remove the results of other studies and branches too.
+    pub all: bool,
+}
 
-    let mut kept = HashSet::new();
-    for &key in &keys {
-        kept.extend(store.closure(key)?);
+/// What the study has a use for, in any profile or result set.
+#[derive(Default)]
+struct Needs {
+    /// The outputs that are needed under each key.
+    results: HashMap<ShortKey, HashSet<Digest>>,
+    /// The logs of its tasks that have failed.
+    logs: HashSet<PathBuf>,
+}
+
+/// Removes the results that this project has used on this git branch, that it no longer needs, and that nobody else
+/// has used.
+pub fn collect(
+    spec: &Spec,
+    operations: &Operations,
+    store: &Store,
+    Options { dry_run, all }: Options,
+) -> Result<Sweep> {
+    let logs = Unfinished::list(store.folder());
+    let needs = Needs::of(spec, operations, store, &logs)?;
+    let usage = Usage::of_runs(store.folder(), &spec.root);
+    let (own, others) = (usage.keys(), usage.keys_of_others());
+    let may_go = |key: &ShortKey| all || (own.contains(key) && others.as_ref().is_some_and(|it| !it.contains(key)));
+
+    let (mut sweep, mut kept) = (Sweep::default(), HashSet::new());
+    for key in store.keys() {
+        let needed = needs.results.get(&key.into());
+        let mut outcomes = store.outcomes(key);
+        if may_go(&key.into()) {
+            outcomes.retain(|outcome| needed.is_some_and(|outputs| outputs.contains(&outcome.contents.digest())));
+        }
+        *if outcomes.is_empty() { &mut sweep.removed_tasks } else { &mut sweep.kept_tasks } += 1;
+        sweep.spared_tasks += usize::from(!outcomes.is_empty() && needed.is_none());
+        for outcome in outcomes {
+            kept.extend(store.records(&outcome, true)?.iter().map(|record| record.blob.digest));
+        }
     }
     let mut kept_in = HashMap::<PathBuf, u64>::new();
     for (record, pack, _) in kept.iter().filter_map(|&digest| store.locate(digest).ok()) {
         *kept_in.entry(pack).or_default() += record.length();
     }
-    let mut packs = store.packs();
+    let mut packs = store.settled_packs();
     let length = |pack: &PathBuf| fs::metadata(pack).map_or(0, |metadata| metadata.len());
-    let kept_bytes = kept_in.values().sum();
-    let freed_bytes = packs.iter().map(length).sum::<u64>().saturating_sub(kept_bytes);
-    // Small packs are merged. A large one is left alone if all of it is needed.
-    packs.retain(|pack| length(pack) < LARGE_BYTES || kept_in.get(pack) != Some(&length(pack)));
-    let sweep =
-        Sweep { kept_tasks: keys.len(), removed_tasks: store.keys().len() - keys.len(), kept_bytes, freed_bytes };
-    if !dry_run {
-        scratch::sweep();
-        drop(fs::remove_dir_all(log::folder(store.folder())));
+    let unneeded = |pack: &PathBuf| length(pack).saturating_sub(kept_in.get(pack).copied().unwrap_or(0));
+    (sweep.kept_bytes, sweep.freed_bytes) = (kept_in.values().sum(), packs.iter().map(unneeded).sum());
+    if dry_run {
+        return Ok(sweep);
     }
-    if !dry_run && (freed_bytes > 0 || packs.len() > 1) {
+    scratch::sweep();
+    logs.all().filter(|log| all || needs.logs.contains(*log)).try_for_each(|log| files::remove(log))?;
+    // Small packs are merged. A large one is left alone if all of it is needed.
+    packs.retain(|pack| length(pack) < LARGE_BYTES || unneeded(pack) > 0);
+    if sweep.freed_bytes > 0 || packs.len() > 1 {
         store.rewrite(&packs, &|digest| kept.contains(&digest))?;
     }
-    Ok(sweep)
+    // A result that others have used stays on their lists, and goes when the last of them is done with it.
+    usage.retain(|key| needs.results.contains_key(key)).map(|()| sweep)
+}
+
+impl Needs {
+    fn of(spec: &Spec, operations: &Operations, store: &Store, logs: &Unfinished) -> Result<Self> {
+        let mut needs = Self::default();
+        needs.add_study(spec, operations, store, logs)?;
+        for profile in spec.profiles.iter().filter(|profile| **profile != spec.result_set) {
+            let selection = Selection { profile: Some(profile.clone()), ..Selection::default() };
+            needs.add_study(&Spec::load(&spec.root, &selection)?, operations, store, logs)?;
+        }
+        for result_set in manifest::result_sets(&spec.root) {
+            let manifest = Manifest::read(&spec.root, &result_set)?;
+            manifest.groups().flat_map(|group| &group.entries).for_each(|entry| needs.add(entry.key, entry.output));
+        }
+        Ok(needs)
+    }
+
+    fn add(&mut self, key: ShortKey, output: Digest) {
+        self.results.entry(key).or_default().insert(output);
+    }
+
+    fn add_study(&mut self, spec: &Spec, operations: &Operations, store: &Store, logs: &Unfinished) -> Result<()> {
+        let plan = Plan::new(spec, operations, &spec.stage_names())?;
+        let ledger = Ledger::new(&plan, store, &plan.goals, &[])?.trusting_manifests()?;
+        let outputs = Forecast::new(&ledger, &|_| false).outputs;
+        outputs.iter().flatten().for_each(|known| self.add(known.key.into(), known.digest));
+        // Where a file or a tool is missing, keys are unknown. Such a task keeps every result that it ever had.
+        let mut is_unknown = vec![false; plan.tasks.len()];
+        for (id, task) in plan.tasks.iter().enumerate() {
+            self.logs.extend(logs.of(&plan, id).iter().cloned());
+            is_unknown[id] = outputs[id].is_none()
+                && (ledger.unavailable.contains_key(&id) || task.upstream().any(|input| is_unknown[input]));
+            if is_unknown[id] {
+                let history = store.history(&plan.stage_of(id).name, &task.coordinates);
+                history.iter().for_each(|record| self.add(record.recipe.key().into(), record.contents.digest()));
+            }
+        }
+        Ok(())
+    }
 }

@@ -21,7 +21,7 @@ use crate::{
     plan::{Plan, Source, TaskId},
     recipe::{Contents, Recipe},
     snapshot::Snapshot,
-    store::Store,
+    store::{Outcome, Store},
 };
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
@@ -82,26 +82,19 @@ pub struct Ledger<'a> {
     /// The bytes that are known outside the cache.
     blobs: RwLock<HashMap<Digest, Blob>>,
     /// The published files that match their manifest, by the key of their task.
-    published: HashMap<ShortKey, Arc<Contents>>,
+    published: HashMap<ShortKey, Vec<(String, Digest, bool)>>,
+    /// The files of the outputs that a trusted manifest spells out, by the output's digest.
+    spelt_out: HashMap<Digest, Arc<Contents>>,
+    /// The keys that this process has computed. Only their results outrank committed ones.
+    has_run: RwLock<HashSet<Digest>>,
 }
 
 impl<'a> Ledger<'a> {
     /// Reads the manifest, pins and input files. A pin stands in for its task, unless the task is in `repin`.
     pub fn new(plan: &'a Plan, store: &'a Store, goals: &[TaskId], repin: &[TaskId]) -> Result<Self> {
         let is_pinned = |id: TaskId| plan.tasks[id].pin.is_some() && !repin.contains(&id);
-        let mut ledger = Self {
-            plan,
-            store,
-            wanted: plan.ancestry(goals, is_pinned),
-            manifest: Manifest::read(&plan.spec.root, &plan.spec.result_set)?,
-            committed: Lookup::default(),
-            pins: BTreeMap::new(),
-            resumed: BTreeMap::new(),
-            unavailable: BTreeMap::new(),
-            data: HashMap::new(),
-            blobs: RwLock::default(),
-            published: HashMap::new(),
-        };
+        let manifest = Manifest::read(&plan.spec.root, &plan.spec.result_set)?;
+        let mut ledger = Self { wanted: plan.ancestry(goals, is_pinned), ..Self::of_manifest(plan, store, manifest) };
         for id in ledger.wanted.clone() {
             if is_pinned(id) {
                 let pin::Pinned { record, bytes, changed_code } = pin::load(plan, id)?;
@@ -112,6 +105,25 @@ impl<'a> Ledger<'a> {
             }
         }
         Ok(ledger)
+    }
+
+    /// A ledger that wants no task, and has read nothing but `manifest`.
+    pub fn of_manifest(plan: &'a Plan, store: &'a Store, manifest: Manifest) -> Self {
+        Self {
+            plan,
+            store,
+            wanted: Vec::new(),
+            manifest,
+            committed: Lookup::default(),
+            pins: BTreeMap::new(),
+            resumed: BTreeMap::new(),
+            unavailable: BTreeMap::new(),
+            data: HashMap::new(),
+            blobs: RwLock::default(),
+            published: HashMap::new(),
+            spelt_out: HashMap::new(),
+            has_run: RwLock::default(),
+        }
     }
 
     fn read_files(&mut self, id: TaskId) -> Result<()> {
@@ -169,7 +181,7 @@ impl<'a> Ledger<'a> {
         Ok(self)
     }
 
-    /// Trusts the manifests of this result set and of its profile for results that the cache lacks.
+    /// Trusts the manifests of this result set and of its profile. What they list outranks the cache.
     pub fn trusting_manifests(self) -> Result<Self> {
         let spec = self.plan.spec;
         let base = (spec.result_set != spec.profile).then(|| Manifest::read(&spec.root, &spec.profile)).transpose()?;
@@ -180,17 +192,19 @@ impl<'a> Ledger<'a> {
     pub fn trusting(mut self, other: Option<&Manifest>) -> Result<Self> {
         let manifests = || [&self.manifest].into_iter().chain(other);
         let mut published = HashMap::<ShortKey, Vec<_>>::new();
-        for (path, file) in manifests().flat_map(|manifest| &manifest.files) {
-            if self.store.outcome(file.key).is_none()
-                && let Some(Snapshot { blob, .. }) = Snapshot::of(&self.plan.spec.root.join(path))?
-                && blob.digest == file.digest
-            {
+        for (path, file) in manifests().flat_map(Manifest::known_files) {
+            let path = self.plan.spec.root.join(path);
+            if !self.store.holds(file.digest) {
+                let present = path.is_file().then(|| Snapshot::of(&path)).transpose()?.flatten();
+                let Some(Snapshot { blob, .. }) = present.filter(|it| it.blob.digest == file.digest) else { continue };
                 self.keep(blob);
-                published.entry(file.key.into()).or_default().push((file.name.clone(), file.digest, file.executable));
             }
+            published.entry(file.key.into()).or_default().push((file.name.clone(), file.digest, file.executable));
         }
+        let outputs = manifests().flat_map(|manifest| &manifest.outputs);
+        self.spelt_out = outputs.map(|contents| (contents.digest(), Arc::new(contents.clone()))).collect();
         self.committed = Lookup::new(manifests());
-        self.published = published.into_iter().map(|(key, files)| (key, Arc::new(Contents::new(files)))).collect();
+        self.published = published;
         Ok(self)
     }
 
@@ -248,6 +262,7 @@ impl<'a> Ledger<'a> {
                 if connection.gathers { Digest::of(&entries) } else { entries[0].0 },
             ));
         }
+        inputs.extend(task.replicate().map(|replicate| ("\0replicate".to_owned(), replicate)));
         Some(Recipe {
             operation: self.plan.stage_of(id).operation.clone(),
             params: task.params.clone(),
@@ -273,30 +288,39 @@ impl<'a> Ledger<'a> {
         listing
     }
 
-    /// The result of `recipe`, from the cache or from committed results.
+    /// The result of `recipe`: the one that this process has computed, or else the committed one, or else the cache's.
     pub fn find(&self, id: TaskId, recipe: &Recipe) -> Option<TaskOutput> {
         self.find_keyed(id, recipe, recipe.key())
     }
 
     /// Like `find`, for a caller that has the recipe's key already.
     pub fn find_keyed(&self, id: TaskId, recipe: &Recipe, key: Digest) -> Option<TaskOutput> {
-        let stored = self.stored(key);
-        if stored.is_some() && !self.committed.has_carries() {
-            return stored;
-        }
-        // A carried result stays carried if the cache agrees. Otherwise running a sample would change the manifest.
-        match (stored, self.find_committed(id, recipe)) {
+        match (self.stored(key), self.committed_under(id, recipe, key)) {
+            // A carried result stays carried if the cache agrees. Otherwise running a sample would change the manifest.
             (Some(stored), Some(committed)) if stored.digest == committed.digest => {
                 Some(TaskOutput { carried: committed.carried, ..stored })
             }
-            (stored, committed) => stored.or(committed),
+            (stored, _) if self.has_run(key) => stored,
+            (_, None) if self.committed.is_disputed(key) => None,
+            (stored, committed) => committed.or(stored),
         }
+    }
+
+    pub fn has_run(&self, key: Digest) -> bool {
+        self.has_run.read().unwrap_or_else(PoisonError::into_inner).contains(&key)
+    }
+
+    pub fn note_run(&self, key: Digest) {
+        self.has_run.write().unwrap_or_else(PoisonError::into_inner).insert(key);
     }
 
     /// The result of `recipe` that a manifest lists as current or carried.
     pub fn find_committed(&self, id: TaskId, recipe: &Recipe) -> Option<TaskOutput> {
-        let key = recipe.key();
-        if let Some(listed) = self.committed.with_key(key).min_by_key(|listed| listed.entry().files.is_empty()) {
+        self.committed_under(id, recipe, recipe.key())
+    }
+
+    fn committed_under(&self, id: TaskId, recipe: &Recipe, key: Digest) -> Option<TaskOutput> {
+        if let Some(listed) = self.committed.result(self.plan, id, key) {
             return Some(self.listed(key, listed.entry()));
         }
         let carried = self.committed.carried(recipe, &self.plan.tasks[id].code)?;
@@ -317,13 +341,35 @@ impl<'a> Ledger<'a> {
 
     /// The result that `entry` lists under `key`, with as many of its files as are available.
     pub fn listed(&self, key: Digest, entry: &Entry) -> TaskOutput {
-        self.stored(key).filter(|stored| stored.digest == entry.output).unwrap_or_else(|| {
-            let contents = match self.published.get(&entry.key) {
-                Some(contents) if entry.files.is_empty() => contents.clone(),
-                _ => self.hold(entry.files.clone()),
-            };
-            let at_hand = TaskOutput::new(key, contents, Origin::Committed);
-            TaskOutput { digest: entry.output, is_whole: at_hand.digest == entry.output, ..at_hand }
-        })
+        if let Some(outcome) = self.store.outcome_giving(key, entry.output) {
+            return TaskOutput::new(key, outcome.contents.clone(), Origin::Stored);
+        }
+        let contents = match self.published.get(&entry.key) {
+            Some(files) if entry.files.is_empty() => Arc::new(self.published_part(files, entry)),
+            _ => self.hold(entry.files.clone()),
+        };
+        let at_hand = TaskOutput::new(key, contents, Origin::Committed);
+        TaskOutput { digest: entry.output, is_whole: at_hand.digest == entry.output, ..at_hand }
+    }
+
+    /// Those of the published `files` that belong to `entry`. Another result set may hold other bytes under its key.
+    fn published_part(&self, files: &[(String, Digest, bool)], entry: &Entry) -> Contents {
+        let all = self.spelt_out.get(&entry.output);
+        let mut names = HashSet::new();
+        let own = files.iter().filter(|(name, digest, _)| all.is_none_or(|all| all.file(name) == Some(*digest)));
+        let part = Contents::new(own.filter(|(name, ..)| names.insert(name)).cloned());
+        // git merges line by line, and may pair one side's key with the other side's file.
+        let is_doubtful = all.is_none() && self.committed.is_merged(entry.key) && part.digest() != entry.output;
+        if is_doubtful { Contents::new([]) } else { part }
+    }
+
+    /// The name and digest of every file of the output, if they are known. Not all of their bytes may be here.
+    pub fn all_files(&self, known: &TaskOutput) -> Option<Arc<Contents>> {
+        if known.is_whole { Some(known.contents.clone()) } else { self.spelt_out.get(&known.digest).cloned() }
+    }
+
+    /// The cache's record of the output.
+    pub fn outcome_of(&self, known: &TaskOutput) -> Option<Arc<Outcome>> {
+        self.store.outcome_giving(known.key, known.digest)
     }
 }

@@ -3,9 +3,11 @@
 
 use std::{
     cell::OnceCell,
+    collections::HashMap,
     fs::{self, File},
     io::{self, Read, Seek, SeekFrom},
     path::{Path, PathBuf},
+    time::{Duration, SystemTime},
 };
 
 use calibo_base::{Error, Result};
@@ -16,18 +18,49 @@ use crate::{
     digest::Digest,
     files,
     ledger::{Ledger, TaskOutput},
-    plan::TaskId,
+    plan::{Plan, TaskId},
 };
 
 /// How much of a log's end is kept in the task's record, for `show`.
 const END_BYTES: u64 = 1 << 16;
 
-pub fn folder(cache: &Path) -> PathBuf {
+fn folder(cache: &Path) -> PathBuf {
     cache.join("logs")
 }
 
-fn path(cache: &Path, stage: &str, coordinates: &Coordinates) -> PathBuf {
-    folder(cache).join(format!("{}.log", &Digest::of(&(stage, coordinates)).to_string()[..32]))
+/// How the names of a task's log files begin. Each goes on with the key that the task ran under.
+fn task_part(stage: &str, coordinates: &Coordinates) -> String {
+    Digest::of(&(stage, coordinates)).to_string()[..32].to_owned()
+}
+
+fn path(cache: &Path, stage: &str, coordinates: &Coordinates, key: Digest) -> PathBuf {
+    folder(cache).join(format!("{}-{}.log", task_part(stage, coordinates), key.short()))
+}
+
+/// The log files of unfinished runs, by their `task_part`.
+pub struct Unfinished(HashMap<String, Vec<PathBuf>>);
+
+impl Unfinished {
+    pub fn list(cache: &Path) -> Self {
+        let mut logs = HashMap::<String, Vec<PathBuf>>::new();
+        for path in files::matching(&folder(cache), "*.log").unwrap_or_default() {
+            let name = path.file_stem().unwrap_or_default().to_string_lossy();
+            let task = name.split('-').next().unwrap_or_default().to_owned();
+            if task.len() == 32 && task.bytes().all(|digit| digit.is_ascii_hexdigit()) {
+                logs.entry(task).or_default().push(path);
+            }
+        }
+        Self(logs)
+    }
+
+    pub fn of(&self, plan: &Plan, id: TaskId) -> &[PathBuf] {
+        let name = || task_part(&plan.stage_of(id).name, &plan.tasks[id].coordinates);
+        if self.0.is_empty() { &[] } else { self.0.get(&name()).map_or(&[], Vec::as_slice) }
+    }
+
+    pub fn all(&self) -> impl Iterator<Item = &PathBuf> {
+        self.0.values().flatten()
+    }
 }
 
 /// The log of a task that is being run. Its file is made when the operation first asks for it.
@@ -38,8 +71,8 @@ pub(crate) struct Log {
 }
 
 impl Log {
-    pub fn new(cache: &Path, stage: &str, coordinates: &Coordinates) -> Self {
-        Self { path: path(cache, stage, coordinates), file: OnceCell::new(), is_stored: false }
+    pub fn new(cache: &Path, stage: &str, coordinates: &Coordinates, key: Digest) -> Self {
+        Self { path: path(cache, stage, coordinates, key), file: OnceCell::new(), is_stored: false }
     }
 
     /// Opens it for reading and appending. It holds every attempt of this run, and nothing of earlier runs.
@@ -93,19 +126,26 @@ pub struct Found {
     pub unfinished: Option<PathBuf>,
 }
 
-/// The log of the task's unfinished run, or else that of its `current` result, or else that of its last result.
-pub fn find(ledger: &Ledger, id: TaskId, current: Option<&TaskOutput>) -> Result<Option<Found>> {
+/// The log of the task's run under its present key, whether or not that has finished, or else that of its latest run.
+pub fn find(ledger: &Ledger, logs: &Unfinished, id: TaskId, outputs: &[Option<TaskOutput>]) -> Result<Option<Found>> {
     let (store, stage, coordinates) =
         (ledger.store, &ledger.plan.stage_of(id).name, &ledger.plan.tasks[id].coordinates);
-    let path = path(store.folder(), stage, coordinates);
     let text = |bytes: &[u8]| String::from_utf8_lossy(bytes).into_owned();
-    if let Some(bytes) = files::read(&path, MAX_BYTES)? {
-        return Ok(Some(Found { text: text(&bytes), unfinished: Some(path) }));
-    }
-    let record = match current.and_then(|known| store.outcome(known.key)) {
+    let current = outputs[id].as_ref().and_then(|known| ledger.outcome_of(known));
+    let record = match &current {
         Some(outcome) => Some(store.task(outcome.record)?),
         None => store.history(stage, coordinates).into_iter().max_by_key(|record| record.finished),
     };
+    let finished = record.as_ref().map(|record| SystemTime::UNIX_EPOCH + Duration::from_millis(record.finished));
+    let written = |path: &&PathBuf| fs::metadata(path).and_then(|metadata| metadata.modified()).ok();
+    let latest = logs.of(ledger.plan, id).iter().max_by_key(written);
+    let latest = latest.filter(|path| current.is_none() && written(path) > finished);
+    let present = ledger.recipe(id, outputs).map(|recipe| path(store.folder(), stage, coordinates, recipe.key()));
+    for path in present.iter().chain(latest) {
+        if let Some(bytes) = files::read(path, MAX_BYTES)? {
+            return Ok(Some(Found { text: text(&bytes), unfinished: Some(path.clone()) }));
+        }
+    }
     let Some(record) = record else { return Ok(None) };
     let whole = record.whole_log.filter(|&digest| store.holds(digest)).map(|digest| store.blob(digest)?.read());
     Ok(Some(Found { text: whole.transpose()?.map_or(record.log, |bytes| text(&bytes)), unfinished: None }))

@@ -95,6 +95,12 @@ pub trait Input {
     /// Reads one of its files, of at most 1 GiB.
     fn read(&self, name: &str) -> Result<Arc<[u8]>>;
 
+    /// Whether it is a file of the project or the output of a user's program, and so in no format of calibo's.
+    #[doc(hidden)]
+    fn is_users(&self) -> bool {
+        false
+    }
+
     /// Copies one of its files to `path`. The engine streams a file of any size, and keeps it executable if it was.
     fn copy_to(&self, name: &str, path: &Path) -> Result<()> {
         fs::write(path, self.read(name)?).map_err(|cause| Error::writing(path, cause))

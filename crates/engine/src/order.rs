@@ -49,19 +49,24 @@ pub struct InputFiles {
     pub label: String,
     pub coordinates: Coordinates,
     pub contents: Arc<Contents>,
+    /// See `Input::is_users`.
+    #[serde(default)]
+    pub is_users: bool,
 }
 
 impl Order {
-    /// Runs the task. Its log goes to the cache in the folder `cache`, and `find` gives the bytes of its inputs.
+    /// Runs the task. Its log goes to the cache in the folder `cache`, and `find` gives the bytes of its inputs. Once
+    /// `is_over`, a failure is not retried.
     pub fn carry_out(
         self,
         operation: &dyn Operation,
         cache: &Path,
         find: &dyn Fn(Digest) -> Result<Blob>,
         report: &dyn Fn(String),
+        is_over: &dyn Fn() -> bool,
     ) -> Result<FinishedTask> {
         let Self { recipe, stage, coordinates, class, inputs: given, supersedes, resources, keep_failed, data } = self;
-        let mut log = Log::new(cache, &stage, &coordinates);
+        let mut log = Log::new(cache, &stage, &coordinates, recipe.key());
         let open_log = || log.open();
         let threads = resources.threads.map(Into::into);
         let mut inputs = Inputs { ports: Vec::new(), report, open_log: &open_log, threads, keep_failed: false };
@@ -78,7 +83,7 @@ impl Order {
             match run(operation, &inputs) {
                 Ok(artifact) => break (artifact, start.elapsed().as_secs_f64()),
                 // Bad input would fail again.
-                Err(error) if is_last || error.kind() == ErrorKind::Input => {
+                Err(error) if is_last || is_over() || error.kind() == ErrorKind::Input => {
                     let error = if attempt > 1 { error.context(format_args!("attempt {attempt}")) } else { error };
                     return Err(if log.size() > 0 { pointing_to_the_log(error, &stage, &coordinates) } else { error });
                 }
@@ -179,6 +184,10 @@ impl<F: Fn(Digest) -> Result<Blob>> Input for StoredInput<'_, F> {
 
     fn read(&self, name: &str) -> Result<Arc<[u8]>> {
         self.blob(name)?.read().map_err(|error| error.context(self.label()))
+    }
+
+    fn is_users(&self) -> bool {
+        self.files.is_users
     }
 
     fn copy_to(&self, name: &str, path: &Path) -> Result<()> {

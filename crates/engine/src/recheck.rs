@@ -14,15 +14,19 @@ use calibo_base::Result;
 
 use crate::{
     ledger::{Ledger, Outputs, TaskOutput},
+    leniency::Leniency,
     operation::Input,
     plan::{Source, TaskId},
     scheduler::{Control, Machine, Progress},
+    store::Store,
     work::{Job, view},
 };
 
 pub struct Recheck<'a> {
     ledger: &'a Ledger<'a>,
     recorded: &'a Outputs,
+    /// A cache that may hold the recorded files.
+    cache: &'a Store,
     /// The recorded outputs, with the bytes of those that have been made again.
     outputs: Outputs,
     /// What each task that ran gave.
@@ -39,9 +43,12 @@ pub struct Recomputed<'a> {
     pub is_identical: bool,
 }
 
+/// Says how a task's new output differs from its recorded one.
+pub type Describe<'a> = &'a dyn Fn(&Recomputed) -> String;
+
 impl<'a> Recheck<'a> {
-    pub fn new(ledger: &'a Ledger, recorded: &'a Outputs) -> Self {
-        Self { ledger, recorded, outputs: recorded.clone(), results: BTreeMap::new() }
+    pub fn new(ledger: &'a Ledger, recorded: &'a Outputs, cache: &'a Store) -> Self {
+        Self { ledger, recorded, cache, outputs: recorded.clone(), results: BTreeMap::new() }
     }
 
     /// The tasks that must run before `id` can, in order, because the bytes of their outputs are not available.
@@ -115,7 +122,7 @@ impl<'a> Recheck<'a> {
             let resources = self.ledger.plan.tasks[id].resources.within(machine.capacity);
             let waited = freed.wait_while(lock(), |free| !free.fits(resources));
             waited.unwrap_or_else(PoisonError::into_inner).take(resources);
-            let result = self.run_one(id, machine);
+            let result = self.run_one(id, machine, &is_over);
             lock().release(resources);
             freed.notify_all();
             result
@@ -135,14 +142,32 @@ impl<'a> Recheck<'a> {
     }
 
     /// Runs a task, unless the cache has its result under the current code. Returns `None` if an input is missing.
-    fn run_one(&self, id: TaskId, machine: Machine) -> Option<Result<TaskOutput>> {
+    fn run_one(&self, id: TaskId, machine: Machine, is_over: &dyn Fn() -> bool) -> Option<Result<TaskOutput>> {
         let recipe = self.ledger.recipe(id, &self.outputs)?;
         let stored = self.ledger.stored(recipe.key()).map(Ok);
-        stored.or_else(|| Some(Job::new(self.ledger, id, recipe, &self.outputs)?.run(self.ledger, machine, &drop)))
+        stored.or_else(|| {
+            Some(Job::new(self.ledger, id, recipe, &self.outputs)?.run(self.ledger, machine, &drop, is_over))
+        })
     }
 
-    /// Whether the task has run again and given the recorded bytes.
+    /// Whether the task has run again and given the recorded bytes, or others that its stage allows.
     pub fn agrees(&self, id: TaskId) -> bool {
+        self.is_identical(id) || self.within_leniency(id) == Some(Ok(()))
+    }
+
+    /// Holds the task's new output to its stage's leniency. It is `None` if there is none, or no new output.
+    pub fn within_leniency(&self, id: TaskId) -> Option<std::result::Result<(), String>> {
+        self.within(id, self.ledger.plan.tasks[id].leniency.as_deref()?)
+    }
+
+    pub fn within(&self, id: TaskId, leniency: &Leniency) -> Option<std::result::Result<(), String>> {
+        let (fresh, recorded) = (self.results.get(&id)?.as_ref().ok()?, self.recorded[id].as_ref()?);
+        let cached = || Some(self.cache.outcome_giving(recorded.key, recorded.digest)?.contents.clone());
+        let read = |digest| self.ledger.read(digest).or_else(|_| self.cache.blob(digest)?.read()).ok();
+        Some(leniency.check(&fresh.contents, self.ledger.all_files(recorded).or_else(cached).as_deref(), &read))
+    }
+
+    pub fn is_identical(&self, id: TaskId) -> bool {
         let fresh = self.results.get(&id).and_then(|result| result.as_ref().ok());
         fresh.zip(self.recorded[id].as_ref()).is_some_and(|(fresh, recorded)| fresh.digest == recorded.digest)
     }
@@ -162,7 +187,7 @@ impl<'a> Recheck<'a> {
             output: &view(ledger, id, &fresh.contents),
             recorded: &view(ledger, id, &recorded.contents),
             dependents: dependents.iter().map(|view| view as &dyn Input).collect(),
-            is_identical: self.agrees(id),
+            is_identical: self.is_identical(id),
         }))
     }
 }

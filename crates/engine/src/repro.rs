@@ -11,9 +11,11 @@ use crate::{
     pin,
     plan::{Plan, TaskId},
     publish::{Publication, publish},
+    recheck::Describe,
+    replication::{self, Comparison},
     scheduler::{Control, Execution, execute},
     scratch, slurm,
-    store::Store,
+    store::{Store, Usage},
 };
 
 #[derive(Debug, Clone, Copy, Default)]
@@ -56,6 +58,8 @@ pub struct Summary {
     pub failures: Vec<Error>,
     #[serde(skip)]
     pub publication: Publication,
+    /// How the results compare with those that each result set lists under the same keys.
+    pub compared: Vec<Comparison>,
 }
 
 fn repinned(plan: &Plan, mode: Mode) -> Vec<TaskId> {
@@ -92,6 +96,7 @@ pub fn repro(
     mode: Mode,
     control: &Control,
     cluster: Option<&slurm::Settings>,
+    describe: Describe,
 ) -> Result<Summary> {
     let plan = ledger.plan;
     ledger.require_available()?;
@@ -111,15 +116,24 @@ pub fn repro(
         Some(known) => counts.add_cached(Some(known)),
         None => counts.skipped += 1,
     });
+    // A cache that cannot be written to is not cleaned either, so it need not know who uses it.
+    let used = outputs.iter().flatten().filter(|known| known.origin == Origin::Stored).map(|known| known.key);
+    drop(Usage::of_runs(ledger.store.folder(), &plan.spec.root).add(used));
+    let (mut publication, mut compared) = (Publication::default(), Vec::new());
     for id in repinned(plan, mode) {
         pin::save_parts(ledger, id, &outputs, mode.force)?;
-        pin::save(ledger, id, &outputs)?;
+        publication.set_aside.extend(pin::save(ledger, id, &outputs)?.map(|path| path.display().to_string()));
+    }
+    if !mode.repin {
+        compared = replication::compare(ledger, &outputs, describe)?;
+        let own = compared.iter().filter(|it| it.result_set == plan.spec.result_set).flat_map(|it| &it.differences);
+        let refuted: Vec<TaskId> = own.filter(|it| it.is_carried).map(|it| it.id).collect();
+        publication = publish(ledger, &outputs, &refuted, mode.force)?;
     }
     let name = |(id, error): (TaskId, Error)| {
         error.context(format_args!("{} failed", plan.name(id))).at(&plan.stage_of(id).place)
     };
-    let publication = if mode.repin { Publication::default() } else { publish(ledger, &outputs, &ran, mode.force)? };
-    Ok(Summary { failures: failures.into_iter().map(name).collect(), publication, ..summary })
+    Ok(Summary { failures: failures.into_iter().map(name).collect(), publication, compared, ..summary })
 }
 
 impl Counts {
@@ -205,7 +219,8 @@ mod tests {
         let spec = Spec::load(folder.path(), &Selection::default()).unwrap();
         let registry = Registry::<dyn Operation>::of("operation").with(|nap: Nap| Box::new(nap));
         let fingerprints = &Fingerprints { is_locked: true, units: &[], sources: &[] };
-        let plan = Plan::new(&spec, &Operations { registry, fingerprints }, &[]).unwrap();
+        let operations = Operations { registry, fingerprints };
+        let plan = Plan::new(&spec, &operations, &[]).unwrap();
         let store = Store::open(&folder.path().join("cache"), Access::Write, &|_| ()).unwrap();
         let control = Control {
             machine: Machine { capacity: Capacity { threads: 1, mebibytes: 1 }, keep_failed: false },
@@ -215,7 +230,7 @@ mod tests {
             on_progress: &drop,
         };
         let ledger = ledger(&plan, &store, Mode::default()).unwrap();
-        repro(&ledger, Forecast::new(&ledger, &|_| false), Mode::default(), &control, None).unwrap()
+        repro(&ledger, Forecast::new(&ledger, &|_| false), Mode::default(), &control, None, &|_| String::new()).unwrap()
     }
 
     #[test]

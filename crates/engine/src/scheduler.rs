@@ -223,7 +223,8 @@ impl<'a> Round<'a> {
             drop(state);
             let id = job.id;
             let key = job.recipe.key();
-            let result = job.run(self.ledger, machine, &|activity| drop(lock(shared).activities.insert(id, activity)));
+            let report = |activity| drop(lock(shared).activities.insert(id, activity));
+            let result = job.run(self.ledger, machine, &report, &|| stops(&lock(shared)));
             state = lock(shared);
             state.free.release(resources);
             state.running -= 1;

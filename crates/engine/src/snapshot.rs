@@ -5,7 +5,7 @@
 
 use std::{
     collections::BTreeMap,
-    fs::{self, Metadata},
+    fs::{self, File},
     io,
     path::{Path, PathBuf},
     sync::{
@@ -20,7 +20,7 @@ use serde::{Deserialize, Serialize};
 
 use crate::{
     blob::{self, Blob, SMALL_BYTES, Storage},
-    digest::{Digest, encode},
+    digest::Digest,
     files,
 };
 
@@ -53,7 +53,7 @@ impl Snapshot {
             Ok(metadata) if !metadata.is_file() => return Err(failed(io::Error::other("it is not a regular file"))),
             found => found.map_err(failed)?,
         };
-        let blob = if holds(metadata.len()) { fs::read(path).map(Blob::held) } else { stamped(path, &metadata) };
+        let blob = if holds(metadata.len()) { fs::read(path).map(Blob::held) } else { stamped(path) };
         Ok(Some(Self { blob: blob.map_err(failed)?, is_executable: blob::is_executable(&metadata) }))
     }
 }
@@ -69,7 +69,9 @@ pub struct Stamp {
 }
 
 impl Stamp {
-    pub fn of(metadata: &Metadata) -> Self {
+    /// Opens the file first, because NFS may otherwise answer with what it knew a minute ago.
+    pub fn of(path: &Path) -> io::Result<Self> {
+        let metadata = File::open(path)?.metadata()?;
         let modified = metadata.modified().ok().and_then(|time| time.duration_since(SystemTime::UNIX_EPOCH).ok());
         let modified = modified.unwrap_or_default();
         let stamp = Self { size: metadata.len(), modified, changed: modified, inode: 0 };
@@ -79,7 +81,7 @@ impl Stamp {
             let changed = Duration::new(metadata.ctime().unsigned_abs(), metadata.ctime_nsec() as u32);
             Self { changed, inode: metadata.ino(), ..stamp }
         };
-        stamp
+        Ok(stamp)
     }
 
     /// Whether a further edit would change the stamp. One within the same tick of the file system's clock would not.
@@ -124,20 +126,17 @@ pub fn save_stamps() {
         let mut stamps = read_stamps(file).unwrap_or_default();
         stamps.retain(|path, _| path.exists());
         stamps.append(new);
-        let encoded = encode(&stamps);
-        drop(files::replace(file, &[FORMAT, &Digest::of_bytes(&encoded).0, &encoded].concat()));
+        drop(files::write_checked(file, FORMAT, &stamps));
     }
 }
 
 fn read_stamps(file: &Path) -> Option<Stamps> {
-    let bytes = fs::read(file).ok()?;
-    let (digest, encoded) = bytes.strip_prefix(FORMAT)?.split_first_chunk()?;
-    postcard::from_bytes(encoded).ok().filter(|_| Digest::of_bytes(encoded).0 == *digest)
+    files::read_checked(file, FORMAT)
 }
 
 /// The file's blob, whose digest comes from its stamp if that is unchanged.
-fn stamped(path: &Path, metadata: &Metadata) -> io::Result<Blob> {
-    let (absolute, stamp) = (std::path::absolute(path)?, Stamp::of(metadata));
+fn stamped(path: &Path) -> io::Result<Blob> {
+    let (absolute, stamp) = (std::path::absolute(path)?, Stamp::of(path)?);
     let Memory { file, earlier, new } = &mut *memory();
     let earlier = earlier.get_or_insert_with(|| file.as_deref().and_then(read_stamps).unwrap_or_default());
     let known = new.get(&absolute).or(earlier.get(&absolute)).filter(|(known, _)| *known == stamp);

@@ -47,7 +47,7 @@ pub struct Review {
 }
 
 /// Plans the stages of a result set: those that it was asked to hold, and those that it lists.
-pub fn plan<'a>(spec: &'a Spec, operations: &Operations, manifest: &Manifest) -> Result<Plan<'a>> {
+pub fn plan<'a>(spec: &'a Spec, operations: &'a Operations, manifest: &Manifest) -> Result<Plan<'a>> {
     let exists = |name: &String| spec.stages_of(std::slice::from_ref(name)).is_ok();
     let targets: Vec<String> = manifest.targets.iter().filter(|name| exists(name)).cloned().collect();
     let mut listed = spec.stage_names();

@@ -23,12 +23,16 @@ pub fn each_with(
     let keys: HashMap<ShortKey, _> = store.keys().into_iter().map(|key| (key.into(), key)).collect();
     for group in Manifest::read(root, result_set)?.groups() {
         for entry in &group.entries {
-            let Some(outcome) = keys.get(&entry.key).and_then(|&key| store.outcome(key)) else { continue };
-            if outcome.contents.file(name).is_some() && outcome.contents.digest() == entry.output {
+            let outcome = keys.get(&entry.key).and_then(|&key| store.outcome_giving(key, entry.output));
+            if let Some(outcome) = outcome.filter(|outcome| outcome.contents.file(name).is_some()) {
                 let stage = &group.provenance.stage;
                 let label = format!("{stage}[{}]", entry.name);
-                let files =
-                    InputFiles { label, coordinates: coordinates(&entry.name), contents: outcome.contents.clone() };
+                let files = InputFiles {
+                    label,
+                    coordinates: coordinates(&entry.name),
+                    contents: outcome.contents.clone(),
+                    is_users: false,
+                };
                 visit(stage, &StoredInput { port: "input", files, find: |digest| store.blob(digest) })?;
             }
         }

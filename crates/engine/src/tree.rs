@@ -12,21 +12,31 @@ const WILDCARDS: [char; 3] = ['*', '?', '['];
 const AS_IN_A_SHELL: MatchOptions =
     MatchOptions { case_sensitive: true, require_literal_separator: true, require_literal_leading_dot: true };
 
+/// The folders of a project that calibo publishes to.
+pub const PUBLISHED: [&str; 2] = ["results", "reports"];
+
 /// A folder that paths start from.
 #[derive(Clone, Copy)]
 pub struct Tree<'a> {
     root: &'a Path,
     /// Whether it is an error for a link to lead out of the folder.
     is_confined: bool,
+    /// The folders at its top that no wildcard matches.
+    unmatched: &'a [&'a str],
 }
 
 impl<'a> Tree<'a> {
     pub fn at(root: &'a Path) -> Self {
-        Self { root, is_confined: false }
+        Self { root, is_confined: false, unmatched: &[] }
+    }
+
+    /// A project's folder. Its wildcards pass over the published files, or a stage could be fed its own output.
+    pub fn project(root: &'a Path) -> Self {
+        Self { unmatched: &PUBLISHED, ..Self::at(root) }
     }
 
     pub fn confined_to(root: &'a Path) -> Self {
-        Self { root, is_confined: true }
+        Self { is_confined: true, ..Self::at(root) }
     }
 
     /// Whether `path` is a glob. The name of a file that exists is not, whatever characters it has.
@@ -46,7 +56,11 @@ impl<'a> Tree<'a> {
         let depth = if glob.contains("**") { usize::MAX } else { varying.trim_end_matches('/').split('/').count() };
         let top = self.root.join(folder).join(".");
         let walk = WalkDir::new(&top).min_depth(1).max_depth(depth).follow_links(!self.is_confined);
-        let may_match = |entry: &DirEntry| entry.depth() != 1 || entry.file_name().to_string_lossy().starts_with(start);
+        let unmatched = if folder.trim_start_matches("./").is_empty() { self.unmatched } else { &[] };
+        let may_match = |entry: &DirEntry| {
+            let name = entry.file_name().to_string_lossy();
+            entry.depth() != 1 || (name.starts_with(start) && !unmatched.contains(&&*name))
+        };
         let mut found = Vec::new();
         for entry in walk.into_iter().filter_entry(may_match) {
             let path = entry.as_ref().map_or_else(|cause| cause.path().unwrap_or(&top), DirEntry::path);
@@ -116,10 +130,15 @@ fn fixed_start(glob: &str) -> &str {
 }
 
 fn pattern(glob: &str) -> Result<Pattern> {
-    Pattern::new(glob.trim_end_matches('/')).map_err(|cause| {
-        Error::input(format!("`{glob}` is neither a file nor a valid pattern: {}", cause.msg))
-            .hint("use * or ? within a name, [abc] for one of some characters, and **/ for any folders")
-    })
+    let refuse = |cause: &str| {
+        Error::input(format!("`{glob}` is neither a file nor a valid pattern: {cause}"))
+            .hint("use * or ? within a name, [a-z] or [^_] for one character, and **/ for any folders")
+    };
+    if glob.contains("[:") && glob.contains(":]") {
+        return Err(refuse("named classes such as [:digit:] are not supported"));
+    }
+    // A shell takes `[^…]` for `[!…]`, where the crate would match a caret.
+    Pattern::new(&glob.trim_end_matches('/').replace("[^", "[!")).map_err(|cause| refuse(cause.msg))
 }
 
 fn with_slashes(path: &Path) -> String {

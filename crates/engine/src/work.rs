@@ -14,6 +14,7 @@ use crate::{
     recipe::{Contents, Recipe},
     resources::Resources,
     scheduler::Machine,
+    termination,
 };
 
 /// A task that is ready to run.
@@ -68,12 +69,23 @@ impl Job {
         }
     }
 
-    pub fn run(self, ledger: &Ledger, machine: Machine, report: &dyn Fn(String)) -> Result<TaskOutput> {
-        let operation = &*ledger.plan.tasks[self.id].operation;
+    pub fn run(
+        self,
+        ledger: &Ledger,
+        machine: Machine,
+        report: &dyn Fn(String),
+        is_over: &dyn Fn() -> bool,
+    ) -> Result<TaskOutput> {
+        let task = &ledger.plan.tasks[self.id];
         let find = |digest| ledger.blob(digest);
-        let finished = self.order(ledger, machine).carry_out(operation, ledger.store.folder(), &find, report)?;
+        let finished =
+            self.order(ledger, machine).carry_out(&*task.operation, ledger.store.folder(), &find, report, is_over)?;
+        if task.is_program {
+            termination::outlive_program()?;
+        }
         self.store_listings(ledger)?;
         ledger.store.put(&finished)?;
+        ledger.note_run(self.recipe.key());
         Ok(TaskOutput::new(self.recipe.key(), Arc::new(finished.record.contents), Origin::Stored))
     }
 }
@@ -84,7 +96,8 @@ fn files_of(ledger: &Ledger, source: &Source, contents: &Arc<Contents>, gathers:
         Source::File(file) => (file.path.clone(), gathers.then(|| file.coordinates.clone())),
         Source::Graph(_) => ("the graph".to_owned(), None),
     };
-    InputFiles { label, coordinates: coordinates.unwrap_or_default(), contents: contents.clone() }
+    let is_users = !matches!(source, Source::Task(id) if !ledger.plan.tasks[*id].is_program);
+    InputFiles { label, coordinates: coordinates.unwrap_or_default(), contents: contents.clone(), is_users }
 }
 
 /// An artifact as an operation would see it.

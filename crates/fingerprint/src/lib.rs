@@ -11,4 +11,5 @@ mod module;
 mod package;
 
 pub use graph::{Graph, Unit};
+pub use module::Module;
 pub use package::{Failure, Package, describe_this_crate, described_dependencies};

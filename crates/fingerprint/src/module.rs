@@ -11,7 +11,7 @@ pub type Path = Vec<String>;
 
 #[derive(Default, Serialize, Deserialize)]
 pub struct Module {
-    /// The digest of its tokens, without comments, tests or `mod` lines.
+    /// The digest of its tokens, without comments or test modules.
     pub digest: String,
     /// Whether the file only declares modules and re-exports. Such a file is followed but never hashed.
     pub is_index: bool,
@@ -49,10 +49,10 @@ impl Module {
             Item::Use(item) => is_plain(&item.attrs),
             _ => false,
         });
+        module.digest = blake3::hash(without_docs(file.to_token_stream()).to_string().as_bytes()).to_string();
+        // To declare a module is not to use it.
         file.items.retain(|item| !matches!(item, Item::Mod(item) if is_plain(&item.attrs)));
-        let tokens = without_docs(file.into_token_stream());
-        module.mentions.scan(tokens.clone(), &[], false);
-        module.digest = blake3::hash(tokens.to_string().as_bytes()).to_string();
+        module.mentions.scan(without_docs(file.into_token_stream()), &[], false);
         Ok(module)
     }
 
@@ -200,7 +200,7 @@ fn without_docs(stream: TokenStream) -> TokenStream {
             continue;
         };
         let is_doc = group.delimiter() == Delimiter::Bracket
-            && group.stream().into_iter().next().is_some_and(|first| first.to_string() == "doc");
+            && group.stream().into_iter().take(2).map(|token| token.to_string()).eq(["doc", "="]);
         let opening = [&["#"][..], &["#", "!"]].into_iter().filter(|_| is_doc).find(|marks| {
             kept[kept.len().saturating_sub(marks.len())..].iter().map(ToString::to_string).eq(marks.iter().copied())
         });

@@ -49,7 +49,7 @@ pub fn describe(ledger: &Ledger, task: &str, known: &TaskOutput, most_rows: usiz
     if !known.is_whole {
         text += "Only its published files are here. `repro --force` computes the rest.\n";
     }
-    let record = ledger.store.outcome(known.key).map(|outcome| ledger.store.task(outcome.record));
+    let record = ledger.outcome_of(known).map(|outcome| ledger.store.task(outcome.record));
     let (log, whole_log) = record.transpose()?.map(|record| (record.log, record.whole_log)).unwrap_or_default();
     if !log.is_empty() {
         let heading =

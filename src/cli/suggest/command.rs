@@ -12,16 +12,13 @@ use calibo_core::{
     search::{Method, Optimizer},
     surrogate::Gp,
 };
-use calibo_engine::files;
+use calibo_engine::written;
 use calibo_ops::{
     Methods,
     own_table::{columns::State, comparison::acquisition_settings, figure, sheet::Experiments},
     render::{pdf, raster},
 };
-use calibo_table::{
-    csv, frame,
-    read::{self, Options},
-};
+use calibo_table::{csv, frame};
 use clap::Args;
 use serde_json::json;
 
@@ -90,7 +87,6 @@ impl Suggest {
         let sheet = without_predictions(self.reading.sheet(&self.table, uses)?);
         let layout = self.layout.of_sheet(&sheet)?;
         let (experiments, optimizer) = Experiments::read(sheet, &layout, &question, Seed::of([self.seed]))?;
-        self.spare_measurements(&experiments)?;
         let mut optimizer = self.configure(optimizer, project)?;
         let open = optimizer.open_candidates();
         let is_start = experiments.count(|state| state != State::Candidate) == 0;
@@ -110,14 +106,19 @@ impl Suggest {
             Reply::new(listing::printed(&table), json!({ "method": optimizer.method_name(), "columns": columns }))?;
         reply.json["suggestions"] = findings.described(&picks)?.into();
         findings.report(&mut reply, open, recommended, self.layout.has_requirements())?;
+        let mut files = Vec::new();
         if let Some(path) = &self.out {
             let table = if self.whole { listing::next_sheet(&experiments, &picks)? } else { table };
-            write(path, &table_bytes(path, &table)?, &mut reply)?;
+            files.push((path.clone(), table_bytes(path, &table)?));
         }
         if let Some(path) = &self.predictions {
-            write(path, &table_bytes(path, &listing::of_every_row(&findings)?)?, &mut reply)?;
+            files.push((path.clone(), table_bytes(path, &listing::of_every_row(&findings)?)?));
         }
-        self.plot.iter().try_for_each(|path| draw(path, &findings, &picks, &mut reply))?;
+        if let Some(path) = &self.plot {
+            files.extend(draw(path, &findings, &picks)?.map(|bytes| (path.clone(), bytes)));
+        }
+        written::write(&files, "name another one")?;
+        reply.text.extend(files.iter().map(|(path, _)| format!("Wrote {}\n", path.display())));
         Ok(reply)
     }
 
@@ -156,24 +157,6 @@ impl Suggest {
         Ok(optimizer.with_method(Method::Rule(rules.select(&settings)?.component.into())))
     }
 
-    /// Refuses to replace a file that holds measurements which the sheet lacks, such as the results of earlier picks.
-    fn spare_measurements(&self, experiments: &Experiments) -> Result<()> {
-        let objective = &experiments.outcomes[0];
-        let numbers = |table: &Table| {
-            let cells = table.column(objective).map(|cells| cells.numbers()).unwrap_or_default();
-            cells.into_iter().filter(|value| !value.is_nan()).map(f64::to_bits).collect::<BTreeSet<_>>()
-        };
-        for (flag, path) in [("--out", &self.out), ("--predictions", &self.predictions)] {
-            let Some(Ok(table)) = path.as_ref().map(|path| read::file(path, &Options::default())) else { continue };
-            let is_copy = flag == "--predictions" && table.column("predicted_mean").is_ok();
-            if !numbers(&table).is_subset(&if is_copy { numbers(&experiments.sheet) } else { BTreeSet::new() }) {
-                let error = Error::input(format!("{flag} would replace the values of `{objective}` there"));
-                return Err(table.blame(error.hint("name another file, or delete that one"), None));
-            }
-        }
-        Ok(())
-    }
-
     fn check_paths(&self) -> Result<()> {
         if self.out.is_some() && self.out == self.predictions {
             return Err(Error::input("--out and --predictions name the same file").hint("name another file"));
@@ -199,16 +182,12 @@ fn table_bytes(path: &Path, table: &Table) -> Result<Vec<u8>> {
     if ends_in(path, "parquet") { frame::write_parquet(table) } else { csv::write(table) }
 }
 
-fn write(path: &Path, bytes: &[u8], reply: &mut Reply) -> Result<()> {
-    files::replace(path, bytes).map(|()| reply.text += &format!("Wrote {}\n", path.display()))
-}
-
-fn draw(path: &Path, findings: &Findings, picks: &[Point], reply: &mut Reply) -> Result<()> {
+fn draw(path: &Path, findings: &Findings, picks: &[Point]) -> Result<Option<Vec<u8>>> {
     let Findings { experiments, optimizer, models } = findings;
     let Some(models) = models[..experiments.objectives.len()].iter().map(Option::as_ref).collect::<Option<Vec<_>>>()
     else {
         note("There is no fit to plot yet.");
-        return Ok(());
+        return Ok(None);
     };
     let through = picks.first().cloned().unwrap_or_else(|| optimizer.space().point(0));
     let front: Vec<Vec<f64>> = optimizer.best().into_iter().map(|(_, values)| values).collect();
@@ -218,5 +197,5 @@ fn draw(path: &Path, findings: &Findings, picks: &[Point], reply: &mut Reply) ->
         false => raster::tree(&svg)
             .and_then(|tree| if ends_in(path, "png") { raster::png(&tree) } else { pdf::pdf(&tree) })?,
     };
-    write(path, &bytes, reply)
+    Ok(Some(bytes))
 }

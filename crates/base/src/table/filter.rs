@@ -1,13 +1,13 @@
 //! Choosing rows by their cells.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
 use super::{Table, Values};
-use crate::Result;
+use crate::{Error, Result};
 
 /// For each column, the value that a row must have there, or a list of those that it may have.
 #[derive(Debug, Clone, Serialize, Deserialize, JsonSchema)]
@@ -34,6 +34,7 @@ impl Filter {
         for (column, allowed) in parts.iter().flatten() {
             let cells = table.column(column)?;
             let allowed = allowed.as_array().map_or(std::slice::from_ref(allowed), Vec::as_slice);
+            refuse_misspellings(column, cells, table.rows(), allowed)?;
             rows.retain(|&row| allowed.iter().any(|value| is_equal(cells, row, value)));
         }
         Ok(rows)
@@ -42,6 +43,29 @@ impl Filter {
     pub fn apply(&self, table: &Table) -> Result<Table> {
         Ok(table.select(&self.rows(table)?))
     }
+}
+
+/// A misspelt value would drop its rows unnoticed. A value may well be absent, as in a smaller profile, so it counts as
+/// misspelt only if no listed value is present, or if it nearly spells one that the list leaves out.
+fn refuse_misspellings(column: &str, cells: &Values, rows: usize, allowed: &[Value]) -> Result<()> {
+    let absent: Vec<&Value> =
+        allowed.iter().filter(|value| !(0..rows).any(|row| is_equal(cells, row, value))).collect();
+    if absent.is_empty() || rows == 0 {
+        return Ok(());
+    }
+    let is_left_out = |&row: &usize| !allowed.iter().any(|value| is_equal(cells, row, value));
+    let left_out: BTreeSet<String> = (0..rows).filter(is_left_out).map(|row| cells.text(row)).collect();
+    let nearly_spells = |word: &str, other: &String| {
+        let slips = if word.len() > 5 { 2 } else { usize::from(word.len() > 2) };
+        strsim::damerau_levenshtein(&word.to_lowercase(), &other.to_lowercase()) <= slips
+    };
+    let is_misspelt = |value: &Value| {
+        absent.len() == allowed.len()
+            || value.as_str().is_some_and(|word| left_out.iter().any(|other| nearly_spells(word, other)))
+    };
+    let Some(value) = absent.iter().find(|value| is_misspelt(value)) else { return Ok(()) };
+    let word = value.as_str().map_or(value.to_string(), str::to_owned);
+    Err(Error::unknown("value", &word, &left_out).context(format_args!("in the column `{column}`")))
 }
 
 fn is_equal(cells: &Values, row: usize, value: &Value) -> bool {

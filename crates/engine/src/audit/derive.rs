@@ -7,8 +7,10 @@ use crate::{
     blob::MAX_BYTES,
     files,
     ledger::{Ledger, TaskOutput},
+    leniency::Tolerance,
     plan::TaskId,
     recheck::Recheck,
+    recipe::Contents,
     scheduler::Control,
     standing::Review,
 };
@@ -52,17 +54,31 @@ fn check_makers(ledger: &Ledger, review: &Review, id: TaskId, findings: &mut Fin
             );
         }
     }
+    let Some(all) = review.outputs[id].as_ref().and_then(|known| ledger.all_files(known)) else { return };
+    check_files_are_its_own(ledger, id, &all, findings);
 }
 
-/// Reports each published input of a derivation that is not intact. An input that was never published is no fault.
+/// Reports each file that the manifest lists as the task's, but that is not the one in its output, `all`.
+pub fn check_files_are_its_own(ledger: &Ledger, id: TaskId, all: &Contents, findings: &mut Findings) {
+    for (_, digest, path) in ledger.plan.tasks[id].published(all) {
+        if ledger.manifest.files.get(&path).is_some_and(|file| file.digest != digest) {
+            findings.problem(path, format!("it is not the file that {} made", ledger.plan.name(id)));
+        }
+    }
+}
+
+/// Reports each published input of a derivation that is not intact. An output that is not published whole is no
+/// fault if the manifest spells it out.
 fn explain_gap(ledger: &Ledger, review: &Review, id: TaskId, findings: &mut Findings) {
     let plan = ledger.plan;
-    let is_partial = |&input: &TaskId| !review.outputs[input].as_ref().is_some_and(|known| known.is_whole);
+    let is_partial =
+        |&input: &TaskId| review.outputs[input].as_ref().and_then(|known| ledger.all_files(known)).is_none();
     for input in plan.tasks[id].upstream().filter(is_partial).filter(|&id| !plan.tasks[id].operation.is_derivation()) {
         if let Some((_, file)) = plan.tasks[input].publish.first() {
             let (input, derivation) = (plan.name(input), plan.name(id));
-            let message =
-                format!("it is not the whole output of {input} in the manifest, so {derivation} cannot be derived");
+            let message = format!(
+                "it is not the whole output of {input} in the manifest, so {derivation} cannot be derived; `repro --force` makes it anew"
+            );
             findings.problem(file, message);
         }
     }
@@ -84,7 +100,7 @@ fn compare(
         let ours = ledger.read(digest)?;
         if *ours == *published {
             continue;
-        } else if is_foreign && agree_but_for_rounding(&ours, &published) {
+        } else if is_foreign && Tolerance::ROUNDING.check(&published, &ours).is_ok() {
             findings
                 .note(file, "it was made on another platform, and differs from the one derived here only by rounding");
         } else {
@@ -92,14 +108,4 @@ fn compare(
         }
     }
     Ok(findings.problems.len() == problems)
-}
-
-fn agree_but_for_rounding(ours: &[u8], theirs: &[u8]) -> bool {
-    let (Ok(ours), Ok(theirs)) = (str::from_utf8(ours), str::from_utf8(theirs)) else { return false };
-    let ours: Vec<&str> = ours.split([',', '\n']).collect();
-    let theirs: Vec<&str> = theirs.split([',', '\n']).collect();
-    let are_close = |a: &str, b: &str| {
-        a.parse().ok().zip(b.parse().ok()).is_some_and(|(a, b): (f64, f64)| (a - b).abs() <= 1e-8 * a.abs())
-    };
-    ours.len() == theirs.len() && ours.iter().zip(theirs).all(|(a, b)| *a == b || are_close(a, b))
 }

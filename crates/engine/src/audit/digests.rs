@@ -3,7 +3,15 @@
 use std::path::Path;
 
 use super::Findings;
-use crate::{files, manifest::Manifest, pin, plan::Plan, snapshot::Snapshot, store::Store};
+use crate::{
+    files,
+    manifest::Manifest,
+    pin,
+    plan::Plan,
+    publish::{Occupant, occupant},
+    store::Store,
+    tree::PUBLISHED,
+};
 
 /// Reports the damage that was found when the store was opened, which checks every record.
 pub fn check_store(store: &Store, findings: &mut Findings) {
@@ -31,23 +39,26 @@ pub fn check_pins(plan: &Plan, findings: &mut Findings) {
 pub fn check_files(root: &Path, result_set: &str, manifest: &Manifest, findings: &mut Findings) {
     for (file, listed) in &manifest.files {
         findings.checked.files += 1;
-        match findings.attempt(file, Snapshot::digest(&root.join(file))) {
-            Some(None) => findings.problem(file, "it is in the manifest, but missing; `repro` restores it"),
-            Some(Some(digest)) if digest != listed.digest => {
-                findings.problem(
-                    file,
-                    "it differs from its manifest; if no edit of yours is in it, delete it and run `repro`",
-                );
+        match findings.attempt(file, occupant(root, file)) {
+            Some(Occupant::Nothing) => {
+                findings.problem(file, "it is in the manifest, but missing; `repro` restores it")
+            }
+            Some(found) if found != Occupant::File(listed.digest) => {
+                let message = match manifest.is_merged(root, file) {
+                    true => "a merge has changed it; `repro` makes it anew",
+                    false => "it differs from its manifest; if no edit of yours is in it, delete it and run `repro`",
+                };
+                findings.problem(file, message);
             }
             _ => {}
         }
     }
-    for top in ["results", "reports"] {
+    for top in PUBLISHED {
         for name in findings.attempt(top, files::below(&root.join(top).join(result_set))).unwrap_or_default() {
             let file = format!("{top}/{result_set}/{name}");
             let is_listed = manifest.files.contains_key(&file) || (top == "results" && manifest.consists_of(&name));
-            if file.ends_with(".edited") {
-                findings.note(file, "it is an edited copy that `repro --force` set aside");
+            if file.ends_with(".edited") || file.contains(".edited/") {
+                findings.note(file, "it is an edited copy that `repro` set aside");
             } else if !is_listed {
                 findings.problem(file, "it is in no manifest, so nothing vouches for it; move it elsewhere");
             }

@@ -15,6 +15,7 @@ pub struct Findings {
     pub checked: Checked,
     pub tasks: Standings,
     pub carried: Vec<CarriedClass>,
+    pub lenient: Lenient,
     /// Whether some tasks are stale only because their code has changed.
     pub can_carry: bool,
     /// How many tasks of each operation were run again, including those that ran only to supply an input.
@@ -28,6 +29,14 @@ pub struct Standings {
     pub current: usize,
     pub carried: usize,
     pub stale: usize,
+}
+
+/// The tasks whose stages declare a `tolerance` or `not_compared`.
+#[derive(Debug, Default, Serialize)]
+pub struct Lenient {
+    pub tasks: usize,
+    /// How many were run again, and passed only because of that.
+    pub differed: usize,
 }
 
 #[derive(Debug, Serialize)]

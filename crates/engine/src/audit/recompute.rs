@@ -8,10 +8,11 @@ use std::{
 use calibo_base::Result;
 use rand::seq::SliceRandom;
 
-use super::{Findings, findings::Skipped, result_set::other_platform};
+use super::{Findings, derive::check_files_are_its_own, findings::Skipped, result_set::other_platform};
 use crate::{
     digest::Digest,
     ledger::Ledger,
+    leniency::{DECLARE, Leniency},
     plan::TaskId,
     recheck::{Recheck, Recomputed},
     scheduler::Control,
@@ -50,24 +51,33 @@ pub fn recompute(
 
     findings.checked.recomputed += sample.iter().filter(|id| recheck.results.contains_key(id)).count();
     for (&id, result) in recheck.results.iter().filter(|(id, _)| !derived.contains(id)) {
-        if findings.attempt(plan.name(id), result.clone()).is_none() {
+        let Some(fresh) = findings.attempt(plan.name(id), result.clone()) else { continue };
+        *findings.kinds.entry(plan.stage_of(id).operation.clone()).or_default() += 1;
+        let inspect = || recheck.inspect(id, sampling.inspect).unwrap_or(Ok(()));
+        if recheck.is_identical(id) {
+            check_files_are_its_own(ledger, id, &fresh.contents, findings);
+            findings.attempt(plan.name(id), inspect());
             continue;
         }
-        *findings.kinds.entry(plan.stage_of(id).operation.clone()).or_default() += 1;
-        match other_platform(ledger, review, id) {
-            _ if recheck.agrees(id) => {}
-            Some(platform) => findings.note(
-                plan.name(id),
-                format!(
-                    "it was recorded on {platform}, and gives other bytes here; a run is held to its first record only"
-                ),
-            ),
-            None => {
-                findings.problem(plan.name(id), "running it again gives other bytes than were recorded");
-                continue;
+        let differs = "running it again gives other bytes than were recorded";
+        match (recheck.within_leniency(id), other_platform(ledger, review, id)) {
+            (Some(Ok(())), _) => findings.lenient.differed += 1,
+            (Some(Err(how)), _) => findings.problem(plan.name(id), format!("{differs}: {how}")),
+            (None, Some(platform)) => {
+                let is_rounding = recheck.within(id, &Leniency::ROUNDING) == Some(Ok(()));
+                let elsewhere = format!("it was recorded on {platform}, and gives other bytes here");
+                match if is_rounding { Ok(()) } else { inspect() } {
+                    Ok(()) => {
+                        findings.note(plan.name(id), format!("{elsewhere}, within the tolerance for another platform"))
+                    }
+                    Err(error) => findings.problem(plan.name(id), format!("{elsewhere}: {error}")),
+                }
             }
+            (None, None) if plan.tasks[id].is_program => {
+                findings.problem(plan.name(id), format!("{differs}; {DECLARE}"))
+            }
+            (None, None) => findings.problem(plan.name(id), differs),
         }
-        findings.attempt(plan.name(id), recheck.inspect(id, sampling.inspect).unwrap_or(Ok(())));
     }
     name_skipped(ledger, review, recheck, &sample, sampling, findings);
 }

@@ -27,9 +27,12 @@ pub fn check_tasks(
     let empty = Store::open(scratch.folder(), Access::Write, &|_| ())?;
     let ledger = standing::ledger(plan, &empty)?;
     let review = Review::new(&ledger);
+    if let Some(trouble) = ledger.manifest.git_trouble(plan.spec) {
+        findings.problem(format!("results/{}/manifest", plan.spec.result_set), trouble);
+    }
     check_standing(&ledger, &review, allow_stale, findings);
     check_cache(&ledger, &review, cache, findings);
-    let mut recheck = Recheck::new(&ledger, &review.outputs);
+    let mut recheck = Recheck::new(&ledger, &review.outputs, cache);
     derive(&ledger, &review, &mut recheck, control, findings)?;
     recompute(&ledger, &review, &mut recheck, sampling, control, findings);
     Ok(())
@@ -41,18 +44,20 @@ pub(super) fn other_platform<'a>(ledger: &'a Ledger, review: &'a Review, id: Tas
     Some(&*listed.provenance().platform).filter(|other| is_other_platform(other))
 }
 
-/// Checks that the cache agrees with the manifest. A carried task is looked up under both its old and its new key.
+/// Looks for other outputs in the cache. Under a carried task's new key, one refutes the carry. Under any other it is
+/// only outranked, as when a co-author has computed the task anew.
 fn check_cache(ledger: &Ledger, review: &Review, cache: &Store, findings: &mut Findings) {
-    for &id in ledger.wanted.iter().filter(|&&id| review.holds(id)) {
-        let Some(known) = &review.outputs[id] else { continue };
-        let todays_key = known.carried.as_ref().and_then(|_| Some(ledger.recipe(id, &review.outputs)?.key()));
-        let stored = [known.computed_key()].into_iter().chain(todays_key).filter_map(|key| cache.outcome(key));
-        if stored.into_iter().any(|outcome| outcome.contents.digest() != known.digest) {
-            let message = "the cache and the manifest hold different outputs under its key";
-            match other_platform(ledger, review, id) {
-                Some(_) => findings.note(ledger.plan.name(id), format!("{message}, from different platforms")),
-                None => findings.problem(ledger.plan.name(id), message),
-            }
+    for &id in ledger.wanted.iter().filter(|&&id| review.holds(id) && ledger.plan.tasks[id].leniency.is_none()) {
+        let (Some(known), Some(recipe)) = (&review.outputs[id], ledger.recipe(id, &review.outputs)) else { continue };
+        if cache.outcome(recipe.key()).is_none_or(|outcome| outcome.contents.digest() == known.digest) {
+            continue;
+        } else if known.carried.is_some() && other_platform(ledger, review, id).is_none() {
+            let message =
+                "it was carried, but the cache holds another output from today's code; compute it with `repro --force`";
+            findings.problem(ledger.plan.name(id), message);
+        } else {
+            findings
+                .note(ledger.plan.name(id), "the cache holds another output under its key; the committed one counts");
         }
     }
 }

@@ -6,7 +6,7 @@ use super::{Findings, findings::CarriedClass};
 use crate::{
     causes::{CODE_CHANGED, Causes, is_dependency},
     ledger::Ledger,
-    manifest::part::ShortKey,
+    manifest::{MISSING_PART, part::ShortKey},
     outline::spell_stages,
     plan::TaskId,
     standing::{Review, Staleness, Standing},
@@ -18,6 +18,7 @@ pub fn check_standing(ledger: &Ledger, review: &Review, allow_stale: bool, findi
     let plan = ledger.plan;
     let result_set = &ledger.plan.spec.result_set;
     let mut causes = Causes::new(ledger);
+    let lacks_a_part = lack_their_part(ledger);
     let mut carried = BTreeSet::new();
     let mut changed_code = BTreeSet::new();
     // Maps each cause to the first task that has it, and to the number of such tasks in each stage.
@@ -26,6 +27,7 @@ pub fn check_standing(ledger: &Ledger, review: &Review, allow_stale: bool, findi
         *stale.entry(cause).or_insert((id, BTreeMap::new())).1.entry(stage.to_owned()).or_default() += 1;
     };
     for &id in ledger.wanted.iter().filter(|id| !ledger.pins.contains_key(id)) {
+        findings.lenient.tasks += usize::from(plan.tasks[id].leniency.is_some());
         match review.outputs[id].as_ref().filter(|_| review.holds(id)).map(|known| &known.carried) {
             Some(Some(task)) => {
                 findings.tasks.carried += 1;
@@ -33,7 +35,7 @@ pub fn check_standing(ledger: &Ledger, review: &Review, allow_stale: bool, findi
             }
             Some(None) => findings.tasks.current += 1,
             None => {
-                let mut own = own_causes(ledger, review, &mut causes, id);
+                let mut own = own_causes(ledger, review, &mut causes, id, lacks_a_part[id]);
                 // One edit can affect every class of task, so all changes of code are reported together.
                 if own.iter().all(|cause| cause.starts_with(CODE_CHANGED)) {
                     changed_code.extend(own.drain(..));
@@ -59,12 +61,13 @@ pub fn check_standing(ledger: &Ledger, review: &Review, allow_stale: bool, findi
     findings.carried.extend(carried.iter().map(|evidence| CarriedClass::new(result_set, evidence)));
 }
 
-fn own_causes(ledger: &Ledger, review: &Review, causes: &mut Causes, id: TaskId) -> Vec<String> {
+fn own_causes(ledger: &Ledger, review: &Review, causes: &mut Causes, id: TaskId, lacks_a_part: bool) -> Vec<String> {
     if let Some(error) = ledger.unavailable.get(&id) {
         return vec![format!("its key cannot be known here: {error}")];
     }
     let follows_stale = ledger.plan.tasks[id].upstream().any(|input| review.staleness[input] != Staleness::None);
     let own = match &review.standings[id] {
+        Standing::Unlisted if lacks_a_part => vec![MISSING_PART.into()],
         Standing::Unlisted => vec!["it has not run, so the result set is not whole".into()],
         Standing::OtherCode { listed, .. } | Standing::Changed(listed) => {
             causes.since(listed, id, ledger.recipe(id, &review.outputs).as_ref())
@@ -76,6 +79,20 @@ fn own_causes(ledger: &Ledger, review: &Review, causes: &mut Causes, id: TaskId)
         true => vec!["its inputs are not those that it was computed from".into()],
         false => own,
     }
+}
+
+/// For each task, whether a published file that follows from it has lost its part of the manifest.
+fn lack_their_part(ledger: &Ledger) -> Vec<bool> {
+    let plan = ledger.plan;
+    let is_orphan = |path: &String| {
+        ledger.manifest.files.get(path).is_some_and(|file| ledger.committed.with_key(file.key).next().is_none())
+    };
+    let has_orphans =
+        |&id: &TaskId| !ledger.pins.contains_key(&id) && plan.tasks[id].publish.iter().any(|(_, path)| is_orphan(path));
+    let mut lacking = vec![false; plan.tasks.len()];
+    let publishers: Vec<TaskId> = ledger.wanted.iter().copied().filter(has_orphans).collect();
+    plan.ancestry(&publishers, |_| false).into_iter().for_each(|id| lacking[id] = true);
+    lacking
 }
 
 fn shortened(mut causes: Vec<String>) -> String {

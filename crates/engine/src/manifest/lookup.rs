@@ -55,6 +55,10 @@ pub struct Lookup {
     groups: Vec<Arc<Group>>,
     /// Every listed task, sorted by key. Equal tasks in several stages have the same key.
     by_key: Vec<(ShortKey, Listed)>,
+    /// The keys under which one task is listed with two outputs. Neither counts, so the task runs again.
+    disputed: HashSet<ShortKey>,
+    /// The keys of the tasks that are listed twice, as after a merge.
+    merged: HashSet<ShortKey>,
     /// Every listed task, by the digest of its stage's name and its own. The map is built on first use.
     by_name: OnceLock<HashMap<Digest, Listed>>,
     /// The carried classes, by the digest of the code that they were carried to.
@@ -70,6 +74,10 @@ impl Lookup {
         let mut lookup = Self::default();
         for manifest in manifests {
             lookup.groups.extend(manifest.groups().cloned());
+            for [first, second] in manifest.listed_twice().into_iter().map(|pair| pair.map(|it| it.entry().key)) {
+                lookup.merged.extend([first, second]);
+                lookup.disputed.extend((first == second).then_some(first));
+            }
             for carry in &manifest.carries {
                 for evidence in &carry.classes {
                     lookup.carries.entry(evidence.to).or_default().push((carry.clone(), evidence.clone()));
@@ -80,6 +88,7 @@ impl Lookup {
             }
         }
         lookup.by_key = lookup.groups.iter().flat_map(Listed::all).map(|listed| (listed.entry().key, listed)).collect();
+        lookup.by_key.retain(|(key, _)| !lookup.disputed.contains(key));
         lookup.by_key.sort_by_key(|(key, _)| *key);
         lookup
     }
@@ -88,6 +97,25 @@ impl Lookup {
         let key = ShortKey::from(key);
         let from_first = &self.by_key[self.by_key.partition_point(|(other, _)| *other < key)..];
         from_first.iter().take_while(move |(other, _)| *other == key).map(|(_, listed)| listed)
+    }
+
+    pub fn is_disputed(&self, key: Digest) -> bool {
+        self.disputed.contains(&key.into())
+    }
+
+    pub fn is_merged(&self, key: ShortKey) -> bool {
+        self.merged.contains(&key)
+    }
+
+    /// The result that is listed under `key`. If equal tasks are listed with different outputs, it is that of `id`.
+    pub fn result(&self, plan: &Plan, id: TaskId, key: Digest) -> Option<&Listed> {
+        let mut output = self.with_key(key).next()?.entry().output;
+        if self.with_key(key).any(|other| other.entry().output != output) {
+            let own = self.named(plan, id).map(Listed::entry).filter(|own| own.key == key.into());
+            output = own.map_or(output, |own| own.output);
+        }
+        let equal = self.with_key(key).filter(|listed| listed.entry().output == output);
+        equal.min_by_key(|listed| listed.entry().files.is_empty())
     }
 
     /// The listed task with the same stage and coordinates as `id`, even if its key has changed.
@@ -120,10 +148,6 @@ impl Lookup {
             |code| [code; 2],
         );
         possible.into_iter().find(|&code| listed.entry().key == recipe.key_under(code).into())
-    }
-
-    pub fn has_carries(&self) -> bool {
-        !self.carries.is_empty()
     }
 
     /// Each carry that has covered `group`.

@@ -11,4 +11,4 @@ mod version1;
 
 pub use carry::{Carry, Evidence};
 pub use lookup::{Carried, Listed, Lookup};
-pub use record::{Manifest, PublishedFile, result_sets};
+pub use record::{MISSING_PART, Manifest, PublishedFile, result_sets};

@@ -1,7 +1,7 @@
 //! Reading and writing a manifest's files.
 
 use std::{
-    collections::{BTreeMap, BTreeSet},
+    collections::{BTreeMap, BTreeSet, HashMap, HashSet},
     path::{Path, PathBuf},
     sync::Arc,
 };
@@ -10,18 +10,27 @@ use calibo_base::{Error, Result};
 use serde::{Deserialize, Serialize};
 
 use super::{
-    Carry,
-    part::{Group, Part},
+    Carry, Listed,
+    part::{Group, Part, ShortKey},
     version1,
 };
-use crate::{digest::Digest, files, spec::Selection};
+use crate::{
+    blob::MAX_BYTES,
+    conflict,
+    digest::Digest,
+    files,
+    recipe::Contents,
+    spec::{Selection, Spec},
+    tree::PUBLISHED,
+};
 
 const FORMAT: u32 = 2;
+pub const MISSING_PART: &str = "a part of the manifest is missing, as after `git commit -a`, which leaves out new files; \
+    commit it with `git add results` where it was computed, or run `calibo repro`";
 
 /// The folders under `results/` and `reports/`.
 pub fn result_sets(root: &Path) -> BTreeSet<String> {
-    let folders =
-        ["results", "reports"].into_iter().filter_map(|folder| root.join(folder).read_dir().ok()).flatten().flatten();
+    let folders = PUBLISHED.into_iter().filter_map(|folder| root.join(folder).read_dir().ok()).flatten().flatten();
     folders
         .filter(|entry| entry.path().is_dir())
         .map(|entry| entry.file_name().to_string_lossy().into_owned())
@@ -38,6 +47,13 @@ pub struct Manifest {
     pub targets: BTreeSet<String>,
     /// The published files, by their path in the project.
     pub files: BTreeMap<String, PublishedFile>,
+    /// The name and digest of every file of some outputs that are published only in part. With these, the published
+    /// files can be checked against their task, and a stage's leniency can be checked file by file.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub outputs: Vec<Contents>,
+    /// If a merge has left a conflict in the manifest, the other side's published files.
+    #[serde(skip)]
+    pub merged_files: Option<BTreeMap<String, PublishedFile>>,
     /// Version 1 lists its tasks here. `read` moves them to `parts`.
     #[serde(default, skip_serializing)]
     stages: BTreeMap<String, version1::Stage>,
@@ -74,8 +90,9 @@ impl Manifest {
     pub fn read(root: &Path, result_set: &str) -> Result<Self> {
         let (path, folder) = (Self::path(root, result_set), Self::folder(root, result_set));
         let unnamed = || Self { profile: result_set.to_owned(), ..Self::default() };
-        let mut manifest: Self = files::read_record(&path, FORMAT)?.unwrap_or_else(unnamed);
-        PublishedFile::check_paths(manifest.files.keys(), &path)?;
+        let read = files::read(&path, MAX_BYTES)?.map(|bytes| Self::parse(&bytes, &path));
+        let mut manifest = read.transpose()?.unwrap_or_else(unnamed);
+        PublishedFile::check_paths(manifest.known_files().map(|(path, _)| path), &path)?;
         manifest.parts = Part::read_all(&folder)?;
         manifest.found = manifest.parts.iter().map(|part| part.name.clone()).collect();
         let migrated = version1::parts(std::mem::take(&mut manifest.stages));
@@ -85,6 +102,61 @@ impl Manifest {
             manifest.carries.push(carry);
         }
         Ok(manifest)
+    }
+
+    fn parse(bytes: &[u8], path: &Path) -> Result<Self> {
+        files::parse_record(bytes, path, FORMAT).or_else(|error| {
+            let [Ok(mut ours), Ok(theirs)] =
+                conflict::sides(bytes).map(|side| files::parse_record::<Self>(&side, path, FORMAT))
+            else {
+                return Err(error);
+            };
+            ours.targets.extend(theirs.targets);
+            ours.outputs.extend(theirs.outputs);
+            ours.files = theirs.files.clone().into_iter().chain(ours.files).collect();
+            Ok(Self { merged_files: Some(theirs.files), ..ours })
+        })
+    }
+
+    /// Each published file, with the version of each side of a merge.
+    pub fn known_files(&self) -> impl Iterator<Item = (&String, &PublishedFile)> {
+        self.files.iter().chain(self.merged_files.iter().flatten())
+    }
+
+    /// Whether git has put the published file together from two versions.
+    pub fn is_merged(&self, root: &Path, path: &str) -> bool {
+        let versions = self.merged_files.as_ref().and_then(|files| files.get(path)).zip(self.files.get(path));
+        versions.is_some_and(|(theirs, ours)| theirs.digest != ours.digest) || files::holds_conflict(&root.join(path))
+    }
+
+    /// The tasks that two parts list differently, as when two branches that changed them have been merged.
+    pub fn listed_twice(&self) -> Vec<[Listed; 2]> {
+        let mut first = HashMap::new();
+        let mut twice = Vec::new();
+        for group in self.groups() {
+            for (entry, listed) in group.entries.iter().zip(Listed::all(group)) {
+                let other = first.entry((&group.provenance.stage, &entry.name)).or_insert_with(|| listed.clone());
+                if (other.entry().key, other.entry().output) != (entry.key, entry.output) {
+                    twice.push([other.clone(), listed]);
+                }
+            }
+        }
+        twice
+    }
+
+    /// Says what git has left half done in this manifest, and how to mend that.
+    pub fn git_trouble(&self, spec: &Spec) -> Option<&'static str> {
+        if self.merged_files.is_some() || !self.listed_twice().is_empty() {
+            return Some(
+                "it joins two versions, as after a merge; `calibo repro` keeps what fits the study, and computes the rest",
+            );
+        }
+        // No part lists a pinned task.
+        let is_listed = |file: &&PublishedFile| spec.stages.get(&file.stage).is_some_and(|stage| stage.pin.is_none());
+        let mut unlisted: HashSet<ShortKey> =
+            self.files.values().filter(is_listed).map(|file| file.key.into()).collect();
+        self.groups().flat_map(|group| &group.entries).for_each(|entry| _ = unlisted.remove(&entry.key));
+        (!unlisted.is_empty()).then_some(MISSING_PART)
     }
 
     pub fn is_empty(&self) -> bool {

@@ -37,8 +37,13 @@ fn keys(ledger: &Ledger, pin: TaskId) -> Vec<(TaskId, Digest)> {
     let ancestry = plan.ancestry(&[pin], |_| false);
     let file = |source: &DataSource| ledger.data(source).map(|data| data.contents_digest);
     let digests = graph_digests(plan, &ancestry, file);
+    let has_programs = ancestry.iter().any(|&id| plan.tasks[id].is_program);
     let in_parts = ancestry.into_iter().filter(|&id| plan.tasks[id].pin.is_none() && plan.stage_of(id).is_in_parts);
-    in_parts.map(|id| (id, digests[&id])).collect()
+    let key = |id: TaskId| match &plan.tasks[id].unnamed {
+        replicate if has_programs && !replicate.0.is_empty() => Digest::of(&(digests[&id], replicate)),
+        _ => digests[&id],
+    };
+    in_parts.map(|id| (id, key(id))).collect()
 }
 
 /// The tasks that are already saved in the parts of the pins in `repin`, each with the key that it is saved under.
@@ -65,7 +70,7 @@ pub fn save_parts(ledger: &Ledger, pin: TaskId, outputs: &[Option<TaskOutput>], 
     let mut stages = BTreeMap::<usize, BTreeMap<_, Vec<_>>>::new();
     for (id, key) in keys(ledger, pin).into_iter().filter(|(_, key)| replace || !held.contains(&(*key).into())) {
         let Some(known) = &outputs[id] else { continue };
-        let Some(outcome) = ledger.store.outcome(known.key) else { continue };
+        let Some(outcome) = ledger.outcome_of(known) else { continue };
         let entry = Entry { key: key.into(), ..Entry::new(ledger, id, known)? };
         let group = (plan.tasks[id].code.digest, outcome.platform.to_string());
         stages.entry(plan.tasks[id].stage).or_default().entry(group).or_default().push((id, entry, outcome.seconds));

@@ -19,6 +19,7 @@ use crate::{
     plan::{Connection, Plan, Source, TaskId},
     platform::platform,
     recipe::changes,
+    snapshot::Snapshot,
 };
 
 const FORMAT: u32 = 1;
@@ -29,8 +30,11 @@ pub struct Pin {
     /// The name of the artifact's only file.
     pub name: String,
     pub digest: Digest,
-    /// The digest of the operations, parameters and edges of all the tasks behind the pin.
+    /// The digest of the operations, parameters and edges of all the tasks behind the pin. It leaves the input files
+    /// out, since a pin can be used without them.
     pub graph: Digest,
+    /// The same with the contents of the input files, which shows if two have changed places. Older records lack it.
+    pub graph_with_data: Option<Digest>,
     pub tasks: usize,
     pub cost_seconds: f64,
     pub platform: String,
@@ -78,9 +82,9 @@ pub(super) fn graph_digests(
     digests
 }
 
-/// The graph digest of the last task. It leaves the input files out, since a pin can be used without them.
-fn graph_digest(plan: &Plan, ancestry: &[TaskId]) -> Digest {
-    graph_digests(plan, ancestry, |_| None)[&ancestry[ancestry.len() - 1]]
+/// The graph digest of the last task.
+fn graph_digest(plan: &Plan, ancestry: &[TaskId], file: impl Fn(&DataSource) -> Option<Digest>) -> Digest {
+    graph_digests(plan, ancestry, file)[&ancestry[ancestry.len() - 1]]
 }
 
 pub fn load(plan: &Plan, id: TaskId) -> Result<Pinned> {
@@ -103,16 +107,26 @@ pub fn load(plan: &Plan, id: TaskId) -> Result<Pinned> {
     }
     let ancestry = plan.ancestry(&[id], |_| false);
     let mut differences = Vec::new();
-    if graph_digest(plan, &ancestry) != record.graph {
+    if graph_digest(plan, &ancestry, |_| None) != record.graph {
         differences = changes(&record.parameters, &outline::parameters(plan, ancestry.iter().copied()));
         differences.push(format!("it would now take {} tasks", ancestry.len()));
     }
     let sources = ancestry.iter().flat_map(|&id| plan.tasks[id].files());
+    let mut inputs = BTreeMap::new();
     for (input, source) in sources.map(|source| (&source.path, source)).collect::<BTreeMap<_, _>>() {
-        let data = source.read(&plan.spec.root, drop)?;
-        if data.is_some_and(|data| !record.inputs.values().any(|digest| *digest == data.digest())) {
-            differences.push(format!("{input} has changed"));
-        }
+        let recorded = record.inputs.get(input).copied();
+        let digest = source.read(&plan.spec.root, drop)?.map(|data| data.digest()).or(recorded);
+        // A file that the record doesn't list may be one that it does, under a new name.
+        let is_known =
+            |digest: &Digest| recorded.map_or(record.inputs.values().any(|it| it == digest), |it| it == *digest);
+        differences.extend(digest.filter(|digest| !is_known(digest)).map(|_| format!("{input} has changed")));
+        inputs.insert(input, digest);
+    }
+    if differences.is_empty()
+        && inputs.values().all(Option::is_some)
+        && record.graph_with_data.is_some_and(|it| it != graph_digest(plan, &ancestry, |source| inputs[&source.path]))
+    {
+        differences.push("its input files have changed places".into());
     }
     if !differences.is_empty() {
         let cause = format!("{file} was pinned with other settings: {}", differences.join("; "));
@@ -121,9 +135,10 @@ pub fn load(plan: &Plan, id: TaskId) -> Result<Pinned> {
     Ok(Pinned { changed_code: code::differences(&record.code, &outline::code(plan, ancestry)), record, bytes })
 }
 
-/// Writes the output of the task `id` to its pin, if it has one.
-pub fn save(ledger: &Ledger, id: TaskId, outputs: &[Option<TaskOutput>]) -> Result<()> {
-    let (plan, Some(known)) = (ledger.plan, &outputs[id]) else { return Ok(()) };
+/// Writes the output of the task `id` to its pin, if it has one. A file there that calibo did not write is set aside,
+/// and its new path is returned.
+pub fn save(ledger: &Ledger, id: TaskId, outputs: &[Option<TaskOutput>]) -> Result<Option<PathBuf>> {
+    let (plan, Some(known)) = (ledger.plan, &outputs[id]) else { return Ok(None) };
     let made = Vec::from_iter(known.contents.files());
     let [(name, digest)] = made[..] else {
         let cause = format!("a pinned task must make one file, but {} makes {}", plan.name(id), made.len());
@@ -133,7 +148,7 @@ pub fn save(ledger: &Ledger, id: TaskId, outputs: &[Option<TaskOutput>]) -> Resu
     let [path, record_path] = paths(plan, id);
     let resumed = |id: &TaskId| Some(ledger.resumed.get(id)?.provenance());
     let seconds = |id: &TaskId| {
-        resumed(id).map_or_else(|| Some(ledger.store.outcome(outputs[*id].as_ref()?.key)?.seconds), |part| part.seconds)
+        resumed(id).map_or_else(|| Some(ledger.outcome_of(outputs[*id].as_ref()?)?.seconds), |part| part.seconds)
     };
     // If a part was computed by earlier code, the record lists that code in place of the current code.
     let today = outline::code(plan, ancestry.iter().copied());
@@ -142,19 +157,28 @@ pub fn save(ledger: &Ledger, id: TaskId, outputs: &[Option<TaskOutput>]) -> Resu
         .filter(|(unit, digest)| today.get(*unit) != Some(digest))
         .map(|(unit, digest)| (unit.clone(), digest.clone()))
         .collect();
-    let files = ancestry.iter().flat_map(|&id| plan.tasks[id].files());
+    let mut inputs = BTreeMap::new();
+    for source in ancestry.iter().flat_map(|&id| plan.tasks[id].files()) {
+        // The ledger has not read the files behind another pin.
+        let unread = ledger.data(source).is_none().then(|| source.read(&plan.spec.root, drop)).transpose()?.flatten();
+        inputs.extend(ledger.data(source).or(unread.as_ref()).map(|data| (source.path.clone(), data.digest())));
+    }
     let record = Pin {
         format: FORMAT,
         name: name.to_owned(),
         digest,
-        graph: graph_digest(plan, &ancestry),
+        graph: graph_digest(plan, &ancestry, |_| None),
+        graph_with_data: Some(graph_digest(plan, &ancestry, |source| inputs.get(&source.path).copied())),
         tasks: ancestry.len(),
         cost_seconds: ancestry.iter().filter_map(seconds).sum::<f64>().round(),
         platform: platform(),
         parameters: outline::parameters(plan, ancestry.iter().copied()),
-        inputs: files.filter_map(|source| Some((source.path.clone(), ledger.data(source)?.digest()))).collect(),
+        inputs,
         code: today.into_iter().chain(earlier).collect(),
     };
+    let earlier = files::read_record::<Pin>(&record_path, FORMAT).ok().flatten().map(|pin| pin.digest);
+    let is_users = ![None, Some(digest), earlier].contains(&Snapshot::digest(&path)?);
+    let aside = is_users.then(|| files::set_aside(&path)).transpose()?;
     files::replace(&path, &ledger.read(digest)?)?;
-    files::write_record(&record_path, &record)
+    files::write_record(&record_path, &record).map(|()| aside)
 }

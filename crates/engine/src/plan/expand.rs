@@ -10,6 +10,7 @@ use calibo_base::{Error, Result, component::CodeRoot};
 use super::{
     Connection, Plan, Source, Task,
     graph::PlannedStage,
+    paths::{Layout, check_declared, check_unpublished},
     wiring::{self, Matcher},
 };
 use crate::{
@@ -18,10 +19,12 @@ use crate::{
     data::DataSource,
     digest::Digest,
     files,
+    leniency::Leniency,
     operation::Port,
     outline,
     resources::Resources,
     spec::{Spec, Stage, matrix, node::Node, template},
+    tree::PUBLISHED,
 };
 
 const MAX_TASKS: usize = 1_000_000;
@@ -30,31 +33,38 @@ const MAX_CHAINED_STAGES: usize = 200;
 
 impl<'a> Plan<'a> {
     /// Plans `targets` and all that they depend on. It lists the files that globs match, but reads none.
-    pub fn new(spec: &'a Spec, operations: &Operations, targets: &[String]) -> Result<Self> {
+    pub fn new(spec: &'a Spec, operations: &'a Operations, targets: &[String]) -> Result<Self> {
         for op in spec.stages.values().map(|stage| &stage.op).chain(&spec.defaulted_operations) {
             operations.registry.builder(op.text()?).map(drop).map_err(|error| error.at(&op.place))?;
         }
         let targets = if targets.is_empty() { &["all".to_owned()] } else { targets };
-        let plan = Self { spec, stages: Vec::new(), tasks: Vec::new(), targets: targets.to_vec(), goals: Vec::new() };
-        let mut planner = Planner {
-            plan,
+        let plan = Self {
+            spec,
             operations,
-            open: Vec::new(),
-            matcher: Matcher::default(),
-            shared: Shared::default(),
-            edges: 0,
+            stages: Vec::new(),
+            tasks: Vec::new(),
+            targets: targets.to_vec(),
+            goals: Vec::new(),
         };
+        let mut planner =
+            Planner { plan, open: Vec::new(), matcher: Matcher::default(), shared: Shared::default(), edges: 0 };
         for name in spec.stages_of(targets)? {
             let stage = planner.stage(&name, &spec.vars)?;
             planner.plan.goals.extend(planner.plan.stages[stage].tasks.clone());
         }
-        Ok(planner.plan)
+        let plan = planner.plan;
+        let mut layout = Layout::default();
+        for (id, task) in plan.tasks.iter().enumerate() {
+            for path in task.publish.iter().map(|(_, path)| path).chain(&task.pin) {
+                layout.add(path).map_err(|error| error.at(&plan.stage_of(id).place))?;
+            }
+        }
+        Ok(plan)
     }
 }
 
-struct Planner<'a, 'b> {
+struct Planner<'a> {
     plan: Plan<'a>,
-    operations: &'b Operations,
     /// The stages being expanded, each waiting for the next.
     open: Vec<String>,
     matcher: Matcher,
@@ -75,7 +85,7 @@ struct Shared {
     tasks: usize,
 }
 
-impl Planner<'_, '_> {
+impl Planner<'_> {
     /// Expands the stage `name` if that is not yet done, and returns its index. Errors point at `mention`.
     fn stage(&mut self, name: &str, mention: &Node) -> Result<usize> {
         if let Some(&index) = self.shared.stages.get(name) {
@@ -97,6 +107,7 @@ impl Planner<'_, '_> {
         let axes = template::resolve(&stage.matrix, &spec.vars, &Coordinates::default())?;
         let mut all =
             matrix::expand(&matrix::with_files(&axes, &spec.root)?, MAX_TASKS.saturating_sub(self.shared.tasks))?;
+        merge_spellings(stage, &spec.vars, &mut all)?;
         if let Some(axis) = &stage.parts {
             all = self.divide(stage, all, &template::resolve(axis, &spec.vars, &Coordinates::default())?)?;
         }
@@ -150,27 +161,36 @@ impl Planner<'_, '_> {
         Ok(parts.into_iter().collect())
     }
 
-    fn task(&mut self, name: &str, stage: &Stage, coordinates: Coordinates) -> Result<Task> {
+    fn task(&mut self, name: &str, stage: &Stage, written: Coordinates) -> Result<Task> {
         let spec = self.plan.spec;
-        let resolve = |node: &Node| template::resolve(node, &spec.vars, &coordinates);
-        let params = resolve(&stage.params)?;
-        params.table()?;
-        let selected = self.operations.registry.builder(stage.op.text()?)?(&params.json())
+        let coordinates = written.normalised();
+        let resolve = |node: &Node| template::resolve(node, &spec.vars, &written);
+        let mut named = Vec::new();
+        let params = template::resolve_naming(&stage.params, &spec.vars, &written, &mut named)?;
+        let is_program = params.table()?.contains_key("args");
+        let selected = self.plan.operations.registry.builder(stage.op.text()?)?(&params.json())
             .map_err(|error| params.locate(error))?;
         let missing = selected.missing.map(|error| params.locate(error));
-        let inputs = self.inputs(&resolve(&stage.inputs)?, selected.component.ports(), name, &coordinates)?;
+        let given = template::resolve_naming(&stage.inputs, &spec.vars, &written, &mut named)?;
+        let inputs = self.inputs(&given, selected.component.ports(), name, &coordinates)?;
+        let unnamed = self.unnamed(&coordinates, &named, &inputs);
 
         let mut publish = Vec::new();
         for (file, node) in resolve(&stage.publish)?.table()? {
-            let path = self.claim(node, &["results", "reports"], coordinates.name_in(name))?;
+            let path = self.claim(node, &PUBLISHED, coordinates.name_in(name))?;
             if file.ends_with('/') != path.ends_with('/') {
                 return Err(node
                     .refuse("a folder is published to a folder, and a file to a file")
                     .hint("end both names with `/`, or neither"));
             }
+            check_declared(file, params.get("outputs").filter(|_| is_program))
+                .map_err(|error| error.at(&node.place))?;
             publish.push((file.clone(), path.replacen('/', &format!("/{}/", spec.result_set), 1)));
         }
-        let [threads, memory, retries] = stage.resources.each_ref().map(|node| node.as_ref().map(resolve).transpose());
+        let optional = |node: &Option<Node>| node.as_ref().map(resolve).transpose();
+        let [threads, memory, retries] = stage.resources.each_ref().map(optional);
+        let [tolerance, not_compared] = stage.leniency.each_ref().map(optional);
+        let leniency = Leniency::read([tolerance?, not_compared?])?.map(Box::new);
         let resources = Resources::read([threads?, memory?, retries?])?;
         let pin = stage
             .pin
@@ -184,7 +204,7 @@ impl Planner<'_, '_> {
         if !self.shared.codes.contains_key(&selected.code) {
             self.shared
                 .codes
-                .insert(selected.code.clone(), Arc::new(Code::of(&selected.code, self.operations.fingerprints)?));
+                .insert(selected.code.clone(), Arc::new(Code::of(&selected.code, self.plan.operations.fingerprints)?));
         }
         let modules: Vec<&str> = selected.code.iter().map(|root| root.module).collect();
         let code = self.shared.codes[&selected.code].clone();
@@ -198,10 +218,26 @@ impl Planner<'_, '_> {
             class,
             inputs,
             resources,
+            leniency,
+            is_program,
+            unnamed,
             publish,
             pin,
             missing,
         })
+    }
+
+    /// The coordinates that are not `named`, and that no task among `inputs` has named either.
+    fn unnamed(&self, coordinates: &Coordinates, named: &[Arc<str>], inputs: &[Connection]) -> Coordinates {
+        let is_named_before = |axis: &str, value: &Scalar| {
+            inputs.iter().flat_map(|connection| &connection.sources).any(|source| {
+                let Source::Task(id) = source else { return false };
+                let task = &self.plan.tasks[*id];
+                task.coordinates.get(axis) == Some(value) && task.unnamed.get(axis).is_none()
+            })
+        };
+        let pairs = coordinates.0.iter().filter(|(axis, value)| !named.contains(axis) && !is_named_before(axis, value));
+        Coordinates(pairs.cloned().collect())
     }
 
     fn inputs(
@@ -276,6 +312,10 @@ impl Planner<'_, '_> {
             Entry::Occupied(known) => known.into_mut(),
             Entry::Vacant(slot) => {
                 let sources = DataSource::all(&self.plan.spec.root, path)?;
+                for source in &sources {
+                    check_unpublished(&source.path, &self.plan.spec.result_set)
+                        .map_err(|error| error.at(&path.place))?;
+                }
                 slot.insert(sources.into_iter().map(|source| Source::File(Arc::new(source))).collect())
             }
         })
@@ -304,4 +344,23 @@ impl Planner<'_, '_> {
             None => Ok(path.to_owned()),
         }
     }
+}
+
+/// Keeps one of the coordinates that differ only as `1` and `1.0` do, unless a program would tell them apart.
+fn merge_spellings(stage: &Stage, vars: &Node, all: &mut Vec<Coordinates>) -> Result<()> {
+    if all.iter().flat_map(|coordinates| &coordinates.0).all(|(_, value)| *value == value.normalised()) {
+        return Ok(());
+    }
+    all.sort_by_cached_key(Coordinates::normalised);
+    let params =
+        |coordinates: &Coordinates| template::resolve(&stage.params, vars, coordinates).map(|node| node.json());
+    for pair in all.windows(2).filter(|pair| pair[0].normalised() == pair[1].normalised()) {
+        if params(&pair[0])? != params(&pair[1])? {
+            let cause =
+                format!("two tasks would be called [{}], one with a whole number and one with a float", pair[0]);
+            return Err(stage.matrix.refuse(cause).hint("put the float in quotes, as in \"1.0\""));
+        }
+    }
+    all.dedup_by_key(|coordinates| coordinates.normalised());
+    Ok(())
 }

@@ -5,8 +5,15 @@ use std::{ops::Range, sync::Arc};
 use calibo_base::{Error, Place};
 
 use crate::{
-    code::Code, coordinates::Coordinates, data::DataSource, digest::Digest, operation::Operation, recipe::Contents,
-    resources::Resources, spec::Spec,
+    code::{Code, Operations},
+    coordinates::Coordinates,
+    data::DataSource,
+    digest::Digest,
+    leniency::Leniency,
+    operation::Operation,
+    recipe::Contents,
+    resources::Resources,
+    spec::Spec,
 };
 
 /// An index into `Plan::tasks`. A task's inputs always have smaller ids than the task.
@@ -14,6 +21,7 @@ pub type TaskId = usize;
 
 pub struct Plan<'a> {
     pub spec: &'a Spec,
+    pub operations: &'a Operations,
     /// The stages, each listed after those that it takes inputs from.
     pub stages: Vec<PlannedStage>,
     pub tasks: Vec<Task>,
@@ -43,6 +51,11 @@ pub struct Task {
     pub class: Digest,
     pub inputs: Vec<Connection>,
     pub resources: Resources,
+    pub leniency: Option<Box<Leniency>>,
+    /// Whether it runs a user's program, which may be random.
+    pub is_program: bool,
+    /// Its coordinates on the axes that neither its parameters nor its inputs refer to, at any remove.
+    pub unnamed: Coordinates,
     /// Each file or folder of its artifact that is published, with its path in the project. A folder's ends in `/`.
     pub publish: Vec<(String, String)>,
     pub pin: Option<String>,
@@ -77,6 +90,11 @@ impl Task {
 
     pub fn files(&self) -> impl Iterator<Item = &DataSource> {
         self.sources().filter_map(|source| if let Source::File(file) = source { Some(&**file) } else { None })
+    }
+
+    /// What tells a program's replicates apart, which are tasks that differ only on an axis that nothing names.
+    pub fn replicate(&self) -> Option<Digest> {
+        (self.is_program && !self.unnamed.0.is_empty()).then(|| Digest::of(&self.unnamed))
     }
 
     /// Whether it publishes `path`, or a folder that holds it.

@@ -2,6 +2,7 @@
 
 mod expand;
 mod graph;
+pub(crate) mod paths;
 mod wiring;
 
 pub use graph::{Connection, Plan, PlannedStage, Source, Task, TaskId};

@@ -1,6 +1,6 @@
 //! Works out which tasks of another stage an input refers to.
 
-use std::collections::{BTreeMap, HashMap};
+use std::collections::{BTreeMap, BTreeSet, HashMap};
 
 use calibo_base::{Error, Result};
 
@@ -30,7 +30,11 @@ type Index = BTreeMap<Vec<Scalar>, Vec<TaskId>>;
 
 /// Indexes each stage by the axes that it is matched on, which keeps planning linear.
 #[derive(Default)]
-pub struct Matcher(HashMap<(usize, Vec<String>), Index>);
+pub struct Matcher {
+    indexes: HashMap<(usize, Vec<String>), Index>,
+    /// The values that each stage has on an axis.
+    values: HashMap<(usize, String), BTreeSet<Scalar>>,
+}
 
 impl Matcher {
     /// The tasks of `stage` that pass the source's `where`, and agree with `own` on every other shared axis.
@@ -38,21 +42,32 @@ impl Matcher {
         let (name, ids) = (&plan.stages[stage].name, plan.stages[stage].tasks.clone());
         let Some(first) = plan.tasks[ids.clone()].first() else { return Ok(Vec::new()) };
         let mut allowed: BTreeMap<&str, Vec<Scalar>> = BTreeMap::new();
-        allowed.extend(first.coordinates.axes().filter_map(|axis| Some((axis, vec![own.get(axis)?.clone()]))));
+        allowed.extend(first.coordinates.axes().filter_map(|axis| Some((axis, vec![own.get(axis)?.normalised()]))));
         for (axis, values) in source.entries("where")? {
             if first.coordinates.get(axis).is_none() {
                 return Err(Error::unknown("axis", axis, first.coordinates.axes())
                     .context(format_args!("in `{name}`"))
                     .at(&values.place));
             }
-            allowed.insert(
-                axis,
-                values.items().iter().map(|value| value.scalar().map(Scalar::normalised)).collect::<Result<_>>()?,
-            );
+            let present = self.values.entry((stage, axis.clone())).or_insert_with(|| {
+                ids.clone().filter_map(|id| plan.tasks[id].coordinates.get(axis).cloned()).collect()
+            });
+            let checked = |node: &Node| {
+                let value = node.scalar()?.normalised();
+                if present.contains(&value) {
+                    return Ok(value);
+                }
+                Err(Error::unknown("value", &value.to_string(), present.iter().map(Scalar::to_string))
+                    .context(format_args!("in the axis `{axis}` of `{name}`"))
+                    .at(&node.place))
+            };
+            allowed.insert(axis, values.items().iter().map(checked).collect::<Result<_>>()?);
         }
         let (fixed, ranged): (Vec<_>, Vec<_>) = allowed.iter().partition(|(_, values)| values.len() == 1);
-        let index =
-            self.0.entry((stage, fixed.iter().map(|(axis, _)| (**axis).to_owned()).collect())).or_insert_with(|| {
+        let index = self
+            .indexes
+            .entry((stage, fixed.iter().map(|(axis, _)| (**axis).to_owned()).collect()))
+            .or_insert_with(|| {
                 let mut index = Index::new();
                 for id in ids {
                     let values = fixed.iter().filter_map(|(axis, _)| plan.tasks[id].coordinates.get(axis).cloned());

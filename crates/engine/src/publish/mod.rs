@@ -1,6 +1,9 @@
-//! Copying artifacts to `results/` and `reports/`, and bringing the manifest up to date.
+//! Writing a run's results to `results/` and `reports/`, with their manifest.
 
 mod files;
+mod leftovers;
+mod run;
 mod tasks;
 
-pub use files::{Publication, publish};
+pub use files::{Occupant, occupant};
+pub use run::{Publication, publish};

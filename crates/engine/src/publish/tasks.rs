@@ -11,11 +11,12 @@ use crate::{
     digest::Digest,
     ledger::{Ledger, Origin, TaskOutput},
     manifest::{
-        Lookup, Manifest,
+        Manifest,
         part::{Entry, Group, Part, Provenance},
     },
     plan::{PlannedStage, TaskId},
     platform::platform,
+    recipe::Contents,
 };
 
 /// Lists the finished tasks in `manifest`, and returns whether any of them has a name that it lacked.
@@ -110,7 +111,7 @@ impl Lister<'_> {
 
     /// The platform that computed the result. For an imported or a committed result, it may not be this one.
     fn platform(&self, known: &TaskOutput) -> String {
-        let stored = self.ledger.store.outcome(known.key).map(|outcome| outcome.platform.to_string());
+        let stored = self.ledger.outcome_of(known).map(|outcome| outcome.platform.to_string());
         let listed = || Some(self.ledger.committed.with_key(known.key).next()?.provenance().platform.clone());
         stored.or_else(listed).unwrap_or_else(platform)
     }
@@ -122,25 +123,30 @@ impl Lister<'_> {
     }
 }
 
-/// Withdraws the carry of each class in which a task has run again and given other bytes. Returns those classes.
-pub fn withdraw_refuted(
-    ledger: &Ledger,
-    outputs: &[Option<TaskOutput>],
-    ran: &[TaskId],
-    manifest: &mut Manifest,
-) -> Vec<String> {
-    if ledger.manifest.carries.is_empty() || ran.is_empty() {
-        return Vec::new();
+/// Spells out the outputs that the manifest's published files don't, wherever a check needs them.
+pub fn spell_out(ledger: &Ledger, outputs: &[Option<TaskOutput>], manifest: &mut Manifest) {
+    let mut spelt: BTreeMap<Digest, Contents> = manifest.outputs.drain(..).map(|it| (it.digest(), it)).collect();
+    for (id, task) in ledger.plan.tasks.iter().enumerate() {
+        let is_checked = task.leniency.is_some() || !(task.publish.is_empty() || task.operation.is_derivation());
+        let Some(all) = outputs[id].as_ref().filter(|_| is_checked).and_then(|known| ledger.all_files(known)) else {
+            continue;
+        };
+        let published: HashSet<&str> = task.published(&all).into_iter().map(|(name, ..)| name).collect();
+        if !ledger.plan.stage_of(id).is_in_parts && all.names().any(|name| !published.contains(name)) {
+            spelt.insert(all.digest(), Contents::clone(&all));
+        }
     }
-    let lookup = Lookup::new([&ledger.manifest]);
-    let refutes = |&id: &TaskId| {
-        let carried = lookup.carried(&ledger.recipe(id, outputs)?, &ledger.plan.tasks[id].code)?;
-        (outputs[id].as_ref()?.digest != carried.listed.entry().output)
-            .then(|| (carried.evidence.class.clone(), carried.evidence.to))
-    };
-    let refuted: BTreeSet<(String, Digest)> = ran.iter().filter_map(refutes).collect();
-    for carry in manifest.carries.iter_mut().filter(|_| !refuted.is_empty()) {
-        Arc::make_mut(carry).classes.retain(|evidence| !refuted.contains(&(evidence.class.clone(), evidence.to)));
+    let entries = manifest.parts.iter().flat_map(|part| &part.groups).flat_map(|group| &group.entries);
+    let listed: BTreeMap<_, _> = entries.filter_map(|entry| spelt.remove_entry(&entry.output)).collect();
+    manifest.outputs = listed.into_values().collect();
+}
+
+/// Withdraws the carry of the class of each task in `refuted`, and returns those classes.
+pub fn withdraw(ledger: &Ledger, refuted: &[TaskId], manifest: &mut Manifest) -> Vec<String> {
+    let codes = refuted.iter().map(|&id| &ledger.plan.tasks[id].code);
+    let classes: BTreeSet<(String, Digest)> = codes.map(|code| (code.class(), code.digest)).collect();
+    for carry in manifest.carries.iter_mut().filter(|_| !classes.is_empty()) {
+        Arc::make_mut(carry).classes.retain(|evidence| !classes.contains(&(evidence.class.clone(), evidence.to)));
     }
-    refuted.into_iter().map(|(class, _)| class).collect()
+    classes.into_iter().map(|(class, _)| class).collect()
 }

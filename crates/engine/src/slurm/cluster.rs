@@ -16,34 +16,69 @@ use crate::resources::Resources;
 /// The script that every job runs. Paths reach it as arguments, so no shell interprets them.
 pub const SCRIPT: &str = "#!/bin/sh\nexec \"$1\" -C \"$2\" worker \"$3\" \"$SLURM_ARRAY_TASK_ID\"\n";
 
-/// Words by which sbatch says that it may take the job later.
-const LIMITS: [&str; 5] =
-    ["MaxSubmit", "SubmitJob", "MaxJobCount", "temporarily", "Unable to contact slurm controller"];
+/// Words by which sbatch says that this user has as many jobs as are allowed.
+const LIMITS: [&str; 3] = ["MaxSubmit", "SubmitJob", "MaxJobCount"];
+/// Words by which it says that it may take the same jobs later.
+const OUTAGES: [&str; 2] = ["temporarily", "Unable to contact slurm controller"];
 /// Words by which it says that it has had no answer, so the job may or may not be in the queue.
 const SILENCE: [&str; 2] = ["timed out", "Zero Bytes were transmitted"];
 
 /// What became of a submission.
-#[derive(Debug, Clone, Copy, PartialEq)]
 pub enum Answer {
     Taken,
-    /// The cluster accepts no more jobs from us for now.
-    Refused,
+    /// The cluster takes no job for now, or if `is_full`, not so many.
+    Postponed {
+        reason: Error,
+        is_full: bool,
+    },
+    /// It will never take these jobs.
+    Rejected(Error),
     Unknown,
 }
 
 /// This user's jobs, by name and index. A job that is pending has the reason for that.
 pub type Queue = HashMap<(String, usize), Option<String>>;
 
-/// Refuses to send jobs to another cluster, where they could be neither followed nor cancelled.
-pub fn require_this_cluster(settings: &Settings) -> Result<()> {
+/// Refuses settings under which jobs would be lost or never taken.
+pub fn check(settings: &Settings, cache: &Path) -> Result<()> {
     let is_set = |name: &&str| std::env::var_os(name).is_some_and(|value| !value.is_empty());
-    let options = settings.options.iter().map(String::as_str);
-    let mut options = options.filter(|option| option.starts_with("-M") || option.starts_with("--clusters"));
-    match ["SBATCH_CLUSTERS", "SLURM_CLUSTERS"].into_iter().find(is_set).or(options.next()) {
-        Some(cause) => Err(Error::input(format!("{cause} would send the jobs to another cluster"))
-            .hint("remove it, and run calibo on a host of that cluster")),
-        None => Ok(()),
+    let options = || settings.options.iter().map(String::as_str);
+    let elsewhere = options().find(|option| option.starts_with("-M") || is_option(option, "--clu", "--clusters"));
+    if let Some(cause) = ["SBATCH_CLUSTERS", "SLURM_CLUSTERS"].into_iter().find(is_set).or(elsewhere) {
+        return Err(Error::input(format!("{cause} would send the jobs to another cluster"))
+            .hint("remove it, and run calibo on a host of that cluster"));
+    } else if let Some(option) = options().find(|option| is_memory_per_unit(option) && settings.memory.is_some()) {
+        return Err(Error::input(format!("sbatch takes either `memory` or {option}")).hint("remove one under [slurm]"));
+    } else if cache.canonicalize().is_ok_and(|path| path.as_os_str().as_encoded_bytes().contains(&b'\\')) {
+        return Err(Error::input(format!(
+            "Slurm cannot write logs to {}, whose path has a backslash",
+            cache.display()
+        ))
+        .hint("name another folder with --cache"));
     }
+    Ok(())
+}
+
+/// Whether `word` is the option `whole`. sbatch takes any start of its name, from `least` on.
+fn is_option(word: &str, least: &str, whole: &str) -> bool {
+    word.starts_with(least) && whole.starts_with(word.split('=').next().unwrap_or(word))
+}
+
+fn is_memory_per_unit(word: &str) -> bool {
+    ["--mem-per-cpu", "--mem-per-gpu"].iter().any(|whole| is_option(word, "--mem-p", whole))
+}
+
+/// The user's options, less those that sbatch refuses beside a stage's own memory.
+fn options_for(resources: Resources, settings: &Settings) -> Vec<String> {
+    let (mut kept, mut words) = (Vec::new(), settings.options.iter());
+    while let Some(word) = words.next() {
+        if resources.mebibytes.is_none() || !is_memory_per_unit(word) {
+            kept.push(word.clone());
+        } else if !word.contains('=') {
+            words.next();
+        }
+    }
+    kept
 }
 
 fn call(program: &str, arguments: impl IntoIterator<Item = impl Into<OsString>>) -> Result<String> {
@@ -114,7 +149,7 @@ pub fn submit(batch: &Batch, jobs: usize, resources: Resources, root: &Path, set
     let given = [("partition", &settings.partition), ("account", &settings.account), ("mem", &settings.memory)];
     let options = (given.into_iter().filter_map(|(option, value)| Some(format!("--{option}={}", value.as_ref()?))))
         .chain([format!("--time={}", settings.time)])
-        .chain(settings.options.iter().cloned())
+        .chain(options_for(resources, settings))
         // Of two equal options, sbatch takes the later one.
         .chain(resources.threads.map(|threads| format!("--cpus-per-task={threads}")))
         .chain(resources.mebibytes.map(|mebibytes| format!("--mem={mebibytes}M")))
@@ -122,16 +157,19 @@ pub fn submit(batch: &Batch, jobs: usize, resources: Resources, root: &Path, set
         .chain([
             format!("--job-name={}", batch.name()),
             format!("--array=0-{}", jobs - 1),
-            "--output=%a.log".into(),
+            // Slurm expands each `%` in the whole path.
+            format!("--output={}/%a.log", batch.folder.to_string_lossy().replace('%', "%%")),
             "--no-requeue".into(),
         ]);
     let paths = [Path::new("--chdir"), &batch.folder, &batch.script(), &program, root, &batch.folder];
     let says = |error: &Error, signs: &[&str]| signs.iter().any(|sign| error.to_string().contains(sign));
-    match call("sbatch", options.map(OsString::from).chain(paths.map(OsString::from))) {
-        Err(error) if says(&error, &SILENCE) => Ok(Answer::Unknown),
-        Err(error) if says(&error, &LIMITS) => Ok(Answer::Refused),
-        outcome => outcome.map(|_| Answer::Taken),
-    }
+    Ok(match call("sbatch", options.map(OsString::from).chain(paths.map(OsString::from))) {
+        Ok(_) => Answer::Taken,
+        Err(error) if says(&error, &SILENCE) => Answer::Unknown,
+        Err(reason) if says(&reason, &LIMITS) => Answer::Postponed { reason, is_full: true },
+        Err(reason) if says(&reason, &OUTAGES) => Answer::Postponed { reason, is_full: false },
+        Err(error) => Answer::Rejected(error),
+    })
 }
 
 /// Cancels the batch's jobs by their name. That name is unique, so no other job is touched.

@@ -33,7 +33,7 @@ const PATIENCE: Duration = Duration::from_secs(600);
 
 /// Brings the wanted tasks up to date. However it ends, none of its jobs is left in the queue.
 pub fn execute(ledger: &Ledger, forced: &[bool], settings: &Settings, control: &Control) -> Result<Execution> {
-    cluster::require_this_cluster(settings)?;
+    cluster::check(settings, ledger.store.folder())?;
     let mut controller = Controller {
         ledger,
         settings,
@@ -41,6 +41,7 @@ pub fn execute(ledger: &Ledger, forced: &[bool], settings: &Settings, control: &
         machine: Machine { capacity: Capacity { threads: u32::MAX, mebibytes: u32::MAX }, ..control.machine },
         largest_array: cluster::largest_array()?,
         most_jobs: settings.most_jobs,
+        refusal: None,
         submitted: Vec::new(),
         owners: HashMap::new(),
         losses: HashMap::new(),
@@ -83,7 +84,10 @@ struct Controller<'a> {
     /// The cluster gives each task what it asks for.
     machine: Machine,
     largest_array: usize,
+    /// It falls when the cluster is full, and rises again with each submission that is taken.
     most_jobs: usize,
+    /// Why the latest submission was put off.
+    refusal: Option<Error>,
     submitted: Vec<SubmittedJob>,
     /// The first task that asked for each key.
     owners: HashMap<Digest, TaskId>,
@@ -149,7 +153,12 @@ impl Controller<'_> {
                 return Ok(());
             }
             if !self.is_late() {
+                let failures = self.execution.failures.len();
                 self.submit(&ready)?;
+                has_news = self.execution.failures.len() > failures;
+                if has_news {
+                    continue;
+                }
             } else if self.submitted.is_empty() {
                 return Ok(());
             }
@@ -173,7 +182,8 @@ impl Controller<'_> {
             .flat_map(|job| &job.waits_for)
             .for_each(|reason| *waiting.entry(reason).or_default() += 1);
         let waiting = waiting.iter().map(|(reason, jobs)| format!("{jobs} pending ({reason})"));
-        [format!("{} jobs on Slurm", self.submitted.len())].into_iter().chain(waiting).collect()
+        let refusal = self.refusal.iter().map(|reason| format!("waiting, since {reason}").replace('\n', " "));
+        [format!("{} jobs on Slurm", self.submitted.len())].into_iter().chain(waiting).chain(refusal).collect()
     }
 
     fn is_late(&self) -> bool {
@@ -214,13 +224,16 @@ impl Controller<'_> {
                 return (forecast, there);
             }
             for job in here {
-                self.settle(job.recipe.key(), job.run(self.ledger, self.machine, &drop).map(drop));
+                self.settle(job.recipe.key(), job.run(self.ledger, self.machine, &drop, &|| false).map(drop));
             }
         }
     }
 
     fn settle(&mut self, key: Digest, outcome: Result<()>) {
         self.settled.insert(key, outcome.is_ok());
+        if outcome.is_ok() {
+            self.ledger.note_run(key);
+        }
         match (self.owners.get(&key), outcome) {
             (Some(&id), Ok(())) => self.execution.ran.push(id),
             (Some(&id), Err(error)) => self.execution.failures.push((id, error)),
@@ -275,7 +288,7 @@ impl Controller<'_> {
             let packed = pack(&seconds, self.settings).into_iter().take(room);
             let jobs: Vec<Vec<&Job>> = packed.map(|tasks| tasks.into_iter().map(|task| due[task]).collect()).collect();
             for array in jobs.chunks(self.largest_array) {
-                if self.submit_array(array, resources)? != Answer::Taken {
+                if !self.submit_array(array, resources)? {
                     return Ok(());
                 }
             }
@@ -283,7 +296,8 @@ impl Controller<'_> {
         Ok(())
     }
 
-    fn submit_array(&mut self, array: &[Vec<&Job>], resources: Resources) -> Result<Answer> {
+    /// Returns whether the cluster took the array.
+    fn submit_array(&mut self, array: &[Vec<&Job>], resources: Resources) -> Result<bool> {
         let ledger = self.ledger;
         let batch = Batch::create(ledger.store.folder(), cluster::SCRIPT)?;
         let mut submitted = Vec::new();
@@ -298,21 +312,39 @@ impl Controller<'_> {
         let root = absolute(&ledger.plan.spec.root.join("."))?;
         let answer =
             cluster::submit(&batch, array.len(), resources, &root, self.settings).inspect_err(|_| batch.remove())?;
+        let is_taken = matches!(answer, Answer::Taken);
+        self.refusal = None;
         match answer {
-            Answer::Taken => self.accepted = Instant::now(),
+            Answer::Taken => {
+                self.accepted = Instant::now();
+                self.most_jobs = (2 * self.most_jobs).min(self.settings.most_jobs);
+            }
             Answer::Unknown => submitted.iter_mut().for_each(|job| job.is_confirmed = false),
-            Answer::Refused => {
-                batch.remove();
+            Answer::Postponed { reason, is_full } => {
                 submitted.clear();
-                self.most_jobs = (self.submitted.len() + array.len() / 2).max(1);
-                if self.submitted.is_empty() && self.answered.elapsed() > PATIENCE {
-                    return Err(Error::failure("the cluster takes no further job from this user")
-                        .hint("wait for your other jobs to end"));
+                if is_full {
+                    self.most_jobs = (self.submitted.len() + array.len() / 2).max(1);
                 }
+                if self.submitted.is_empty() && self.answered.elapsed() > PATIENCE {
+                    batch.remove();
+                    return Err(reason
+                        .context("the cluster takes no job")
+                        .hint("wait for it, or for your other jobs to end"));
+                }
+                self.refusal = Some(reason);
+            }
+            Answer::Rejected(error) => {
+                submitted
+                    .drain(..)
+                    .flat_map(|job| job.tasks)
+                    .for_each(|(key, ..)| self.settle(key, Err(error.clone())));
             }
         }
+        if submitted.is_empty() {
+            batch.remove();
+        }
         self.submitted.extend(submitted);
-        Ok(answer)
+        Ok(is_taken)
     }
 
     /// Collects the results of the jobs that have left the queue, and returns whether there were any.

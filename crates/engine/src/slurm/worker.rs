@@ -3,7 +3,10 @@
 use std::{
     fs::File,
     io::{BufWriter, Write},
+    panic::resume_unwind,
     path::Path,
+    sync::mpsc::{self, Receiver},
+    thread,
     time::{Duration, Instant, SystemTime},
 };
 
@@ -15,10 +18,13 @@ use crate::{
     digest::Digest,
     operation::Operation,
     recipe::{Recipe, changes, flatten},
-    store::pack::blob_at,
+    store::{FinishedTask, pack::blob_at},
+    termination::WORKER_GRACE,
 };
 
 const SYNC_EVERY: Duration = Duration::from_secs(5);
+/// How many finished tasks may wait to be written. Each keeps its files, and a few of them open.
+const MOST_WAITING: usize = 64;
 
 /// Carries out one job's orders, appending each result to the job's pack. The first failure is returned, for the log.
 pub fn work(folder: &Path, job: usize, operations: &Operations) -> Result<()> {
@@ -29,18 +35,44 @@ pub fn work(folder: &Path, job: usize, operations: &Operations) -> Result<()> {
     };
     let Assignment { orders, locations, deadline, .. } = batch.assignment(job)?.ok_or_else(missing)?;
     let path = batch.file(job, "pack");
-    let mut failures = Vec::new();
-    let mut synced = Instant::now();
-    let failed = |cause| Error::writing(&path, cause);
-    let mut pack = BufWriter::new(File::create(&path).map_err(failed)?);
+    let pack = File::create(&path).map_err(|cause| Error::writing(&path, cause))?;
     let find = |digest: Digest| {
         let (pack, offset) = locations.get(&digest).ok_or_else(|| Error::failure("its orders lack an input"))?;
         blob_at(pack, *offset, digest)
     };
-    for order in orders.into_iter().take_while(|_| deadline.is_none_or(|deadline| SystemTime::now() < deadline)) {
-        let key = order.recipe.key();
-        let operation = rebuild(&order.recipe, operations);
-        match operation.and_then(|operation| order.carry_out(&*operation, batch.cache(), &find, &drop)) {
+    let is_late = || deadline.is_some_and(|deadline| SystemTime::now() >= deadline);
+    let (sender, receiver) = mpsc::sync_channel(MOST_WAITING);
+    let failures = thread::scope(|scope| {
+        let keeper = scope.spawn(|| keep(receiver, pack, &path));
+        for order in orders.into_iter().take_while(|_| !is_late()) {
+            let key = order.recipe.key();
+            let operation = rebuild(&order.recipe, operations);
+            let outcome = operation.and_then(|it| order.carry_out(&*it, batch.cache(), &find, &drop, &is_late));
+            if sender.send((key, outcome, Instant::now())).is_err() {
+                break;
+            }
+        }
+        drop(sender);
+        keeper.join().unwrap_or_else(|panic| resume_unwind(panic))
+    })?;
+    batch.sign(
+        job,
+        failures.iter().map(|(key, error)| (*key, (error.to_string(), error.advice().map(str::to_owned)))).collect(),
+    )?;
+    failures.into_iter().next().map_or(Ok(()), |(_, error)| Err(error))
+}
+
+/// Writes each result once this process has outlived its task, and returns the failures.
+fn keep(
+    outcomes: Receiver<(Digest, Result<FinishedTask>, Instant)>,
+    pack: File,
+    path: &Path,
+) -> Result<Vec<(Digest, Error)>> {
+    let failed = |cause| Error::writing(path, cause);
+    let (mut pack, mut failures, mut synced) = (BufWriter::new(pack), Vec::new(), Instant::now());
+    for (key, outcome, ended) in outcomes {
+        thread::sleep(WORKER_GRACE.saturating_sub(ended.elapsed()));
+        match outcome {
             Ok(finished) => {
                 finished.records().iter().try_for_each(|record| record.write(&mut pack, &failed))?;
                 pack.flush().map_err(failed)?;
@@ -52,12 +84,7 @@ pub fn work(folder: &Path, job: usize, operations: &Operations) -> Result<()> {
             synced = Instant::now();
         }
     }
-    pack.get_ref().sync_data().map_err(failed)?;
-    batch.sign(
-        job,
-        failures.iter().map(|(key, error)| (*key, (error.to_string(), error.advice().map(str::to_owned)))).collect(),
-    )?;
-    failures.into_iter().next().map_or(Ok(()), |(_, error)| Err(error))
+    pack.get_ref().sync_data().map_err(failed).map(|()| failures)
 }
 
 /// Builds the recipe's operation. It fails if this host's code or settings differ from the controller's.

@@ -7,7 +7,7 @@ use schemars::{JsonSchema, SchemaGenerator};
 use serde::Serialize;
 use serde_json::{Map, Value, json};
 
-use crate::{operation::Operation, slurm};
+use crate::{leniency::Tolerance, operation::Operation, slurm};
 
 /// A study for calibo.
 #[derive(Default, Serialize, JsonSchema)]
@@ -60,6 +60,10 @@ pub struct Stage {
     memory: String,
     /// How many times a failed task is run again.
     retries: u32,
+    /// How far the numbers in its output's text files may differ when it runs again.
+    tolerance: Tolerance,
+    /// The files, folders and globs of its output that are not compared when it runs again.
+    not_compared: Vec<String>,
 }
 
 pub fn names<T: Default + Serialize>() -> Vec<String> {

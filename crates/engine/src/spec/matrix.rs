@@ -12,7 +12,7 @@ use crate::{
 
 const MAX_AXES: usize = 32;
 
-/// The distinct coordinates of a resolved matrix, in order. It is counted before it is expanded.
+/// The distinct coordinates of a resolved matrix, in order and as they were written. It is counted before it is expanded.
 pub fn expand(matrix: &Node, most_tasks: usize) -> Result<Vec<Coordinates>> {
     matrix.table()?;
     if axes(matrix, true)? > MAX_AXES {
@@ -59,7 +59,7 @@ pub fn with_files(matrix: &Node, root: &Path) -> Result<Node> {
 fn files_in_axis(axis: &Node, root: &Path) -> Result<Node> {
     let values: Vec<Node> = match (&axis.value, axis.get("glob").and_then(|glob| glob.text().ok())) {
         (Value::Table(entries), Some(glob)) if entries.len() == 1 && glob.contains(['*', '?', '[']) => {
-            let paths = Tree::at(root).matching(glob).map_err(|error| error.at(&axis.place))?;
+            let paths = Tree::project(root).matching(glob).map_err(|error| error.at(&axis.place))?;
             if paths.is_empty() {
                 return Err(axis
                     .refuse(format!("no file matches `{glob}`"))
@@ -115,7 +115,7 @@ fn choices(name: &Arc<str>, axis: &Node) -> Result<Vec<Coordinates>> {
     let single = |value: Scalar| Coordinates(vec![(name.clone(), value)]);
     Ok(match (&axis.value, count(axis)?) {
         (_, Some(count)) => (0..count).map(|index| single(Scalar::Integer(index))).collect(),
-        (Value::Scalar(value), _) => vec![single(value.normalised())],
+        (Value::Scalar(value), _) => vec![single(value.clone())],
         (Value::List(items), _) => {
             items.iter().map(|item| choices(name, item)).collect::<Result<Vec<_>>>()?.into_iter().flatten().collect()
         }

@@ -22,6 +22,8 @@ pub struct Stage {
     pub parts: Option<Node>,
     /// Its `threads`, `memory` and `retries`.
     pub resources: [Option<Node>; 3],
+    /// Its `tolerance` and `not_compared`.
+    pub leniency: [Option<Node>; 2],
 }
 
 impl Stage {
@@ -43,6 +45,7 @@ impl Stage {
             pin: entries.get("pin").cloned(),
             parts: entries.get("parts").cloned(),
             resources: ["threads", "memory", "retries"].map(|key| entries.get(key).cloned()),
+            leniency: ["tolerance", "not_compared"].map(|key| entries.get(key).cloned()),
         })
     }
 }

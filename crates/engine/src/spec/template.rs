@@ -16,13 +16,26 @@ const MAX_WORK: usize = 1_000_000;
 /// Replaces the references in `node`. A coordinate hides a variable of the same name, also inside
 /// the variables that `node` refers to.
 pub fn resolve(node: &Node, vars: &Node, coordinates: &Coordinates) -> Result<Node> {
-    Scope { vars, coordinates, work: 0 }.resolve(node, 0)
+    resolve_naming(node, vars, coordinates, &mut Vec::new())
+}
+
+/// Like `resolve`, and adds each axis that `node` refers to to `named`.
+pub fn resolve_naming(node: &Node, vars: &Node, coordinates: &Coordinates, named: &mut Vec<Arc<str>>) -> Result<Node> {
+    Scope { vars, coordinates, named, work: 0, is_in_program: false }.resolve(node, 0)
+}
+
+/// Whether a table holds the settings of a user's program or Python function.
+fn is_program(entries: &Entries) -> bool {
+    entries.contains_key("args") || (entries.contains_key("function") && entries.contains_key("settings"))
 }
 
 struct Scope<'a> {
     vars: &'a Node,
     coordinates: &'a Coordinates,
+    named: &'a mut Vec<Arc<str>>,
     work: usize,
+    /// To calibo `1.0` and `1` are the same value. A user's program gets each as it was written.
+    is_in_program: bool,
 }
 
 impl Scope<'_> {
@@ -56,6 +69,12 @@ impl Scope<'_> {
                 if let Some(rest) = entries.remove(REST) {
                     entries = rest.table()?.clone().into_iter().chain(entries).collect();
                 }
+                if is_program(&entries) && !self.is_in_program {
+                    self.is_in_program = true;
+                    let as_written = self.resolve(node, depth);
+                    self.is_in_program = false;
+                    return as_written;
+                }
                 Value::Table(Arc::new(entries))
             }
         }))
@@ -80,16 +99,19 @@ impl Scope<'_> {
                     .hint("close it with `}`, or write `$${` for the characters themselves")
             };
             let (reference, after) = after.split_once('}').ok_or_else(unclosed)?;
-            written += &self.word(reference, node, depth + 1)?;
+            written += &match self.word(reference, node, depth + 1)? {
+                Scalar::Number(number) if self.is_in_program && number.fract() == 0.0 => format!("{number:.1}"),
+                word => word.to_string(),
+            };
             rest = after;
         }
         Ok((written + rest).into())
     }
 
-    fn word(&mut self, reference: &str, node: &Node, depth: usize) -> Result<String> {
+    fn word(&mut self, reference: &str, node: &Node, depth: usize) -> Result<Scalar> {
         let found = self.look_up(reference, node, depth)?;
         match self.resolve(&found, depth + 1)?.value {
-            Value::Scalar(scalar) => Ok(scalar.to_string()),
+            Value::Scalar(scalar) => Ok(scalar),
             _ => Err(node.refuse(format!("`{reference}` is a list or a table, where a single value is needed"))),
         }
     }
@@ -113,8 +135,12 @@ impl Scope<'_> {
         };
         let cut = |text: &str| text.find(['.', '[']).unwrap_or(text.len());
         let (name, mut rest) = reference.trim().split_at(cut(reference.trim()));
-        let mut found = match (self.coordinates.get(name), self.vars.get(name)) {
-            (Some(value), _) => node.holding(Value::Scalar(literal(value))),
+        let mut found = match (self.coordinates.0.iter().find(|(axis, _)| **axis == *name), self.vars.get(name)) {
+            (Some((axis, value)), _) => {
+                self.named.extend((!self.named.contains(axis)).then(|| axis.clone()));
+                let value = if self.is_in_program { value } else { &value.normalised() };
+                node.holding(Value::Scalar(literal(value)))
+            }
             (None, Some(variable)) => variable.clone(),
             (None, None) => {
                 let known = self.vars.table()?.keys().map(String::as_str).chain(self.coordinates.axes());
@@ -128,7 +154,7 @@ impl Scope<'_> {
                 None => {
                     let (inner, after) =
                         rest.strip_prefix('[').and_then(|after| after.split_once(']')).ok_or_else(malformed)?;
-                    (self.word(inner, node, depth + 1)?, after)
+                    (self.word(inner, node, depth + 1)?.to_string(), after)
                 }
             };
             if key == "*" && found.get("*").is_none() {

@@ -13,7 +13,7 @@ use calibo_base::{Error, Result};
 use super::{
     FinishedTask, TaskRecord,
     folder::{self, OpenPack},
-    index::{Index, Outcome},
+    index::{Index, Outcome, Pack},
     pack::{self, Record},
 };
 use crate::{
@@ -21,6 +21,7 @@ use crate::{
     code::Code,
     coordinates::Coordinates,
     digest::{Digest, encode},
+    files,
 };
 
 /// A record of this size gets a pack of its own, so that writing it holds up no other task and `gc` need not copy it.
@@ -61,6 +62,12 @@ impl Store {
         let lock = folder::enter(folder, access, note)?;
         let index = Mutex::new(if access == Access::Audit { Index::rebuild(folder) } else { Index::open(folder) }?);
         let store = Self { folder: folder.into(), access, index, open_pack: Mutex::default(), _lock: lock };
+        for pack in store.ask(|index| index.unreadable.clone()) {
+            note(&format!(
+                "{} is skipped, since you may not read it. Its owner can run `chmod g+r` on it.",
+                pack.display()
+            ));
+        }
         let mut damaged: Vec<PathBuf> = store.damage().into_iter().map(|(pack, _)| pack).collect();
         damaged.dedup();
         match access {
@@ -91,15 +98,22 @@ impl Store {
         &self.folder
     }
 
-    pub fn packs(&self) -> Vec<PathBuf> {
-        self.ask(|index| index.packs.iter().map(|pack| folder::pack(&self.folder, &pack.name)).collect())
+    /// The packs that nobody adds to, and that are as they were read. Only these may be rewritten.
+    pub fn settled_packs(&self) -> Vec<PathBuf> {
+        self.ask(|index| index.packs.iter().filter_map(|pack| self.settled(pack)).collect())
+    }
+
+    fn settled(&self, pack: &Pack) -> Option<PathBuf> {
+        let path = folder::pack(&self.folder, &pack.name);
+        // In this order, a writer that ends between the two checks is still noticed.
+        (!folder::is_being_written(&path) && pack.is_unchanged(&self.folder)).then_some(path)
     }
 
     /// The pack and the offset at which each damaged stretch begins.
     pub fn damage(&self) -> Vec<(PathBuf, u64)> {
         self.ask(|index| {
-            let stretches = index.packs.iter().flat_map(|pack| pack.damage.iter().map(|&at| (&pack.name, at)));
-            stretches.map(|(name, at)| (folder::pack(&self.folder, name), at)).collect()
+            let stretches = index.packs.iter().flat_map(|pack| pack.damage.iter().map(move |&at| (pack, at)));
+            stretches.filter_map(|(pack, at)| Some((self.settled(pack)?, at))).collect()
         })
     }
 
@@ -113,7 +127,17 @@ impl Store {
 
     /// The latest result under `key`, if all its files are here.
     pub fn outcome(&self, key: Digest) -> Option<Arc<Outcome>> {
-        self.ask(|index| index.outcome(key))
+        self.outcomes(key).pop()
+    }
+
+    /// Each distinct result under `key`. There are several if a program that is not repeatable has run again.
+    pub fn outcomes(&self, key: Digest) -> Vec<Arc<Outcome>> {
+        self.ask(|index| index.outcomes(key))
+    }
+
+    /// The result under `key` whose output has this digest.
+    pub fn outcome_giving(&self, key: Digest, output: Digest) -> Option<Arc<Outcome>> {
+        self.outcomes(key).into_iter().find(|outcome| outcome.contents.digest() == output)
     }
 
     pub fn holds(&self, digest: Digest) -> bool {
@@ -147,13 +171,20 @@ impl Store {
         postcard::from_bytes(&self.blob(digest).ok()?.read().ok()?).ok()
     }
 
-    /// The records that the result under `key` consists of, in the order that they must be added.
-    pub fn closure(&self, key: Digest) -> Result<Vec<Digest>> {
-        let Some(outcome) = self.outcome(key) else { return Ok(Vec::new()) };
-        let task = self.task(outcome.record)?;
+    /// The records that a result consists of, in the order that they must be added. A log may hold anything that a
+    /// program printed, so it is left out unless `with_logs`.
+    pub fn records(&self, outcome: &Outcome, with_logs: bool) -> Result<Vec<Record>> {
+        let mut task = self.task(outcome.record)?;
+        let own = match with_logs || (task.log.is_empty() && task.whole_log.is_none()) {
+            true => self.locate(outcome.record)?.0,
+            false => {
+                (task.log, task.whole_log) = Default::default();
+                task.record()
+            }
+        };
         let optional = [Some(task.recipe.code), task.whole_log, task.data].into_iter().flatten();
-        let files = outcome.contents.0.iter().map(|(_, file)| *file);
-        Ok(files.chain(optional.filter(|&digest| self.holds(digest))).chain([outcome.record]).collect())
+        let digests = outcome.contents.0.iter().map(|(_, file)| *file).chain(optional.filter(|&it| self.holds(it)));
+        digests.map(|digest| Ok(self.locate(digest)?.0)).chain([Ok(own)]).collect()
     }
 
     /// Every recorded execution of the task of this name, under any key.
@@ -243,7 +274,7 @@ impl Store {
                 if keep(digest) { self.append(vec![record]) } else { Ok(()) }
             })?;
             self.sync()?;
-            fs::remove_file(path).map_err(|cause| Error::writing(path, cause))
+            files::remove(path).and_then(|()| files::remove(&folder::marker(path)))
         };
         let moved = packs.iter().try_for_each(move_out);
         let mut index = lock(&self.index);

@@ -4,14 +4,19 @@ use std::{
     fs::{self, File, TryLockError},
     io::{self, BufWriter, Write},
     path::{Path, PathBuf},
+    time::Duration,
 };
 
 use calibo_base::{Error, Result};
+use tempfile::NamedTempFile;
 
 use super::{Access, pack::Record};
-use crate::files;
+use crate::{files, host};
 
 const FORMAT: &str = "calibo cache 1";
+const NAME_LENGTH: usize = 16;
+/// A writer on another host counts as dead once its pack has not grown for this long.
+const LONGEST_SILENCE: Duration = Duration::from_secs(24 * 3600);
 
 /// Checks the format, and takes the lock that `access` needs. The kernel frees it when the process ends.
 pub fn enter(folder: &Path, access: Access, note: &dyn Fn(&str)) -> Result<Option<File>> {
@@ -28,13 +33,30 @@ pub fn enter(folder: &Path, access: Access, note: &dyn Fn(&str)) -> Result<Optio
         }
         None if !access.writes() => return Ok(None),
         None => {
-            if fs::read_dir(folder).is_ok_and(|mut entries| entries.next().is_none()) || !folder.exists() {
+            check_unused(folder)?;
+            if !folder.join(".gitignore").exists() {
                 files::replace(&folder.join(".gitignore"), b"*\n")?;
             }
             files::replace(&folder.join("format"), format!("{FORMAT}\n").as_bytes())?;
         }
     }
     Ok(if matches!(access, Access::Peek | Access::Append) { None } else { lock(folder, access, note) })
+}
+
+/// Refuses to make a cache of a folder that holds someone's files. One with packs is a cache that has lost its `format`.
+fn check_unused(folder: &Path) -> Result<()> {
+    let names = fs::read_dir(folder).into_iter().flatten().flatten().map(|entry| entry.file_name());
+    let mut others = names.filter(|name| name != "lost+found" && !name.as_encoded_bytes().starts_with(b"."));
+    match others.next() {
+        // Another process may have made the cache in the meantime.
+        Some(name) if packs(folder)?.is_empty() && !folder.join("format").exists() => {
+            Err(Error::input(format!("{} is no cache, and holds {}", folder.display(), name.display())).hint(format!(
+                "it is untouched; name a new or an empty folder, such as {}",
+                folder.join("cache").display()
+            )))
+        }
+        _ => Ok(()),
+    }
 }
 
 fn lock(folder: &Path, access: Access, note: &dyn Fn(&str)) -> Option<File> {
@@ -73,9 +95,30 @@ pub fn packs(folder: &Path) -> Result<Vec<String>> {
         listed => listed.map_err(|cause| Error::reading(&folder, cause))?,
     };
     let mut names: Vec<String> = names.into_iter().filter_map(|name| name.into_string().ok()).collect();
-    names.retain(|name| name.ends_with(".pack"));
+    let is_random = |stem: &str| stem.len() == NAME_LENGTH && stem.bytes().all(|byte| byte.is_ascii_alphanumeric());
+    names.retain(|name| name.strip_suffix(".pack").is_some_and(is_random));
     names.sort();
     Ok(names)
+}
+
+/// The file that lies beside a pack while it is being written. It names the writer's host, and the writer locks it.
+pub fn marker(pack: &Path) -> PathBuf {
+    pack.with_extension("open")
+}
+
+/// Whether some process, on any host, may still add to the pack. Its end may then look torn, but is no damage.
+pub fn is_being_written(pack: &Path) -> bool {
+    let marker = marker(pack);
+    let is_here = fs::read(&marker).is_ok_and(|writer| writer == host::id().as_bytes());
+    match File::open(&marker).map(|file| is_here.then(|| file.try_lock_shared())) {
+        Err(cause) if cause.kind() == io::ErrorKind::NotFound => false,
+        Ok(Some(Ok(()))) => false,
+        Ok(Some(Err(TryLockError::WouldBlock))) => true,
+        _ => {
+            let grown = fs::metadata(pack).and_then(|metadata| metadata.modified());
+            !grown.is_ok_and(|time| time.elapsed().is_ok_and(|silence| silence > LONGEST_SILENCE))
+        }
+    }
 }
 
 /// A pack that this process is writing.
@@ -83,6 +126,7 @@ pub struct OpenPack {
     pub file: File,
     pub name: String,
     pub length: u64,
+    _marker: NamedTempFile,
 }
 
 impl OpenPack {
@@ -91,11 +135,20 @@ impl OpenPack {
         let folder = folder.join("packs");
         fs::create_dir_all(&folder)?;
         let create = |path: &Path| File::options().append(true).create_new(true).open(path);
-        let made = tempfile::Builder::new().prefix("").rand_bytes(16).suffix(".pack").make_in(&folder, create)?;
-        let (file, path) = made.keep()?;
+        let mut marker =
+            tempfile::Builder::new().prefix("").rand_bytes(NAME_LENGTH).suffix(".open").make_in(&folder, create)?;
+        drop(marker.as_file().lock());
+        marker.write_all(host::id().as_bytes())?;
+        let path = marker.path().with_extension("pack");
+        let file = create(&path)?;
         // Not every system can sync a folder. Without it, a power cut costs a recomputation.
         drop(File::open(&folder).and_then(|folder| folder.sync_all()));
-        Ok(Self { file, name: path.file_name().unwrap_or_default().to_string_lossy().into_owned(), length: 0 })
+        Ok(Self {
+            file,
+            name: path.file_name().unwrap_or_default().to_string_lossy().into_owned(),
+            length: 0,
+            _marker: marker,
+        })
     }
 
     /// Appends all of `records`. After a failure, the file may end in a part of them.

@@ -5,7 +5,7 @@
 
 use std::{
     collections::{HashMap, HashSet},
-    fs::{self, File},
+    fs::File,
     io::{self, Read, Seek, SeekFrom, Write},
     path::{Path, PathBuf},
     sync::Arc,
@@ -27,7 +27,7 @@ use crate::{
     snapshot::Stamp,
 };
 
-const FORMAT: &[u8] = b"calibo index 1\n";
+const FORMAT: &[u8] = b"calibo index 2\n";
 /// Room for the longest encoding of a `Piece`.
 const FOOTER: usize = 64;
 
@@ -73,14 +73,23 @@ struct Header {
 pub struct Index {
     pub packs: Vec<Pack>,
     pub records: Shards<Location>,
-    /// The latest execution under each key.
-    pub outcomes: Shards<Arc<Outcome>>,
+    /// For each key, the latest execution that gave each distinct output, with the very latest last.
+    pub outcomes: Shards<Vec<Arc<Outcome>>>,
     /// The records of each task, by the digest of its stage and coordinates.
     pub history: Shards<Vec<Digest>>,
     /// The total seconds and the number of tasks, for each class.
     pub durations: HashMap<Digest, (f64, usize)>,
     /// Whether it holds anything that its file does not.
     pub is_changed: bool,
+    /// The packs that this user may not read. They are left out, and tried again each time.
+    pub unreadable: Vec<PathBuf>,
+}
+
+impl Pack {
+    /// Whether the file is still as it was when it was read.
+    pub fn is_unchanged(&self, cache: &Path) -> bool {
+        self.stamp.is_some() && self.stamp == stamp(cache, &self.name)
+    }
 }
 
 impl Index {
@@ -90,7 +99,7 @@ impl Index {
 
     /// Reads the header of the index's file, and the packs that were written since.
     pub fn open(cache: &Path) -> Result<Self> {
-        let is_unchanged = |pack: &Pack| pack.stamp.is_some() && pack.stamp == stamp(cache, &pack.name);
+        let is_unchanged = |pack: &Pack| pack.is_unchanged(cache);
         let Some(mut index) = Self::read(cache).filter(|index| index.packs.iter().all(is_unchanged)) else {
             return Self::rebuild(cache);
         };
@@ -122,7 +131,7 @@ impl Index {
             outcomes: Shards::stored_in(&file, outcomes),
             history: Shards::stored_in(&file, history),
             durations,
-            is_changed: false,
+            ..Self::default()
         })
     }
 
@@ -147,6 +156,10 @@ impl Index {
         names.retain(|name| !known.contains(name));
         for name in names {
             let (path, number) = (folder::pack(cache, &name), self.packs.len());
+            if File::open(&path).is_err_and(|cause| cause.kind() == io::ErrorKind::PermissionDenied) {
+                self.unreadable.push(path);
+                continue;
+            }
             self.packs.push(Pack { stamp: stamp(cache, &name), name, damage: Vec::new() });
             self.is_changed = true;
             let scanned = pack::scan(&path, 0, |record, offset| {
@@ -183,23 +196,26 @@ impl Index {
         let (seconds, tasks) = self.durations.entry(task.class).or_default();
         (*seconds, *tasks) = (*seconds + task.seconds, *tasks + 1);
         let key = task.recipe.key();
-        if self.outcomes.get(key).is_none_or(|other| other.finished <= task.finished) {
-            let outcome = Outcome {
-                was_whole: self.holds(&task.contents),
-                contents: Arc::new(task.contents),
-                platform: task.platform.into(),
-                seconds: task.seconds,
-                finished: task.finished,
-                record: blob.digest,
-            };
-            self.outcomes.around(key).insert(key, Arc::new(outcome));
+        let outcome = Outcome {
+            was_whole: self.holds(&task.contents),
+            contents: Arc::new(task.contents),
+            platform: task.platform.into(),
+            seconds: task.seconds,
+            finished: task.finished,
+            record: blob.digest,
+        };
+        let outcomes = self.outcomes.around(key).entry(key).or_insert_with(|| Vec::with_capacity(1));
+        if !outcomes.iter().any(|other| other.contents == outcome.contents && other.finished > outcome.finished) {
+            outcomes.retain(|other| other.contents != outcome.contents);
+            outcomes.insert(outcomes.partition_point(|other| other.finished <= outcome.finished), Arc::new(outcome));
         }
     }
 
-    /// The latest result under `key`, if all its files are here.
-    pub fn outcome(&mut self, key: Digest) -> Option<Arc<Outcome>> {
-        let outcome = self.outcomes.get(key)?.clone();
-        (outcome.was_whole || self.holds(&outcome.contents)).then_some(outcome)
+    /// The results under `key` whose files are all here, with the latest last.
+    pub fn outcomes(&mut self, key: Digest) -> Vec<Arc<Outcome>> {
+        let mut outcomes = self.outcomes.get(key).cloned().unwrap_or_default();
+        outcomes.retain(|outcome| outcome.was_whole || self.holds(&outcome.contents));
+        outcomes
     }
 
     fn holds(&mut self, contents: &Contents) -> bool {
@@ -208,6 +224,6 @@ impl Index {
 }
 
 fn stamp(cache: &Path, name: &str) -> Option<(u64, Duration)> {
-    let stamp = Stamp::of(&fs::metadata(folder::pack(cache, name)).ok()?);
+    let stamp = Stamp::of(&folder::pack(cache, name)).ok()?;
     Some((stamp.size, stamp.modified))
 }

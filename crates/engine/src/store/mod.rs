@@ -6,7 +6,9 @@ mod index;
 pub(super) mod pack;
 mod record;
 mod shards;
+mod usage;
 
 pub use cache::{Access, LARGE_BYTES, Store};
 pub use index::Outcome;
 pub use record::{FinishedTask, TaskRecord};
+pub use usage::Usage;

@@ -121,23 +121,25 @@ pub fn scan(path: &Path, start: u64, mut visit: impl FnMut(Record, u64) -> Resul
             damage.push(offset);
         }
         is_lost = true;
-        offset = find_marker(&mut reader, offset + 1).map_err(failed)?.unwrap_or(length);
+        offset = find_header(&mut reader, offset + 1, length).map_err(failed)?.unwrap_or(length);
     }
     Ok(damage)
 }
 
-/// Moves the reader to the next marker from `offset` on, and returns its position if there is one.
-fn find_marker(reader: &mut BufReader<File>, mut offset: u64) -> io::Result<Option<u64>> {
+/// Moves the reader to the next well-formed header from `offset` on, and returns its position if there is one.
+fn find_header(reader: &mut BufReader<File>, mut offset: u64, length: u64) -> io::Result<Option<u64>> {
     loop {
         reader.seek(SeekFrom::Start(offset))?;
         let window = reader.fill_buf()?;
-        match memchr::memmem::find(window, PREFIX) {
+        let is_header =
+            |&at: &usize| matches!(header(&mut &window[at..], length.saturating_sub(offset + at as u64)), Ok(Some(_)));
+        match memchr::memmem::find_iter(window, PREFIX).find(is_header) {
             Some(distance) => {
                 reader.consume(distance);
                 return Ok(Some(offset + distance as u64));
             }
-            None if window.len() <= PREFIX.len() => return Ok(None),
-            None => offset += (window.len() - PREFIX.len()) as u64,
+            None if window.len() as u64 <= HEADER => return Ok(None),
+            None => offset += window.len() as u64 - HEADER,
         }
     }
 }

@@ -41,6 +41,10 @@ impl TaskRecord {
         let (whole_log, data) = postcard::from_bytes(rest).unwrap_or_default();
         Ok(Self { whole_log, data, ..record })
     }
+
+    pub fn record(&self) -> Record {
+        Record { kind: Kind::Task, blob: Blob::held(encode(&(self, self.whole_log, self.data))) }
+    }
 }
 
 /// A record with the bytes that it names.
@@ -54,8 +58,6 @@ pub struct FinishedTask {
 impl FinishedTask {
     /// The blobs and then the record that names them, so that a record is never stored before its files.
     pub fn records(&self) -> Vec<Record> {
-        let encoded = encode(&(&self.record, self.record.whole_log, self.record.data));
-        let own = Record { kind: Kind::Task, blob: Blob::held(encoded) };
-        self.blobs.iter().cloned().map(Record::of_blob).chain([own]).collect()
+        self.blobs.iter().cloned().map(Record::of_blob).chain([self.record.record()]).collect()
     }
 }

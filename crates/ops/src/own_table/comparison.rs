@@ -1,6 +1,6 @@
 //! The study that `compare` writes, which replays several methods on the measured rows of a table.
 
-use std::{cmp::Ordering, fs, path::Path};
+use std::{cmp::Ordering, path::Path};
 
 use calibo_base::{Error, Result, table::Table};
 use calibo_core::{
@@ -9,15 +9,14 @@ use calibo_core::{
     search::Objective,
     surrogate::sound_settings,
 };
-use calibo_engine::{files, spec::MAIN_FILE};
+use calibo_engine::{spec::MAIN_FILE, written};
 use calibo_table::npy;
 use ndarray::{Array1, Array2, Axis, concatenate};
 use serde_json::{Map, Value, json};
 
 use super::columns::{Question, State, complete, states};
 
-/// The first line of the TOML. A file without this line belongs to the user, and is never replaced.
-const MARK: &str = "# Written by `calibo compare`, which replaces it. Remove this line to make the study your own.\n";
+const MARK: &str = "# Written by `calibo compare`, which replaces this file unless you have edited it.\n";
 const MIN_ROWS: usize = 30;
 const MIN_DESIGNS: usize = 6;
 const MAX_POOL: usize = 5000;
@@ -62,14 +61,9 @@ impl Comparison {
             None => format!("the {} {objective}", if question.goal == Goal::Minimize { "lowest" } else { "highest" }),
         };
         let toml = self.toml(&format!("Which method finds {aim} in {name}?"), &encoding, x.dim(), *is_log)?;
-        let main = folder.join(MAIN_FILE);
-        if fs::read(&main).is_ok_and(|text| !text.starts_with(MARK.as_bytes())) {
-            return Err(Error::input(format!("{} is a study that `compare` did not write", main.display()))
-                .hint("name another folder with --out"));
-        }
         let array = npy::write(&concatenate![Axis(1), x, Array1::from(y).insert_axis(Axis(1))])?;
-        files::replace(&main, toml.as_bytes())?;
-        files::replace(&folder.join("data/table.npy"), &array).map(|()| encoding)
+        let files = [(folder.join(MAIN_FILE), toml.into_bytes()), (folder.join("data/table.npy"), array)];
+        written::write(&files, "name another folder with --out").map(|()| encoding)
     }
 
     /// The measured rows. Failed, pending and candidate rows are skipped, so the same sheet can serve `suggest` too.

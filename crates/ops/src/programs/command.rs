@@ -137,6 +137,7 @@ impl Run {
             None => return Err(process.blame("did not end in time").hint("raise `timeout_seconds`")),
         }
         self.wait_for_helpers(&process, start, inputs)?;
+        self.program.check_unchanged()?;
         let mut names = Vec::new();
         for output in &self.outputs {
             names.extend(self.files_of(output, folder).map_err(|cause| {

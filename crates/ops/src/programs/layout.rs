@@ -49,8 +49,8 @@ pub fn lay_out(inputs: &Inputs, scratch: &Path) -> Result<BTreeMap<String, Vec<S
 /// Copies a file into `folder`, and returns its name there. calibo's own tables reach a program as plain CSV: without
 /// its binary format, and without the apostrophes that keep a spreadsheet from running a cell.
 fn copy(input: &dyn Input, name: &str, folder: &Path) -> Result<String> {
-    let is_escaped = name == "table.csv" && input.read(name).is_ok_and(|bytes| bytes.contains(&b'\''));
-    let is_own = is_escaped || BINARY_TABLES.contains(&name);
+    let is_escaped = || name == "table.csv" && input.read(name).is_ok_and(|bytes| bytes.contains(&b'\''));
+    let is_own = !input.is_users() && (is_escaped() || BINARY_TABLES.contains(&name));
     match is_own.then(|| table_files::decode(name, || input.read(name), name)).flatten() {
         Some(Ok(table)) => {
             let name = name.replace(".bin", ".csv");

@@ -17,6 +17,7 @@ use super::{process_group::ProcessGroup, program::Program};
 /// Makes a scratch folder that holds the program's files.
 pub fn prepare(program: &Program) -> Result<Scratch> {
     program.missing.clone().map_or(Ok(()), Err)?;
+    program.check_unchanged()?;
     let scratch = Scratch::new()?;
     for entry in &program.files {
         for folder in entry.folders.iter().map(|name| scratch.folder().join(name)) {

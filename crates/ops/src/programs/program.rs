@@ -66,6 +66,8 @@ pub struct Files {
     is_tree: bool,
 }
 
+type Script = Option<(String, String)>;
+
 #[derive(Clone)]
 pub struct Program {
     pub args: Vec<String>,
@@ -73,7 +75,9 @@ pub struct Program {
     pub variables: Vec<(String, String)>,
     /// The files that are copied to its scratch folder.
     pub files: Vec<Arc<Files>>,
-    /// The digest of each file and variable, and what each tool printed. The operation puts these among its settings.
+    /// The program itself and its digest, if it is a file of the project that `files` doesn't list.
+    script: Script,
+    /// The digest of each file and variable, and of what each tool printed. The operation puts these among its settings.
     pub found: BTreeMap<String, String>,
     /// The first of those files and tools that this machine lacks.
     pub missing: Option<Error>,
@@ -83,10 +87,17 @@ impl Program {
     pub fn new(args: &[Word], files: &[String], env: &Environment, tools: &[Vec<String>]) -> Result<Self> {
         static FILES: Mutex<BTreeMap<String, Result<Arc<Files>>>> = Mutex::new(BTreeMap::new());
         static TOOLS: Mutex<BTreeMap<Vec<String>, Result<String>>> = Mutex::new(BTreeMap::new());
+        static SCRIPTS: Mutex<BTreeMap<String, Result<Script>>> = Mutex::new(BTreeMap::new());
         require("args", !args.is_empty(), "name a program")?;
         let args = args.iter().map(Word::text).collect();
-        let mut program =
-            Self { args, variables: Vec::new(), files: Vec::new(), found: BTreeMap::new(), missing: None };
+        let mut program = Self {
+            args,
+            variables: Vec::new(),
+            files: Vec::new(),
+            script: None,
+            found: BTreeMap::new(),
+            missing: None,
+        };
         for entry in files {
             check_inside("files", entry)?;
             match once(&FILES, entry, || snapshot(entry)) {
@@ -99,6 +110,10 @@ impl Program {
                 }
                 Err(error) => drop(program.missing.get_or_insert(error.under("files"))),
             }
+        }
+        if !program.found.contains_key(program.args[0].trim_start_matches("./")) {
+            program.script = once(&SCRIPTS, &program.args[0], || script(&program.args[0]))?;
+            program.found.extend(program.script.clone());
         }
         for entry in Vec::from(env.clone()) {
             require(
@@ -123,6 +138,16 @@ impl Program {
             }
         }
         Ok(program)
+    }
+
+    /// Fails if the program has been edited since the run began. Unlike its `files`, it runs from where it is.
+    pub fn check_unchanged(&self) -> Result<()> {
+        match &self.script {
+            Some((path, _)) if script(&self.args[0])? != self.script => {
+                Err(Error::input(format!("{path} has changed since this run began")).hint("run the command again"))
+            }
+            _ => Ok(()),
+        }
     }
 }
 
@@ -150,7 +175,7 @@ fn snapshot(entry: &str) -> Result<Arc<Files>> {
         Error::reading(Path::new(name), io::Error::other("there is no such file"))
             .hint("paths start from the folder of pipeline.toml")
     };
-    let project = Tree::at(Path::new(""));
+    let project = Tree::project(Path::new(""));
     let mut paths = project.matching(entry)?;
     if paths.is_empty() {
         return Err(absent(entry));
@@ -164,6 +189,31 @@ fn snapshot(entry: &str) -> Result<Arc<Files>> {
     Ok(Arc::new(Files { files, folders: paths, is_tree: !Path::new(entry).is_file() }))
 }
 
+/// The path from the project's folder and the digest of `program`, if it names a file there. A link out of the
+/// project, such as a virtual environment's Python, is software and not such a file.
+fn script(program: &str) -> Result<Script> {
+    let path = Path::new(program)
+        .canonicalize()
+        .ok()
+        .filter(|path| path.is_file() && Path::new(program).components().count() > 1);
+    let within = path
+        .zip(Path::new(".").canonicalize().ok())
+        .and_then(|(path, root)| Some(path.strip_prefix(root).ok()?.to_owned()));
+    let Some(path) = within else { return Ok(None) };
+    Ok(Snapshot::digest(&path)?.map(|digest| (path.display().to_string(), digest.to_string()[..32].to_owned())))
+}
+
+/// Whether a tool's output is a plain version, such as `Python 3.11.7`. Anything else could hold a secret.
+fn is_plain_version(said: &str) -> bool {
+    let (name, number) = said.split_once(' ').unwrap_or(("", said));
+    let parts = Vec::from_iter(number.trim_start_matches('v').split('.'));
+    let is_small = |part: &&str| (1..=4).contains(&part.len()) && part.bytes().all(|digit| digit.is_ascii_digit());
+    name.len() <= 12
+        && name.chars().all(char::is_alphabetic)
+        && (2..=3).contains(&parts.len())
+        && parts.iter().all(is_small)
+}
+
 fn version(tool: &[String]) -> Result<String> {
     let refuse = |cause: String| {
         Error::input(format!("cannot ask `{}` for its version: {cause}", tool.join(" ")))
@@ -175,9 +225,9 @@ fn version(tool: &[String]) -> Result<String> {
         .output()
         .map_err(|cause| refuse(cause.to_string()))?;
     let said = String::from_utf8_lossy(&[output.stdout, output.stderr].concat()).trim().to_owned();
-    match said.len() {
-        _ if !output.status.success() => Err(refuse(said)),
-        ..=200 => Ok(said),
-        _ => Ok(digest(said.as_bytes())),
+    match output.status.success() {
+        false => Err(refuse(said)),
+        true if is_plain_version(&said) => Ok(said),
+        true => Ok(digest(said.as_bytes())),
     }
 }

@@ -15,6 +15,14 @@ pub fn markdown(text: &str) -> String {
     each(text, |c| "\\`*_[]<>|&~#$".contains(c).then(|| format!("\\{c}")))
 }
 
+/// Escapes a paragraph, whose start could also make it a list, a rule or a block of code.
+pub fn markdown_paragraph(text: &str) -> String {
+    let text = markdown(text).trim_start().to_owned();
+    let (number, rest) = text.split_at(text.bytes().take_while(u8::is_ascii_digit).count());
+    let marks = if number.is_empty() { ["-", "+"] } else { [". ", ") "] };
+    if marks.iter().any(|mark| format!("{rest} ").starts_with(mark)) { format!("{number}\\{rest}") } else { text }
+}
+
 /// Escapes text for LaTeX without using any package. Accented Latin letters pass through, as LaTeX reads UTF-8.
 pub fn latex(text: &str) -> String {
     const MATHS: [(char, &str); 24] = [
@@ -54,12 +62,14 @@ pub fn latex(text: &str) -> String {
 
 #[cfg(test)]
 mod tests {
-    use super::{latex, markdown, xml};
+    use super::{latex, markdown, markdown_paragraph, xml};
 
     #[test]
     fn markup_stays_text() {
         assert_eq!(xml("<b>&"), "&#60;b&#62;&#38;");
         assert_eq!(markdown("a|b\n<i>*"), "a\\|b \\<i\\>\\*");
+        let paragraphs = ["- a", "    + b", "1. c", "2) d", "---", "1.5 - e"].map(markdown_paragraph);
+        assert_eq!(paragraphs, ["\\- a", "\\+ b", "1\\. c", "2\\) d", "\\---", "1.5 - e"]);
         assert_eq!(latex("50%_a&b \\input{x}"), "50\\%\\_a\\&b $\\backslash$input\\{x\\}");
     }
 }

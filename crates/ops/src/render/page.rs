@@ -73,7 +73,9 @@ pub fn html(head: &Section, entries: &[Entry], graph: &Graph) -> Result<String> 
 /// Writes the report as Markdown. A figure is shown only if its stage publishes it as SVG.
 pub fn markdown(head: &Section, entries: &[Entry], graph: &Graph) -> String {
     let plain = |text: &str| escape::markdown(text);
-    let mut blocks = vec![format!("# {}", plain(&head.title)), plain(&head.caption), plain(&head.notes.join(" "))];
+    let paragraph = escape::markdown_paragraph;
+    let mut blocks =
+        vec![format!("# {}", plain(&head.title)), paragraph(&head.caption), paragraph(&head.notes.join(" "))];
     for entry @ Entry { chapter, section, stage } in entries {
         let links = links(entry, graph);
         let picture = links
@@ -82,10 +84,10 @@ pub fn markdown(head: &Section, entries: &[Entry], graph: &Graph) -> String {
             .map(|link| format!("![{}]({})", plain(&section.title), link.address));
         let links: String = links.iter().map(|link| format!("[{}]({}) · ", plain(&link.text), link.address)).collect();
         blocks.extend(chapter.iter().map(|title| format!("## {}", plain(title))));
-        blocks.extend([format!("### {}", plain(&section.title)), plain(&section.caption)]);
+        blocks.extend([format!("### {}", plain(&section.title)), paragraph(&section.caption)]);
         blocks.extend(section.table.as_ref().map(|_| markdown_cells(section).trim_end().to_owned()).or(picture));
         blocks.push(
-            format!("{} {links}[lineage](#{})", plain(&section.notes.join(" ")), anchor(graph, stage))
+            format!("{} {links}[lineage](#{})", paragraph(&section.notes.join(" ")), anchor(graph, stage))
                 .trim_start()
                 .to_owned(),
         );

@@ -22,7 +22,7 @@ fn lines(columns: &[Column], escape: fn(&str) -> String, between: &str, bold: [&
 
 pub fn markdown(section: &Section) -> String {
     let [title, caption, notes] =
-        [&section.title, &section.caption, &section.notes.join(" ")].map(|text| escape::markdown(text));
+        [&section.title, &section.caption, &section.notes.join(" ")].map(|text| escape::markdown_paragraph(text));
     format!("# {title}\n\n{caption}\n\n{}\n{notes}\n", markdown_cells(section))
 }
 
