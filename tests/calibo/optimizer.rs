@@ -68,7 +68,7 @@ fn it_finds_the_best_of_ranges_and_levels_on_another_thread() {
 fn every_surrogate_works_with_every_acquisition_whatever_the_sign() {
     for surrogate in ["gp", "de", "rf", "bnn-small", "bnn"] {
         // `ts-cholesky` is the authors' draw from their own GP.
-        for name in acquisitions().names().into_iter().filter(|name| *name != "ts-cholesky") {
+        for name in acquisitions().names().filter(|name| *name != "ts-cholesky") {
             let run = |goal: Goal, sign: f64| {
                 let model = surrogates().select(&json!({ "name": "sound", "surrogate": surrogate })).unwrap().component;
                 let method = Method::Acquisition(name, acquisitions().select(&json!(name)).unwrap().component.into());
