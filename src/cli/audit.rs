@@ -118,7 +118,7 @@ impl Audit {
         let mut text: String =
             labelled.map(|(kind, finding)| format!("{kind}: {}: {}\n", finding.subject, finding.message)).collect();
         text += &format!(
-            "Checked {}, {} and {}, of which {} were derived again.\n",
+            "Checked {}, {} and {}, and derived {} again.\n",
             counted(checked.records, "cached record"),
             counted(checked.pins, "pin"),
             counted(checked.files, "published file"),

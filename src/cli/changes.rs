@@ -33,7 +33,7 @@ pub fn of_publication(publication: &Publication) -> Vec<String> {
     }
     if !dropped.is_empty() {
         lines.push(format!(
-            "The study no longer has these tasks, so the manifest has dropped them: {}.",
+            "The manifest has dropped tasks that the study no longer has, from: {}.",
             spell_stages(dropped)
         ));
     }
@@ -76,7 +76,10 @@ pub fn of_comparison(plan: &Plan, comparison: &Comparison) -> String {
     if differences.len() > MOST_NAMED {
         text += &format!("In all, {} differ; --json lists them.\n", counted(differences.len(), "task"));
     }
-    if differences.iter().any(|difference| plan.tasks[difference.id].is_program) {
+    if differences
+        .iter()
+        .any(|difference| plan.tasks[difference.id].is_program && plan.tasks[difference.id].leniency.is_none())
+    {
         text += &format!("The same key gave other bytes; {DECLARE}.\n");
     }
     text

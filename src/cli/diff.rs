@@ -128,7 +128,8 @@ fn read(side: &str, current: &dyn Fn() -> Result<String>) -> Result<Tables> {
         }
     }
     if tables.is_empty() {
-        Err(Error::input(format!("`{side}` holds no tables")).hint("run `repro` first"))
+        Err(Error::input(format!("`{side}` holds no tables"))
+            .hint("`diff` compares published CSV tables; publish one, and run `repro`"))
     } else {
         Ok(tables)
     }

@@ -49,7 +49,7 @@ impl Log {
             return Err(Error::input(format!("no such task of `{stage}` has run with this cache, so there is no log"))
                 .hint(format!("`calibo repro {stage}` runs it")));
         } else if text.is_empty() {
-            note("Nothing was printed.");
+            note("Nothing was printed, or the result came without its log.");
         }
         Ok(Reply { text, json: json!({ "logs": logs }), status: 0 })
     }

@@ -22,6 +22,27 @@ fn a_coauthors_correction_is_not_undone_by_our_cache() {
     assert_eq!(ours.ran("repro"), "");
     assert_eq!(ours.read("results/small/n.csv"), "n\n22\n");
     ours.ok("audit").says("the committed one counts");
+
+    // Nor does it come back when an edit is tried and undone.
+    ours.edit("pipeline.toml", "echo n", "echo m");
+    ours.ok("repro");
+    ours.edit("pipeline.toml", "echo m", "echo n");
+    ours.run_with("DRAW", "22", "repro").exits(0);
+    assert_eq!([ours.read("results/small/n.csv"), ours.ran("repro")], ["n\n22\n", ""]);
+}
+
+#[test]
+fn a_correction_that_came_without_its_part_is_not_undone_either() {
+    let ours = drawing();
+    ours.run_with("DRAW", "1", "repro").exits(0);
+    ours.commit();
+    let theirs = ours.cloned();
+    theirs.run_with("DRAW", "22", "repro --force").exits(0);
+    theirs.git(&["commit", "-am", "A step"]).exits(0);
+    ours.merge(&theirs).exits(0);
+    ours.run_with("DRAW", "22", "repro").exits(0);
+    assert_eq!(ours.read("results/small/n.csv"), "n\n22\n");
+    ours.ok("audit");
 }
 
 #[test]

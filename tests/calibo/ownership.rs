@@ -51,6 +51,21 @@ fn gc_spares_the_results_of_another_branch() {
 }
 
 #[test]
+fn gc_spares_what_a_branch_has_committed_even_if_it_never_ran_there() {
+    let project = Project::toy(TOY);
+    project.commit();
+    project.ok("repro");
+    project.commit();
+    project.git(&["branch", "submitted"]).exits(0);
+    project.edit("pipeline.toml", "scale = 2", "scale = 5");
+    project.ok("repro");
+    project.commit();
+    assert_eq!(project.json("gc")["removed_tasks"], 0);
+    project.git(&["branch", "--delete", "submitted"]).exits(0);
+    assert_eq!(project.json("gc")["removed_tasks"], 4);
+}
+
+#[test]
 fn a_pack_that_a_push_is_still_writing_is_not_taken_for_damage() {
     let project = Project::toy(TOY);
     project.ok("repro");
@@ -122,7 +137,8 @@ fn a_tools_output_and_a_log_stay_at_home_unless_asked_for() {
     project.ok("push lab");
     project.ok("export fit --out fit.calibo");
     assert!(!tell(project.parts()) && !tell(project.files(&["results", "lab", "fit.calibo"])));
-    project.ok("push open --with-logs");
+    project.ok("push lab --with-logs");
+    project.ok("log fit --cache lab").says("opensesame");
     project.ok("export fit --out open.calibo --with-logs");
-    assert!(tell(project.files(&["open"])) && tell(project.files(&["open.calibo"])));
+    assert!(tell(project.files(&["lab"])) && tell(project.files(&["open.calibo"])));
 }

@@ -86,6 +86,17 @@ fn what_the_second_release_stored_opens_whole() {
 }
 
 #[test]
+fn a_programs_pin_of_the_second_release_holds_and_its_tools_output_is_not_repeated() {
+    let project = Project::holding(&files(&repository("tests/released/debb92f-pin"), &[""]));
+    project.set_mode("run.sh", 0o755);
+    project.ok("repro");
+    assert_eq!(project.read("results/default/n.csv"), "n\n1\n");
+    project.edit("pipeline.toml", "0.5", "0.7");
+    let refusal = project.run("repro").exits(2).says("0.7").stderr;
+    assert!(project.read("data/n.csv.pin.json").contains("opensesame") && !refusal.contains("opensesame"));
+}
+
+#[test]
 fn its_study_runs_and_gives_the_same_table() {
     let project = released().without_cache();
     let before = project.files(&["results/default/whole.csv", "data"]);

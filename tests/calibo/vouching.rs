@@ -117,3 +117,29 @@ fn a_file_that_is_not_compared_excuses_no_other_and_moves_no_key() {
     project.limited("export SCORE=2.0 CLOCK=9", "audit --recompute 1").exits(0).says("of which 1 gave other bytes");
     project.limited("export SCORE=2.1 CLOCK=9", "audit --recompute 1").exits(1).says("score differs");
 }
+
+#[test]
+fn what_follows_an_unrepeatable_task_is_checked_or_named() {
+    let fit = shell("fit", "echo 1 > score; echo $$ > clock", "['score', 'clock']", "not_compared = ['clock']");
+    let more = "inputs.x.stage = 'fit'\npublish.out = 'results/out'";
+    let after = shell("after", "echo $DRIFT > out", "['out']", more);
+    let project = Project::toy(&format!("{fit}publish.score = 'results/score'\n{after}"));
+    project.ok("repro");
+    project.ok("audit --recompute 2");
+    project.run_with("DRIFT", "1", "audit --recompute 2").exits(1).says("PROBLEM: after");
+    project.without_cache().ok("audit --recompute 2").says("after: it could not be checked, since `fit` gave other");
+}
+
+#[test]
+fn a_pin_needs_neither_the_tools_nor_the_variables_that_made_it() {
+    let more = "params.tools = [['cat', 'version']]\nparams.env = ['DATA_HOME']\npin = 'data/out'";
+    let project = Project::toy(&shell("slow", "echo 0.1 > out", "['out']", more));
+    project.write("version", "one");
+    project.run_with("DATA_HOME", "here", "repro slow --repin").exits(0);
+    project.write("version", "two");
+    project.ok("status").says("code has changed since these were pinned");
+    fs::remove_file(project.path("version")).unwrap();
+    project.ok("repro");
+    project.edit("pipeline.toml", "0.1", "0.2");
+    project.run("repro").exits(2).says("was pinned with other settings");
+}

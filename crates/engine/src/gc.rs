@@ -14,6 +14,7 @@ use crate::{
     digest::Digest,
     files,
     forecast::Forecast,
+    git,
     ledger::Ledger,
     log::Unfinished,
     manifest::{self, Manifest, part::ShortKey},
@@ -58,7 +59,10 @@ pub fn collect(
     Options { dry_run, all }: Options,
 ) -> Result<Sweep> {
     let logs = Unfinished::list(store.folder());
-    let needs = Needs::of(spec, operations, store, &logs)?;
+    let mut needs = Needs::of(spec, operations, store, &logs)?;
+    for part in if all { Vec::new() } else { git::parts_of_branches(&spec.root) } {
+        part.groups.iter().flat_map(|group| &group.entries).for_each(|entry| needs.add(entry.key, entry.output));
+    }
     let usage = Usage::of_runs(store.folder(), &spec.root);
     let (own, others) = (usage.keys(), usage.keys_of_others());
     let may_go = |key: &ShortKey| all || (own.contains(key) && others.as_ref().is_some_and(|it| !it.contains(key)));

@@ -14,14 +14,17 @@ use crate::{
     data::{self, Data, DataSource},
     digest::Digest,
     manifest::{
-        Carried, Listed, Lookup, Manifest,
+        Carried, Listed, Lookup, Manifest, PublishedFile,
         part::{Entry, ShortKey},
     },
     pin,
     plan::{Plan, Source, TaskId},
     recipe::{Contents, Recipe},
     snapshot::Snapshot,
-    store::{Outcome, Store},
+    store::{
+        Outcome, Store,
+        outranked::{self, Outranked},
+    },
 };
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
@@ -87,6 +90,9 @@ pub struct Ledger<'a> {
     spelt_out: HashMap<Digest, Arc<Contents>>,
     /// The keys that this process has computed. Only their results outrank committed ones.
     has_run: RwLock<HashSet<Digest>>,
+    outranked: Outranked,
+    /// The tasks behind a published file that no part lists, and that the cache cannot account for.
+    pub lack_their_part: HashSet<TaskId>,
 }
 
 impl<'a> Ledger<'a> {
@@ -123,6 +129,8 @@ impl<'a> Ledger<'a> {
             published: HashMap::new(),
             spelt_out: HashMap::new(),
             has_run: RwLock::default(),
+            outranked: Outranked::new(),
+            lack_their_part: HashSet::new(),
         }
     }
 
@@ -205,7 +213,55 @@ impl<'a> Ledger<'a> {
         self.spelt_out = outputs.map(|contents| (contents.digest(), Arc::new(contents.clone()))).collect();
         self.committed = Lookup::new(manifests());
         self.published = published;
+        self.outranked = outranked::read(self.store.folder());
+        self.lack_their_part = self.behind_unlisted_files();
         Ok(self)
+    }
+
+    fn behind_unlisted_files(&self) -> HashSet<TaskId> {
+        let is_unlisted = |file: &PublishedFile| {
+            let made_it = |outcome: &Arc<Outcome>| outcome.contents.file(&file.name) == Some(file.digest);
+            self.committed.with_key(file.key).next().is_none()
+                && !self.store.outcome(file.key).is_some_and(|it| made_it(&it))
+        };
+        let paths: HashSet<&str> =
+            self.manifest.files.iter().filter(|(_, file)| is_unlisted(file)).map(|(path, _)| path.as_str()).collect();
+        let is_among = |(_, path): &(String, String)| {
+            paths.contains(path.as_str()) || (path.ends_with('/') && paths.iter().any(|file| file.starts_with(path)))
+        };
+        let publishes = |&id: &TaskId| !self.pins.contains_key(&id) && self.plan.tasks[id].publish.iter().any(is_among);
+        let publishers = Vec::from_iter(self.wanted.iter().copied().filter(publishes));
+        if publishers.is_empty() {
+            HashSet::new()
+        } else {
+            HashSet::from_iter(self.plan.ancestry(&publishers, |_| false))
+        }
+    }
+
+    /// Notes the cached results that differ from listed ones, before a run's own take their place in the manifest.
+    pub fn note_outranked(&self, outputs: &[Option<TaskOutput>]) -> Result<()> {
+        let mut outranked = self.outranked.clone();
+        for (id, known) in outputs.iter().enumerate().filter_map(|(id, known)| Some((id, known.as_ref()?))) {
+            outranked.remove(&(known.key, known.digest));
+            if !self.has_run(known.key) && self.committed.with_key(known.computed_key()).next().is_some() {
+                continue;
+            }
+            let Some(listed) = self.committed.named(self.plan, id).map(Listed::entry) else { continue };
+            let history = self.store.history(&self.plan.stage_of(id).name, &self.plan.tasks[id].coordinates);
+            let results = history.iter().map(|record| (record.recipe.key(), record.contents.digest()));
+            outranked.extend(
+                results
+                    .filter(|&(key, output)| key != known.key && listed.key == key.into() && listed.output != output),
+            );
+        }
+        if outranked == self.outranked { Ok(()) } else { outranked::write(self.store.folder(), &outranked) }
+    }
+
+    /// Makes the files of a result in another cache available, and returns them.
+    pub fn borrow(&self, cache: &Store, known: &TaskOutput) -> Option<Arc<Contents>> {
+        let contents = cache.outcome_giving(known.key, known.digest)?.contents.clone();
+        contents.files().try_for_each(|(_, digest)| cache.blob(digest).map(|blob| self.keep(blob))).ok()?;
+        Some(contents)
     }
 
     /// The contents of a source of the task `id`, if they are known.
@@ -302,7 +358,9 @@ impl<'a> Ledger<'a> {
             }
             (stored, _) if self.has_run(key) => stored,
             (_, None) if self.committed.is_disputed(key) => None,
-            (stored, committed) => committed.or(stored),
+            // The missing part may hold a correction of what a program gave here.
+            (_, None) if self.plan.tasks[id].is_program && self.lack_their_part.contains(&id) => None,
+            (stored, committed) => committed.or(stored.filter(|it| !self.outranked.contains(&(key, it.digest)))),
         }
     }
 

@@ -94,8 +94,12 @@ impl Tolerance {
             };
             let are_close = |(was, is): (f64, f64)| (was - is).abs() <= self.absolute + self.relative * was.abs();
             if was != is && !(ending(was) == ending(is) && number(was).zip(number(is)).is_some_and(are_close)) {
-                let [was, is] =
-                    [was, is].map(|word| String::from_iter(word.trim_end_matches(is_separator).chars().take(40)));
+                let words = if ending(was) == ending(is) {
+                    [was, is].map(|word| word.trim_end_matches(is_separator))
+                } else {
+                    [was, is]
+                };
+                let [was, is] = words.map(|word| String::from_iter(word.chars().take(40)).escape_debug().to_string());
                 return Err(format!("line {line} had `{was}` and has `{is}`, which is beyond the tolerance"));
             }
             line += usize::from(was.ends_with('\n'));

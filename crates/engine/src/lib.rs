@@ -18,6 +18,7 @@ pub mod explain;
 pub mod files;
 pub mod forecast;
 pub mod gc;
+mod git;
 pub mod host;
 pub mod ledger;
 pub mod leniency;

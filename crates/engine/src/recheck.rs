@@ -64,6 +64,11 @@ impl<'a> Recheck<'a> {
         absent
     }
 
+    /// An ancestor of `id` that has run again, and whose recorded bytes it has still not been possible to get.
+    pub fn obstacle(&self, id: TaskId) -> Option<TaskId> {
+        self.absent_ancestors(id).into_iter().find(|ancestor| self.results.contains_key(ancestor))
+    }
+
     /// How many tasks other than derivations must run before `id` can.
     pub fn cost(&self, id: TaskId) -> usize {
         let is_work = |&id: &TaskId| !self.ledger.plan.tasks[id].operation.is_derivation();
@@ -97,10 +102,12 @@ impl<'a> Recheck<'a> {
                 });
             };
             for (id, result) in self.run_together(&wave, control, report) {
-                if let (Ok(fresh), Some(recorded)) = (&result, &self.recorded[id])
-                    && (fresh.digest == recorded.digest || may_differ(id))
-                {
-                    self.outputs[id] = Some(TaskOutput { carried: recorded.carried.clone(), ..fresh.clone() });
+                if let (Ok(fresh), Some(recorded)) = (&result, &self.recorded[id]) {
+                    if fresh.digest == recorded.digest || may_differ(id) {
+                        self.outputs[id] = Some(TaskOutput { carried: recorded.carried.clone(), ..fresh.clone() });
+                    } else if let Some(contents) = self.ledger.borrow(self.cache, recorded) {
+                        self.outputs[id] = Some(TaskOutput { contents, is_whole: true, ..recorded.clone() });
+                    }
                 }
                 self.results.insert(id, result);
             }

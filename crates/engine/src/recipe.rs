@@ -101,7 +101,11 @@ pub fn changes(old: &BTreeMap<String, String>, new: &BTreeMap<String, String>) -
     names
         .filter(|name| old.get(*name) != new.get(*name))
         .map(|name| {
-            let [before, after] = excerpts([spell(old, name), spell(new, name)]);
+            let [mut before, after] = excerpts([spell(old, name), spell(new, name)]);
+            // An older record may hold what a tool printed in clear. Today's holds a digest, unless it is a version.
+            if name.split('.').any(|part| part == "found") && old.contains_key(name) && !after.contains('.') {
+                before = "something else".into();
+            }
             format!("`{name}` was {before}, is {after}")
         })
         .collect()

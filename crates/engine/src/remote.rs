@@ -1,6 +1,6 @@
 //! Copying results to and from a cache that several people share. What is copied is what an archive would hold.
 
-use std::{collections::HashSet, path::Path};
+use std::{collections::HashSet, path::Path, sync::Arc};
 
 use calibo_base::{Error, Result};
 use serde::Serialize;
@@ -80,7 +80,15 @@ fn transfer(
             match wanted_result(ledger, id, &recipe, [from, to]) {
                 None => transfer.missing += 1,
                 Some((key, output)) => {
-                    let lacking = from.outcome_giving(key, output).filter(|_| to.outcome_giving(key, output).is_none());
+                    let is_lacking = |ours: &Arc<Outcome>| {
+                        let has_log =
+                            |store: &Store, it: &Outcome| store.task(it.record).is_ok_and(|task| !task.log.is_empty());
+                        to.outcome_giving(key, output).is_none_or(|theirs| {
+                            let is_same_run = ours.finished == theirs.finished && ours.record != theirs.record;
+                            with_logs && is_same_run && has_log(from, ours) && !has_log(to, &theirs)
+                        })
+                    };
+                    let lacking = from.outcome_giving(key, output).filter(is_lacking);
                     match lacking.map(|outcome| copy(&outcome, [from, to], with_logs)) {
                         None => transfer.present += 1,
                         Some(Ok(bytes)) => {

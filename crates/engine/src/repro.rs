@@ -128,6 +128,7 @@ pub fn repro(
         compared = replication::compare(ledger, &outputs, describe)?;
         let own = compared.iter().filter(|it| it.result_set == plan.spec.result_set).flat_map(|it| &it.differences);
         let refuted: Vec<TaskId> = own.filter(|it| it.is_carried).map(|it| it.id).collect();
+        ledger.note_outranked(&outputs)?;
         publication = publish(ledger, &outputs, &refuted, mode.force)?;
     }
     let name = |(id, error): (TaskId, Error)| {

@@ -1,7 +1,7 @@
 //! Runs a sample of each operation's tasks again, and compares their outputs with the recorded ones.
 
 use std::{
-    collections::{BTreeMap, HashSet},
+    collections::{BTreeMap, BTreeSet, HashSet},
     time::{Duration, Instant},
 };
 
@@ -78,6 +78,13 @@ pub fn recompute(
             }
             (None, None) => findings.problem(plan.name(id), differs),
         }
+    }
+    let unchecked = sample.iter().filter(|id| !recheck.results.contains_key(id));
+    let stages = |&id: &TaskId| Some([id, recheck.obstacle(id)?].map(|id| &plan.stage_of(id).name));
+    for [stage, input] in unchecked.filter_map(stages).collect::<BTreeSet<_>>() {
+        let cause =
+            format!("it could not be checked, since `{input}` gave other bytes and the recorded ones are not here");
+        findings.note(stage, format!("{cause}; publish every output of `{input}`, or `pull` it"));
     }
     name_skipped(ledger, review, recheck, &sample, sampling, findings);
 }

@@ -18,7 +18,6 @@ pub fn check_standing(ledger: &Ledger, review: &Review, allow_stale: bool, findi
     let plan = ledger.plan;
     let result_set = &ledger.plan.spec.result_set;
     let mut causes = Causes::new(ledger);
-    let lacks_a_part = lack_their_part(ledger);
     let mut carried = BTreeSet::new();
     let mut changed_code = BTreeSet::new();
     // Maps each cause to the first task that has it, and to the number of such tasks in each stage.
@@ -35,7 +34,7 @@ pub fn check_standing(ledger: &Ledger, review: &Review, allow_stale: bool, findi
             }
             Some(None) => findings.tasks.current += 1,
             None => {
-                let mut own = own_causes(ledger, review, &mut causes, id, lacks_a_part[id]);
+                let mut own = own_causes(ledger, review, &mut causes, id);
                 // One edit can affect every class of task, so all changes of code are reported together.
                 if own.iter().all(|cause| cause.starts_with(CODE_CHANGED)) {
                     changed_code.extend(own.drain(..));
@@ -61,13 +60,13 @@ pub fn check_standing(ledger: &Ledger, review: &Review, allow_stale: bool, findi
     findings.carried.extend(carried.iter().map(|evidence| CarriedClass::new(result_set, evidence)));
 }
 
-fn own_causes(ledger: &Ledger, review: &Review, causes: &mut Causes, id: TaskId, lacks_a_part: bool) -> Vec<String> {
+fn own_causes(ledger: &Ledger, review: &Review, causes: &mut Causes, id: TaskId) -> Vec<String> {
     if let Some(error) = ledger.unavailable.get(&id) {
         return vec![format!("its key cannot be known here: {error}")];
     }
     let follows_stale = ledger.plan.tasks[id].upstream().any(|input| review.staleness[input] != Staleness::None);
     let own = match &review.standings[id] {
-        Standing::Unlisted if lacks_a_part => vec![MISSING_PART.into()],
+        Standing::Unlisted if ledger.lack_their_part.contains(&id) => vec![MISSING_PART.into()],
         Standing::Unlisted => vec!["it has not run, so the result set is not whole".into()],
         Standing::OtherCode { listed, .. } | Standing::Changed(listed) => {
             causes.since(listed, id, ledger.recipe(id, &review.outputs).as_ref())
@@ -79,20 +78,6 @@ fn own_causes(ledger: &Ledger, review: &Review, causes: &mut Causes, id: TaskId,
         true => vec!["its inputs are not those that it was computed from".into()],
         false => own,
     }
-}
-
-/// For each task, whether a published file that follows from it has lost its part of the manifest.
-fn lack_their_part(ledger: &Ledger) -> Vec<bool> {
-    let plan = ledger.plan;
-    let is_orphan = |path: &String| {
-        ledger.manifest.files.get(path).is_some_and(|file| ledger.committed.with_key(file.key).next().is_none())
-    };
-    let has_orphans =
-        |&id: &TaskId| !ledger.pins.contains_key(&id) && plan.tasks[id].publish.iter().any(|(_, path)| is_orphan(path));
-    let mut lacking = vec![false; plan.tasks.len()];
-    let publishers: Vec<TaskId> = ledger.wanted.iter().copied().filter(has_orphans).collect();
-    plan.ancestry(&publishers, |_| false).into_iter().for_each(|id| lacking[id] = true);
-    lacking
 }
 
 fn shortened(mut causes: Vec<String>) -> String {

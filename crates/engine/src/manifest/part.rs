@@ -140,7 +140,10 @@ impl Part {
 
     /// Reads a part. Returns `None` if the file is gone, as when another run has just removed it while publishing.
     fn read(path: &Path) -> Result<Option<Self>> {
-        let Some(bytes) = files::read(path, MAX_BYTES)? else { return Ok(None) };
+        files::read(path, MAX_BYTES)?.map(|bytes| Self::parse(path, &bytes)).transpose()
+    }
+
+    pub fn parse(path: &Path, bytes: &[u8]) -> Result<Self> {
         let damaged = || {
             Error::input(format!("{} is damaged, or is a part that only a newer calibo can read", path.display()))
                 .hint("restore it from version control, or delete it to compute its tasks anew")
@@ -154,7 +157,7 @@ impl Part {
             return Err(damaged());
         }
         let groups = groups.into_iter().map(|(provenance, entries)| Group::new(provenance, entries)).collect();
-        Ok(Some(Self { name, groups }))
+        Ok(Self { name, groups })
     }
 
     /// Writes it to `folder`, unless it is there already.

@@ -2,6 +2,7 @@
 
 mod parts;
 mod record;
+mod software;
 
 pub use parts::{finished_tasks, read_parts, save_parts};
 pub use record::{Pinned, load, save};

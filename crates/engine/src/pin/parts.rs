@@ -36,7 +36,7 @@ fn keys(ledger: &Ledger, pin: TaskId) -> Vec<(TaskId, Digest)> {
     let plan = ledger.plan;
     let ancestry = plan.ancestry(&[pin], |_| false);
     let file = |source: &DataSource| ledger.data(source).map(|data| data.contents_digest);
-    let digests = graph_digests(plan, &ancestry, file);
+    let digests = graph_digests(plan, &ancestry, None, file);
     let has_programs = ancestry.iter().any(|&id| plan.tasks[id].is_program);
     let in_parts = ancestry.into_iter().filter(|&id| plan.tasks[id].pin.is_none() && plan.stage_of(id).is_in_parts);
     let key = |id: TaskId| match &plan.tasks[id].unnamed {

@@ -8,6 +8,7 @@ use std::{
 use calibo_base::{Error, Result};
 use serde::{Deserialize, Serialize};
 
+use super::software::as_recorded;
 use crate::{
     blob::MAX_BYTES,
     code::{self, Listing},
@@ -58,10 +59,11 @@ fn paths(plan: &Plan, id: TaskId) -> [PathBuf; 2] {
 }
 
 /// For each task of `ancestry`, a digest of the operations, parameters and edges that lead to it. An input file counts
-/// by the digest that `file` returns for it.
+/// by the digest that `file` returns for it. With a `record`, the tasks' software counts as it was then.
 pub(super) fn graph_digests(
     plan: &Plan,
     ancestry: &[TaskId],
+    record: Option<&Pin>,
     file: impl Fn(&DataSource) -> Option<Digest>,
 ) -> HashMap<TaskId, Digest> {
     let mut digests = HashMap::new();
@@ -76,15 +78,22 @@ pub(super) fn graph_digests(
         let inputs = plan.tasks[id].inputs.iter().map(|connection| {
             (&connection.port, connection.sources.iter().map(|each| source(connection, each)).collect::<Vec<_>>())
         });
-        let digest = Digest::of(&(&plan.stage_of(id).operation, &plan.tasks[id].params, inputs.collect::<Vec<_>>()));
+        let (operation, params) = (&plan.stage_of(id).operation, &plan.tasks[id].params);
+        let params = record.map_or_else(|| params.clone(), |record| as_recorded(operation, params, record));
+        let digest = Digest::of(&(operation, params, inputs.collect::<Vec<_>>()));
         digests.insert(id, digest);
     }
     digests
 }
 
 /// The graph digest of the last task.
-fn graph_digest(plan: &Plan, ancestry: &[TaskId], file: impl Fn(&DataSource) -> Option<Digest>) -> Digest {
-    graph_digests(plan, ancestry, file)[&ancestry[ancestry.len() - 1]]
+fn graph_digest(
+    plan: &Plan,
+    ancestry: &[TaskId],
+    record: Option<&Pin>,
+    file: impl Fn(&DataSource) -> Option<Digest>,
+) -> Digest {
+    graph_digests(plan, ancestry, record, file)[&ancestry[ancestry.len() - 1]]
 }
 
 pub fn load(plan: &Plan, id: TaskId) -> Result<Pinned> {
@@ -107,7 +116,8 @@ pub fn load(plan: &Plan, id: TaskId) -> Result<Pinned> {
     }
     let ancestry = plan.ancestry(&[id], |_| false);
     let mut differences = Vec::new();
-    if graph_digest(plan, &ancestry, |_| None) != record.graph {
+    let is_as_recorded = graph_digest(plan, &ancestry, None, |_| None) == record.graph;
+    if !is_as_recorded && graph_digest(plan, &ancestry, Some(&record), |_| None) != record.graph {
         differences = changes(&record.parameters, &outline::parameters(plan, ancestry.iter().copied()));
         differences.push(format!("it would now take {} tasks", ancestry.len()));
     }
@@ -124,7 +134,9 @@ pub fn load(plan: &Plan, id: TaskId) -> Result<Pinned> {
     }
     if differences.is_empty()
         && inputs.values().all(Option::is_some)
-        && record.graph_with_data.is_some_and(|it| it != graph_digest(plan, &ancestry, |source| inputs[&source.path]))
+        && record
+            .graph_with_data
+            .is_some_and(|it| it != graph_digest(plan, &ancestry, Some(&record), |source| inputs[&source.path]))
     {
         differences.push("its input files have changed places".into());
     }
@@ -132,7 +144,9 @@ pub fn load(plan: &Plan, id: TaskId) -> Result<Pinned> {
         let cause = format!("{file} was pinned with other settings: {}", differences.join("; "));
         return Err(refuse(cause).hint(format!("undo the change, or rebuild it with {cost}")));
     }
-    Ok(Pinned { changed_code: code::differences(&record.code, &outline::code(plan, ancestry)), record, bytes })
+    let mut changed_code = code::differences(&record.code, &outline::code(plan, ancestry));
+    changed_code.extend((!is_as_recorded).then(|| "its programs' software".to_owned()));
+    Ok(Pinned { changed_code, record, bytes })
 }
 
 /// Writes the output of the task `id` to its pin, if it has one. A file there that calibo did not write is set aside,
@@ -167,8 +181,8 @@ pub fn save(ledger: &Ledger, id: TaskId, outputs: &[Option<TaskOutput>]) -> Resu
         format: FORMAT,
         name: name.to_owned(),
         digest,
-        graph: graph_digest(plan, &ancestry, |_| None),
-        graph_with_data: Some(graph_digest(plan, &ancestry, |source| inputs.get(&source.path).copied())),
+        graph: graph_digest(plan, &ancestry, None, |_| None),
+        graph_with_data: Some(graph_digest(plan, &ancestry, None, |source| inputs.get(&source.path).copied())),
         tasks: ancestry.len(),
         cost_seconds: ancestry.iter().filter_map(seconds).sum::<f64>().round(),
         platform: platform(),

@@ -3,6 +3,7 @@
 mod cache;
 mod folder;
 mod index;
+pub mod outranked;
 pub(super) mod pack;
 mod record;
 mod shards;

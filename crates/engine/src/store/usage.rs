@@ -6,12 +6,11 @@
 use std::{
     collections::BTreeSet,
     path::{Path, PathBuf},
-    process::{Command, Stdio},
 };
 
 use calibo_base::Result;
 
-use crate::{digest::Digest, files, host, manifest::part::ShortKey};
+use crate::{digest::Digest, files, git, host, manifest::part::ShortKey};
 
 const FORMAT: &[u8] = b"calibo usage 1\n";
 
@@ -32,12 +31,7 @@ impl Usage {
 
     fn new(cache: &Path, root: &Path, purpose: &str) -> Self {
         let root = root.join(".").canonicalize().unwrap_or_default();
-        let git = |arguments: [&str; 3]| {
-            let output = Command::new("git").args(arguments).current_dir(&root).stdin(Stdio::null()).output().ok()?;
-            output.status.success().then_some(output.stdout)
-        };
-        let branch = git(["symbolic-ref", "--quiet", "HEAD"]).or_else(|| git(["rev-parse", "--verify", "HEAD"]));
-        let user = Digest::of(&(host::id(), root.as_os_str().as_encoded_bytes(), branch, purpose));
+        let user = Digest::of(&(host::id(), root.as_os_str().as_encoded_bytes(), git::branch(&root), purpose));
         Self { path: cache.join(format!("used-{}", user.short())) }
     }
 

@@ -1,0 +1,2 @@
+#!/bin/sh
+printf "n\\n1\\n" > n.csv
