@@ -49,7 +49,6 @@ class Bench:
     calibo: Path
     scratch: Path
     data: Path
-    earlier: list[Path]
     experiments: Path = ROOT / "data/downloads"
 
     def tool(self, name: str) -> Path:

@@ -42,7 +42,6 @@ def main() -> None:
     parser.add_argument("--data", type=Path, default=ROOT / "data/downloads")
     parser.add_argument("--experiments", type=Path, help="the tables that experiments.py names")
     parser.add_argument("--binary", type=Path, help="a calibo to measure (default: build it)")
-    parser.add_argument("--earlier", type=Path, help="an earlier calibo, for `surrogates`")
     args = parser.parse_args()
     if unknown := set(args.parts) - set(PARTS):
         parser.error(f"unknown parts: {', '.join(unknown)}")
@@ -50,8 +49,7 @@ def main() -> None:
     if not args.binary:
         subprocess.run(["cargo", "build"], cwd=ROOT, check=True)
     binary = args.binary or ROOT / "target/debug/calibo"
-    earlier = [args.earlier.resolve()] if args.earlier else []
-    bench = Bench(binary.resolve(), args.scratch.resolve(), args.data.resolve(), earlier)
+    bench = Bench(binary.resolve(), args.scratch.resolve(), args.data.resolve())
     bench.experiments = (args.experiments or args.data).resolve()
     if not bench.tool("pip").exists():
         venv.create(bench.scratch / "env", with_pip=True)

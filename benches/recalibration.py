@@ -17,7 +17,9 @@ from measure import ROOT
 
 def recalibrated(y: NDArray[Any], mean: float, sd: float, factor: float = 1) -> list[float]:
     folds = KFold(10).split(y)
-    q = np.concatenate([norm.cdf(y[held], y[kept].mean(), factor * y[kept].std()) for kept, held in folds])
+    q = np.concatenate(
+        [norm.cdf(y[held], y[kept].mean(), factor * y[kept].std()) for kept, held in folds]
+    )
     shares = [(q < value).mean() for value in q]
     z = np.linspace(-3, 3, 100)
     masses = np.diff(IsotonicRegression(out_of_bounds="clip").fit(q, shares).predict(norm.cdf(z)))

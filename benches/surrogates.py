@@ -11,27 +11,25 @@ NAMES = ["gp", "de", "rf", "bnn-small", "bnn"]
 
 
 def compare(bench: Bench, tables: list[Path], name: str, start: int, steps: int) -> list[float]:
-    """Python's seconds without its start-up, then the median of each calibo's with it."""
+    """Python's seconds without its start-up, then the median of calibo's with it."""
     options = ["--surrogate", name, "--start-rows", start, "--iterations", steps]
     run = ["run", tables[0], "--test", tables[1], "--acquisition", "ei", "--as-is", *options]
 
-    def rounds() -> list[list[float]]:
-        binaries = [*bench.earlier, bench.calibo]
-        return [[measure(ROOT, ours, *run).cpu_seconds for ours in binaries] for _ in range(3)]
+    def rounds() -> list[float]:
+        return [measure(ROOT, bench.calibo, *run).cpu_seconds for _ in range(3)]
 
     before = rounds()
     theirs = measure(ROOT, bench.tool("python"), "benches/python_stack.py", *tables, *options)
-    medians = map(statistics.median, zip(*before, *rounds(), strict=True))
-    return [theirs.json()["cpu_seconds"], *medians]
+    return [theirs.json()["cpu_seconds"], statistics.median(before + rounds())]
 
 
 def report(case: str, times: list[list[float]]) -> None:
-    theirs, *ours = (sum(column) for column in zip(*times, strict=True))
-    row(case, theirs, ours[-1], *(round(theirs / seconds) for seconds in ours))
+    theirs, ours = (sum(column) for column in zip(*times, strict=True))
+    row(case, theirs, ours, round(theirs / ours))
 
 
 def speed(bench: Bench) -> None:
-    row("Case", "Python, s", "calibo, s", *("Earlier ratio" for _ in bench.earlier), "Ratio")
+    row("Case", "Python, s", "calibo, s", "Ratio")
     tables = [ROOT / f"tests/golden/ackley-5d.{part}.csv" for part in ["pool", "test"]]
     times = []
     for name in NAMES:

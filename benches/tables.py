@@ -53,4 +53,4 @@ def regression(bench: Bench) -> None:
 
 if __name__ == "__main__":
     with tempfile.TemporaryDirectory() as scratch:
-        regression(Bench(Path(sys.argv[1]).resolve(), Path(scratch), Path(scratch), []))
+        regression(Bench(Path(sys.argv[1]).resolve(), Path(scratch), Path(scratch)))

@@ -18,8 +18,6 @@
 //! # Ok::<(), calibo::Error>(())
 //! ```
 
-#[allow(deprecated)]
-pub use crate::deprecated::Outlook;
 pub use calibo_core::acquisition::{
     Acquisition, AcquisitionContext, ExpectedImprovement, RandomSearch, Thompson, UpperConfidenceBound, acquisitions,
 };
@@ -27,8 +25,6 @@ pub use calibo_core::acquisition::{
 /// Rules that choose among actions with a GP: the methods of Scarlett's lecture, *Advanced Bayesian
 /// Optimization Methods* (2021). They maximise.
 pub mod planning {
-    #[allow(deprecated)]
-    pub use crate::deprecated::{Abilities, Memory, Situation};
     pub use calibo_core::acquisition::planning::{
         Capabilities, EntropySearch, Glasses, GpUcb, Improvement, LargestVariance, Lse, MaxValueEntropy, MinimumRegret,
         RandomAction, Rule, RuleContext, RuleState, Straddle, TruVar, TwoStep, rules,

@@ -32,7 +32,6 @@
 pub mod acquisition;
 pub mod calibration;
 pub mod cli;
-mod deprecated;
 pub mod numeric;
 pub mod pipeline;
 pub mod problem;

@@ -1,33 +1,31 @@
 //! The loops of optimisation and of level-set estimation, and their metrics.
 //!
 //! [`Optimizer`] chooses real experiments; the crate's front page has an example. [`PoolSearch`] is Algorithm 1 of the
-//! paper, which also scores the surrogate at every step. [`Campaign`] gives a closer look at one of the lecture's rules:
+//! paper, which also scores the surrogate at every step. [`Simulation`] tries a method on a known function:
 //!
 //! ```
 //! use calibo::{
 //!     acquisition::planning::TruVar,
 //!     numeric::Seed,
 //!     problem::{Domain, Goal},
-//!     search::Campaign,
+//!     search::{Method, Simulation},
 //!     surrogate::gp::{Hyperparameters, Kernel},
 //! };
 //! use ndarray::Array2;
 //!
 //! // Each point can be measured roughly for 1, or precisely for 5.
 //! let x = Array2::from_shape_fn((50, 1), |(point, _)| point as f64 / 10.0);
-//! let domain = Domain::with_levels(x.clone(), &[(0.01, 1.0), (1e-6, 5.0)])?;
-//! let (prior, rule) = (Hyperparameters::new(Kernel::Rbf, vec![1.0]), TruVar::default());
-//! let mut campaign = Campaign::new(&domain, Goal::Threshold(0.0), prior, &rule, Seed::of([0]))?;
-//! while let Some(action) = campaign.propose()? {
-//!     campaign.record(action, x[[domain.actions()[action].point, 0]].cos())?;
-//! }
-//! assert_eq!(campaign.above(), Vec::from_iter((0..16).chain(48..50)));
+//! let truth = Vec::from_iter(x.iter().map(|x| x.cos()));
+//! let domain = Domain::with_levels(x, &[(0.01, 1.0), (1e-6, 5.0)])?;
+//! let simulation = Simulation::new(Goal::Threshold(0.0), Hyperparameters::new(Kernel::Rbf, vec![1.0]), 40);
+//! let method = Method::Rule(std::sync::Arc::new(TruVar::default()));
+//! let steps = simulation.run_with(&domain, &truth, |optimizer| optimizer.with_method(method), Seed::of([0]))?;
+//! assert_eq!(steps.last().and_then(|step| step.f1), Some(1.0));
 //! # Ok::<(), calibo::Error>(())
 //! ```
 
 pub use calibo_core::search::{
-    Campaign, FittedModel, Method, Metrics, Objective, Optimizer, PoolSearch, Record, Simulation, Start, Step, Trace,
-    Validation,
+    FittedModel, Method, Metrics, Objective, Optimizer, PoolSearch, Record, Simulation, Start, Step, Trace, Validation,
 };
 
 /// Calculators for TruVaR's guarantees (Bogunovic et al. 2016, as Scarlett's lecture states them).
@@ -44,8 +42,6 @@ pub use calibo_core::search::{
 /// # Ok::<(), calibo::Error>(())
 /// ```
 pub mod theory {
-    #[allow(deprecated)]
-    pub use crate::deprecated::Outlay;
     pub use calibo_core::search::theory::{
         InformationGain, MeasurementCost, best_level, information_gain, shrinking_cost, sufficient_cost, truvar_steps,
         ucb_steps,

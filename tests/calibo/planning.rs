@@ -4,9 +4,10 @@ use calibo::{
     acquisition::planning::{Rule, TruVar, rules},
     numeric::{Points, Seed},
     problem::{Action, Domain, Goal},
-    search::{Campaign, Simulation, theory},
+    search::{Method, Simulation, Step, theory},
     surrogate::gp::{Gp, Hyperparameters, Kernel},
 };
+use calibo_core::search::RuleSearch;
 use ndarray::Array2;
 use serde_json::{Value, from_value, json};
 
@@ -38,14 +39,14 @@ fn at(domain: &Domain, point: usize) -> Vec<f64> {
 }
 
 /// The library and the plain GP, after the same `results`.
-fn both<'a>(domain: &'a Domain, goal: Goal, rule: &'a dyn Rule, results: &[(usize, f64)]) -> (Campaign<'a>, PlainGp) {
-    let mut campaign = Campaign::new(domain, goal, prior(), rule, Seed::of(["test"])).unwrap();
-    results.iter().for_each(|&(action, result)| campaign.record(action, result).unwrap());
+fn both(domain: &Domain, goal: Goal, results: &[(usize, f64)]) -> (RuleSearch, PlainGp) {
+    let mut search = RuleSearch::new(domain, goal, prior(), Seed::of(["test"])).unwrap();
+    results.iter().for_each(|&(action, result)| search.record(action, result).unwrap());
     let measurement = |&(action, result): &(usize, f64)| {
         let action = domain.actions()[action];
         (at(domain, action.point), result, action.noise_variance)
     };
-    (campaign, PlainGp { lengthscale: LENGTHSCALE, data: results.iter().map(measurement).collect() })
+    (search, PlainGp { lengthscale: LENGTHSCALE, data: results.iter().map(measurement).collect() })
 }
 
 #[track_caller]
@@ -73,12 +74,12 @@ fn the_pointwise_rules_follow_their_formulas() {
         (0..12).map(|point| Action::new(point, 0.01 + 0.002 * point as f64, 1.0 + point as f64)).collect(),
     )
     .unwrap();
-    let gp = both(&domain, Goal::Maximize, &*rule(json!("var")), &RESULTS).1;
+    let gp = both(&domain, Goal::Maximize, &RESULTS).1;
     let best = RESULTS.map(|(point, _)| gp.mean(&at(&domain, point))).into_iter().fold(f64::MIN, f64::max);
     let beta = 0.4 * (12.0 * 16.0 * std::f64::consts::PI.powi(2) / 0.6).ln();
     let check = |choice: Value, goal: Goal, formula: &dyn Fn(f64, f64, f64) -> f64| {
         let unscored = if choice == "lse" { &MEASURED[..] } else { &[] };
-        let scores = both(&domain, goal, &*rule(choice), &RESULTS).0.scores().unwrap();
+        let scores = both(&domain, goal, &RESULTS).0.scores(&*rule(choice)).unwrap();
         assert_close_except(
             unscored,
             &scores,
@@ -112,8 +113,8 @@ fn truvar_matches_a_full_refit_for_each_candidate() {
     let truvar = TruVar::default();
     let truth = wave(&domain);
     for (goal, scale) in [(Goal::Maximize, 0.5), (Goal::Threshold(0.25), 1.0)] {
-        let (campaign, mut gp) = both(&domain, goal, &truvar, &[]);
-        let mut campaign = campaign.with_repeats(true);
+        let (mut search, mut gp) = both(&domain, goal, &[]);
+        search.repeats = true;
         let mut open = Vec::from_iter(8..16);
         let mut eta = 1.0;
         let mut start = 1.0f64;
@@ -138,7 +139,7 @@ fn truvar_matches_a_full_refit_for_each_candidate() {
                 }
             });
             if open.is_empty() {
-                assert_eq!(campaign.propose().unwrap(), None);
+                assert_eq!(search.propose(&truvar, false).unwrap(), None);
                 break;
             }
             (eta, start) = advance(&gp, &open, eta, start);
@@ -155,13 +156,13 @@ fn truvar_matches_a_full_refit_for_each_candidate() {
                     let travel = previous.as_ref().map_or(0.0, |from| 2.0 * (from[0] - x[0]).hypot(from[1] - x[1]));
                     (sum(&gp) - sum(&gp.after(&x, action.noise_variance, 0.0))) / (action.cost + travel)
                 };
-                assert_close(&campaign.scores().unwrap(), exact, 1e-8);
-                let action = campaign.propose().unwrap().unwrap();
+                assert_close(&search.scores(&truvar).unwrap(), exact, 1e-8);
+                let action = search.propose(&truvar, false).unwrap().unwrap();
                 gp.data.push((at(&domain, action / 2), truth[action / 2], domain.actions()[action].noise_variance));
                 previous = Some(at(&domain, action / 2));
                 batch.push(action);
             }
-            batch.into_iter().for_each(|action| campaign.record(action, truth[action / 2]).unwrap());
+            batch.into_iter().for_each(|action| search.record(action, truth[action / 2]).unwrap());
         }
         assert!(eta < 1.0 && open.len() < 8);
     }
@@ -178,7 +179,7 @@ fn entropy_and_minimum_regret_search_match_quadrature() {
         |mean: f64, sd: f64| cdf(mean / sd) * positive_part(-mean, sd) + cdf(-mean / sd) * positive_part(mean, sd);
     for (name, loss) in [("es", &entropy as &dyn Fn(f64, f64) -> f64), ("mrs", &regret)] {
         let rule = rule(json!({ "name": name, "samples": 60_000, "fantasies": 100, "per_cost": true }));
-        let (mut campaign, gp) = both(&domain, Goal::Maximize, &*rule, &[(5, 0.7)]);
+        let (mut search, gp) = both(&domain, Goal::Maximize, &[(5, 0.7)]);
         let loss = |gp: &PlainGp| {
             let (mean, sd) = gp.difference(&at(&domain, 0), &at(&domain, 1));
             loss(mean, sd)
@@ -189,7 +190,7 @@ fn entropy_and_minimum_regret_search_match_quadrature() {
                 / action.cost
         };
         assert!(exact(2) > 0.05);
-        assert_close_except(&[5], &campaign.scores().unwrap(), exact, 0.004);
+        assert_close_except(&[5], &search.scores(&*rule).unwrap(), exact, 0.004);
     }
 }
 
@@ -197,7 +198,7 @@ fn entropy_and_minimum_regret_search_match_quadrature() {
 fn two_steps_match_quadrature_over_the_first_result() {
     let domain = Domain::with_levels(line(12), &[(1e-3, 1.0)]).unwrap();
     let rule = rule(json!({ "name": "two-step", "fantasies": 2000 }));
-    let (mut campaign, gp) = both(&domain, Goal::Maximize, &*rule, &RESULTS);
+    let (mut search, gp) = both(&domain, Goal::Maximize, &RESULTS);
     let best = gp.mean(&at(&domain, 9));
     let improvement = |gp: &PlainGp, point: usize, best: f64| {
         positive_part(gp.mean(&at(&domain, point)) - best, gp.sd(&at(&domain, point)))
@@ -208,7 +209,7 @@ fn two_steps_match_quadrature_over_the_first_result() {
     };
     assert_close_except(
         &MEASURED,
-        &campaign.scores().unwrap(),
+        &search.scores(&*rule).unwrap(),
         |first| improvement(&gp, first, best) + expectation(|z| then(first, z)),
         5e-4,
     );
@@ -219,7 +220,7 @@ fn two_steps_match_quadrature_over_the_first_result() {
 fn glasses_matches_quadrature_at_a_horizon_of_two() {
     let domain = Domain::with_levels(line(12), &[(1e-3, 1.0)]).unwrap();
     let rule = rule(json!({ "name": "glasses", "horizon": 2, "samples": 200_000 }));
-    let (mut campaign, gp) = both(&domain, Goal::Maximize, &*rule, &RESULTS);
+    let (mut search, gp) = both(&domain, Goal::Maximize, &RESULTS);
     let (mean, sd) = (|point: usize| gp.mean(&at(&domain, point)), |point: usize| gp.sd(&at(&domain, point)));
     let best = mean(9);
     let distance = |a: usize, b: usize| a.abs_diff(b) as f64 / 11.0 / LENGTHSCALE;
@@ -239,7 +240,7 @@ fn glasses_matches_quadrature_at_a_horizon_of_two() {
             bar - best + positive_part(gp.mean(&at(&domain, second)) - bar, gp.sd(&at(&domain, second)))
         })
     };
-    assert_close_except(&MEASURED, &campaign.scores().unwrap(), exact, 0.003);
+    assert_close_except(&MEASURED, &search.scores(&*rule).unwrap(), exact, 0.003);
 }
 
 /// At a lone point the sampled maximum is the function's own value, so γ is standard normal.
@@ -247,7 +248,7 @@ fn glasses_matches_quadrature_at_a_horizon_of_two() {
 fn max_value_entropy_matches_its_closed_form_and_ranks_as_botorch_does() {
     let lone = Domain::with_levels(Array2::zeros((1, 1)), &[(0.0, 1.0)]).unwrap();
     let many = rule(json!({ "name": "mes", "maxima": 3000 }));
-    let gain = both(&lone, Goal::Maximize, &*many, &[]).0.scores().unwrap()[0].exp();
+    let gain = both(&lone, Goal::Maximize, &[]).0.scores(&*many).unwrap()[0].exp();
     assert!((gain - expectation(|z| z * pdf(z) / (2.0 * cdf(z)) - cdf(z).ln())).abs() < 0.025, "{gain}");
 
     let golden: Value = serde_json::from_slice(&std::fs::read(repository("tests/golden/mes.json")).unwrap()).unwrap();
@@ -255,15 +256,10 @@ fn max_value_entropy_matches_its_closed_form_and_ranks_as_botorch_does() {
     let domain =
         Domain::with_levels(Array2::from(from_value::<Vec<[f64; 2]>>(golden["x"].clone()).unwrap()), &[(1e-4, 1.0)])
             .unwrap();
-    let ours = both(
-        &domain,
-        Goal::Maximize,
-        &*rule(json!({ "name": "mes", "maxima": 200 })),
-        &Vec::from_iter(y.into_iter().enumerate()),
-    )
-    .0
-    .scores()
-    .unwrap();
+    let ours = both(&domain, Goal::Maximize, &Vec::from_iter(y.into_iter().enumerate()))
+        .0
+        .scores(&*rule(json!({ "name": "mes", "maxima": 200 })))
+        .unwrap();
     let rank = |values: &[f64], index: usize| values.iter().filter(|&&other| other < values[index]).count() as f64;
     let n = theirs.len() as f64;
     let spearman = 1.0
@@ -277,9 +273,9 @@ fn max_value_entropy_matches_its_closed_form_and_ranks_as_botorch_does() {
 fn ei_ranks_candidates_that_are_all_forty_sds_short() {
     let domain = Domain::with_levels(line(12) * 20.0, &[(1e-4, 1.0)]).unwrap();
     let rule = rule(json!("ei"));
-    let (mut campaign, _) = both(&domain, Goal::Maximize, &*rule, &[(0, 45.0)]);
-    campaign.record(4, -1.0).unwrap();
-    let scores = campaign.scores().unwrap();
+    let (mut search, _) = both(&domain, Goal::Maximize, &[(0, 45.0)]);
+    search.record(4, -1.0).unwrap();
+    let scores = search.scores(&*rule).unwrap();
     // ln h(z) = ln φ(z) − 2·ln|z| − 3/z² + …
     let z: f64 = 45.0 / 1.0001;
     assert!(
@@ -296,6 +292,16 @@ fn cheap(name: &str) -> Box<dyn Rule> {
     })
 }
 
+fn simulate(
+    simulation: &Simulation,
+    domain: &Domain,
+    truth: &[f64],
+    name: &str,
+    seed: Seed,
+) -> calibo::Result<Vec<Step>> {
+    simulation.run_with(domain, truth, |optimizer| optimizer.with_method(Method::Rule(cheap(name).into())), seed)
+}
+
 #[test]
 fn no_rule_repeats_a_point_or_minds_the_sign() {
     let domain = Domain::with_levels(line(12), &[(0.0, 1.0)]).unwrap();
@@ -304,8 +310,7 @@ fn no_rule_repeats_a_point_or_minds_the_sign() {
             let mut simulation = Simulation::new(goal, prior(), 20);
             (simulation.start, simulation.refit) = (3, Some((Gp::default(), 2)));
             let truth: Vec<f64> = wave(&domain).iter().map(|value| sign * value).collect();
-            simulation
-                .run(&domain, &truth, &*cheap(name), Seed::of([name]))
+            simulate(&simulation, &domain, &truth, name, Seed::of([name]))
                 .unwrap()
                 .iter()
                 .map(|step| step.action)
@@ -319,18 +324,18 @@ fn no_rule_repeats_a_point_or_minds_the_sign() {
 }
 
 #[test]
-fn a_free_action_is_refused_and_so_is_a_twist_that_a_rule_lacks() {
+fn a_free_action_is_refused_and_so_is_a_feature_that_a_rule_lacks() {
     assert!(Domain::with_levels(line(3), &[(0.1, 0.0)]).unwrap_err().to_string().contains("a cost must be above zero"));
     let levels = Domain::with_levels(line(3), &[(0.1, 1.0), (0.01, 5.0)]).unwrap();
     let fidelities = Domain::with_levels(line(3), &[(0.1, 1.0)]).unwrap().with_fidelity(0).unwrap();
-    for (domain, goal, name, twist) in [
+    for (domain, goal, name, feature) in [
         (&levels, Goal::Maximize, "ei", "a choice of noise level"),
         (&fidelities, Goal::Minimize, "mes", "several fidelities"),
         (&levels, Goal::Threshold(0.0), "es", "level sets"),
         (&levels, Goal::Maximize, "lse", "optimisation"),
     ] {
-        let refusal = Campaign::new(domain, goal, prior(), &*cheap(name), Seed::of([0])).err().unwrap();
-        assert_eq!(refusal.to_string(), format!("`{name}` does not support {twist}"));
+        let refusal = simulate(&Simulation::new(goal, prior(), 1), domain, &[0.0; 3], name, Seed::of([0])).unwrap_err();
+        assert_eq!(refusal.to_string(), format!("`{name}` does not support {feature}"));
     }
 }
 
@@ -338,15 +343,11 @@ fn a_free_action_is_refused_and_so_is_a_twist_that_a_rule_lacks() {
 fn results_may_come_in_any_order() {
     let domain = Domain::with_levels(line(12), &[(1e-3, 1.0)]).unwrap();
     let rule = TruVar::default();
-    let (mut campaign, _) = both(&domain, Goal::Maximize, &rule, &[]);
-    let (_, gp) = both(&domain, Goal::Maximize, &rule, &RESULTS);
-    RESULTS.iter().for_each(|&(action, _)| campaign.begin(action).unwrap());
-    RESULTS.iter().rev().for_each(|&(action, result)| campaign.record(action, result).unwrap());
-    assert_close(
-        &Vec::from_iter((0..12).map(|point| campaign.mean(point))),
-        |point| gp.mean(&at(&domain, point)),
-        1e-9,
-    );
+    let (mut search, _) = both(&domain, Goal::Maximize, &[]);
+    let (_, gp) = both(&domain, Goal::Maximize, &RESULTS);
+    RESULTS.iter().for_each(|&(action, _)| search.begin(&rule, action).unwrap());
+    RESULTS.iter().rev().for_each(|&(action, result)| search.record(action, result).unwrap());
+    assert_close(&Vec::from_iter((0..12).map(|point| search.mean(point))), |point| gp.mean(&at(&domain, point)), 1e-9);
 }
 
 /// Points far apart are independent, and then every quantity has a closed form.
@@ -384,7 +385,7 @@ fn a_run_is_scored_by_f1_and_by_the_epsilon_that_it_meets() {
     let domain = Domain::with_levels(line(4) * 100.0, &[(0.0, 1.0)]).unwrap();
     let truth = [2.0, 1.0, 0.7, -1.0];
     let steps =
-        Simulation::new(Goal::Threshold(0.5), prior(), 4).run(&domain, &truth, &*cheap("var"), Seed::of([1])).unwrap();
+        simulate(&Simulation::new(Goal::Threshold(0.5), prior(), 4), &domain, &truth, "var", Seed::of([1])).unwrap();
     for (count, step) in steps.iter().enumerate() {
         let missed: Vec<f64> = (0..3)
             .filter(|&point| steps[..=count].iter().all(|step| step.action != point))
@@ -400,12 +401,12 @@ fn a_run_is_scored_by_f1_and_by_the_epsilon_that_it_meets() {
 fn a_forbidden_action_is_no_longer_pending() {
     let domain = Domain::with_levels(line(12), &[(1e-3, 1.0)]).unwrap();
     let rule = TruVar::default();
-    let (mut campaign, gp) = both(&domain, Goal::Maximize, &rule, &RESULTS);
-    let failed = campaign.propose().unwrap().unwrap();
-    assert!(campaign.sd(failed) < 0.04);
-    campaign.forbid(failed).unwrap();
-    assert_close(&Vec::from_iter((0..12).map(|point| campaign.sd(point))), |point| gp.sd(&at(&domain, point)), 1e-9);
-    assert_ne!(campaign.propose().unwrap(), Some(failed));
+    let (mut search, gp) = both(&domain, Goal::Maximize, &RESULTS);
+    let failed = search.propose(&rule, false).unwrap().unwrap();
+    assert!(search.sd(failed) < 0.04);
+    search.forbid(failed).unwrap();
+    assert_close(&Vec::from_iter((0..12).map(|point| search.sd(point))), |point| gp.sd(&at(&domain, point)), 1e-9);
+    assert_ne!(search.propose(&rule, false).unwrap(), Some(failed));
 }
 
 /// Under this prior every point lies far below the threshold, so all are settled before the first measurement.
@@ -413,9 +414,14 @@ fn a_forbidden_action_is_no_longer_pending() {
 fn truvar_goes_on_by_the_straddle_rule_once_every_point_is_settled() {
     let domain = Domain::with_levels(line(4) * 100.0, &[(0.0, 1.0)]).unwrap();
     let run = |name: &str| {
-        Simulation::new(Goal::Threshold(9.0), prior(), 4)
-            .run(&domain, &[0.0, 20.0, 0.0, 0.0], &*cheap(name), Seed::of([1]))
-            .unwrap()
+        simulate(
+            &Simulation::new(Goal::Threshold(9.0), prior(), 4),
+            &domain,
+            &[0.0, 20.0, 0.0, 0.0],
+            name,
+            Seed::of([1]),
+        )
+        .unwrap()
     };
     // A point that was settled as below is classed by its mean all the same.
     assert_eq!((run("lse").len(), run("truvar").len(), run("truvar")[3].f1), (0, 4, Some(1.0)));

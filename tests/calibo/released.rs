@@ -1,13 +1,8 @@
-//! The two promises: what each release stored still opens, and what was written against it still works.
+//! The two promises: what each release stored still opens, and what followed its manual still works.
 
 #[path = "../released/extension/neighbours.rs"]
-#[allow(deprecated)]
 mod neighbours;
-#[path = "../released/paths.rs"]
-#[allow(deprecated, unused)]
-mod paths;
 #[path = "../released/extension/winner.rs"]
-#[allow(deprecated)]
 mod winner;
 
 use std::{collections::BTreeMap, fs};

@@ -5,7 +5,7 @@ use calibo_core::{
     acquisition::planning::TruVar,
     numeric::Seed,
     problem::{Domain, Goal, Split, SyntheticProblem},
-    search::Campaign,
+    search::RuleSearch,
     surrogate::{
         FitSeeds, Surrogate,
         gp::{Hyperparameters, Kernel},
@@ -92,9 +92,9 @@ fn truvar_step(bencher: Bencher) {
     let domain = Domain::with_levels(points, &[(1e-6, 15.0), (1e-3, 10.0), (0.05, 2.0)]).unwrap();
     let prior = Hyperparameters::new(Kernel::Rbf, vec![0.1]);
     let rule = TruVar::default();
-    let mut campaign = Campaign::new(&domain, Goal::Threshold(0.0), prior, &rule, Seed::of(["bench"])).unwrap();
+    let mut search = RuleSearch::new(&domain, Goal::Threshold(0.0), prior, Seed::of(["bench"])).unwrap();
     bencher.bench_local(|| {
-        let action = campaign.propose().unwrap().unwrap();
-        campaign.record(action, 0.0).unwrap();
+        let action = search.propose(&rule, false).unwrap().unwrap();
+        search.record(action, 0.0).unwrap();
     });
 }

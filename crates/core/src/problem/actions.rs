@@ -221,12 +221,6 @@ impl Domain {
         self.goals.binary_search(&self.actions[action].point).is_ok()
     }
 
-    /// The earlier name of [`Self::features`].
-    #[deprecated(note = "it is called `features` now")]
-    pub fn twists(&self, goal: Goal) -> Vec<ProblemFeature> {
-        self.features(goal)
-    }
-
     /// What a rule must support to seek `goal` here.
     pub fn features(&self, goal: Goal) -> Vec<ProblemFeature> {
         self.features_among(goal, |_| true)

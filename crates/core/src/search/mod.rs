@@ -1,7 +1,6 @@
 //! The loops of optimisation and of level-set estimation, and their metrics.
 
 mod ascent;
-mod campaign;
 mod choice;
 mod design;
 mod fit;
@@ -19,14 +18,12 @@ pub mod theory;
 mod trace;
 mod validation;
 
-pub use campaign::Campaign;
 pub use fitted_model::FittedModel;
 pub use metrics::Metrics;
 pub use optimizer::{Method, Optimizer};
 pub use outcome::Objective;
 pub use pool::{PoolSearch, Start};
-#[doc(hidden)]
-pub use rule_search::fitted_prior;
+pub use rule_search::{RuleSearch, fitted_prior};
 pub use simulation::{Simulation, Step};
 pub use trace::{Record, Trace};
 pub use validation::Validation;

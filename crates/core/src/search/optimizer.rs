@@ -279,7 +279,7 @@ impl Optimizer {
         use ProblemFeature::{LevelSet, Optimum, SeveralObjectives, Target};
         match &self.method {
             Some(Method::Acquisition(name, own)) => Capabilities::new(name, &[Optimum], own.scores_log_gains()),
-            Some(Method::Rule(rule)) => rule.abilities(),
+            Some(Method::Rule(rule)) => rule.capabilities(),
             None if self.goal().threshold().is_some() => Capabilities::new("straddle", &[LevelSet], false),
             None => Capabilities::new("ei", &[Optimum, Target, SeveralObjectives], true),
         }

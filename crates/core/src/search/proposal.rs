@@ -210,7 +210,7 @@ impl Optimizer {
         Ok(found.map(|setting| self.space.point_at(setting)).transpose()?.or(listed))
     }
 
-    pub(super) fn propose_by_rule(&mut self, rule: &dyn Rule, count: usize) -> Result<Vec<usize>> {
+    fn propose_by_rule(&mut self, rule: &dyn Rule, count: usize) -> Result<Vec<usize>> {
         if self.search.is_none()
             && let (Model::Gp(prior), _, units) = self.modelled(0)?
         {

@@ -16,9 +16,8 @@ use crate::{
     },
 };
 
-/// Actions are named by their index in the domain. The rule is passed to each call, so that `Campaign` can borrow one
-/// and `Optimizer` can own one.
-pub(super) struct RuleSearch {
+/// Actions are named by their index in the domain.
+pub struct RuleSearch {
     domain: Domain,
     goal: Goal,
     /// Rules maximise, so the belief and the results describe the objective multiplied by `goal.sign()`.
@@ -27,13 +26,16 @@ pub(super) struct RuleSearch {
     is_reviewed: bool,
     results: Vec<(usize, f64)>,
     pending: VecDeque<usize>,
+    /// Which actions may be proposed.
     pub available: Vec<bool>,
+    /// Whether an action may be proposed again, as noisy measurements may need.
     pub repeats: bool,
     draws: Rng,
     ties: Rng,
 }
 
 impl RuleSearch {
+    /// Starts from `prior`, with nothing measured.
     pub fn new(domain: &Domain, goal: Goal, prior: Hyperparameters, seed: Seed) -> Result<Self> {
         let prior = Hyperparameters { mean: goal.sign() * prior.mean, ..prior };
         Ok(Self {
@@ -65,6 +67,7 @@ impl RuleSearch {
         action.map(|action| self.begin(rule, action).map(|()| action)).transpose()
     }
 
+    /// The rule's score of every action, as the next proposal would see it.
     pub fn scores(&mut self, rule: &dyn Rule) -> Result<Vec<f64>> {
         self.review(rule);
         let mut draws = self.draws.clone();
@@ -73,11 +76,13 @@ impl RuleSearch {
         scores
     }
 
+    /// Notes that `action` is under way, whoever chose it.
     pub fn begin(&mut self, rule: &dyn Rule, action: usize) -> Result<()> {
         self.review(rule);
         self.plan(action)
     }
 
+    /// Rules `action` out, as after an experiment that failed. If it was pending, it no longer is.
     pub fn forbid(&mut self, action: usize) -> Result<()> {
         self.domain.action(action)?;
         self.available[action] = false;
@@ -89,6 +94,7 @@ impl RuleSearch {
         self.rebuild(self.belief.prior().clone())
     }
 
+    /// Whether `action` has begun and has no result yet.
     pub fn is_pending(&self, action: usize) -> bool {
         self.pending.contains(&action)
     }
@@ -98,6 +104,7 @@ impl RuleSearch {
         Hyperparameters { mean: self.goal.sign() * self.belief.prior().mean, ..self.belief.prior().clone() }
     }
 
+    /// Records the result of `action`, whether or not it was pending.
     pub fn record(&mut self, action: usize, result: f64) -> Result<()> {
         if !result.is_finite() {
             return Err(Error::input(format!("the result {result} is not a finite number")));
@@ -116,6 +123,7 @@ impl RuleSearch {
         Ok(())
     }
 
+    /// Fits the kernel to the results so far, and makes every point undecided again.
     pub fn refit(&mut self, gp: &Gp) -> Result<()> {
         let (actions, results): (Vec<Action>, Vec<f64>) =
             self.results.iter().map(|&(action, result)| (self.domain.actions()[action], result)).unzip();
@@ -126,21 +134,14 @@ impl RuleSearch {
         self.rebuild(fitted_prior(gp, &data)?)
     }
 
+    /// The mean of the function at `point`.
     pub fn mean(&self, point: usize) -> f64 {
         self.goal.sign() * self.belief.mean()[point]
     }
 
+    /// The SD that the function will have at `point` once the pending results are in.
     pub fn sd(&self, point: usize) -> f64 {
         self.belief.sd(point)
-    }
-
-    pub fn recommendation(&self) -> usize {
-        best_goal(&self.domain, self.belief.mean())
-    }
-
-    pub fn above(&self) -> Vec<usize> {
-        let is_above = |point: &&usize| self.goal.threshold().is_some_and(|threshold| self.mean(**point) > threshold);
-        self.domain.goals().iter().filter(is_above).copied().collect()
     }
 
     fn plan(&mut self, action: usize) -> Result<()> {

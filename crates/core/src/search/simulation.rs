@@ -5,7 +5,6 @@ use rand::seq::index;
 
 use super::{Optimizer, rule_search::best_goal};
 use crate::{
-    acquisition::planning::Rule,
     numeric::{Seed, normal, summary::max},
     problem::{Domain, Goal, Point},
     surrogate::{Gp, gp::Hyperparameters},
@@ -57,13 +56,7 @@ impl Simulation {
     }
 
     /// Simulates noisy measurements of `truth`, which has one value per point. It ends early if the rule finds no
-    /// further action worth taking.
-    pub fn run(&self, domain: &Domain, truth: &[f64], rule: &dyn Rule, seed: Seed) -> Result<Vec<Step>> {
-        rule.abilities().check(&domain.features(self.goal))?;
-        self.drive(self.optimizer(domain, seed)?, truth, seed, |optimizer| optimizer.propose_by_rule(rule, 1))
-    }
-
-    /// Like [`Self::run`], but with any method and surrogate, which `configure` sets on the optimiser.
+    /// further action worth taking. `configure` sets the method and the surrogate on the optimiser.
     pub fn run_with(
         &self,
         domain: &Domain,
@@ -73,7 +66,7 @@ impl Simulation {
     ) -> Result<Vec<Step>> {
         let optimizer = configure(self.optimizer(domain, seed)?);
         optimizer.check()?;
-        self.drive(optimizer, truth, seed, |optimizer| optimizer.propose(1))
+        self.drive(optimizer, truth, seed)
     }
 
     fn optimizer(&self, domain: &Domain, seed: Seed) -> Result<Optimizer> {
@@ -84,13 +77,7 @@ impl Simulation {
             .with_prior(self.prior.clone())
     }
 
-    fn drive(
-        &self,
-        mut optimizer: Optimizer,
-        truth: &[f64],
-        seed: Seed,
-        propose: impl Fn(&mut Optimizer) -> Result<Vec<usize>>,
-    ) -> Result<Vec<Step>> {
+    fn drive(&self, mut optimizer: Optimizer, truth: &[f64], seed: Seed) -> Result<Vec<Step>> {
         let domain = &optimizer.space().domain().clone();
         require("truth", truth.len() == domain.points().count(), "hold one value per point")?;
         require("goal", !matches!(self.goal, Goal::Target(_)), "be an optimum or a threshold")?;
@@ -104,7 +91,7 @@ impl Simulation {
         for round in 1.. {
             if batch.is_empty() && spent < self.budget {
                 for _ in 0..self.batch.min(self.steps - steps.len()) {
-                    batch.extend(propose(&mut optimizer)?);
+                    batch.extend(optimizer.propose(1)?);
                 }
             }
             if batch.is_empty() {

@@ -24,7 +24,7 @@ impl Component for Improvement {
 }
 
 impl Rule for Improvement {
-    fn abilities(&self) -> Capabilities {
+    fn capabilities(&self) -> Capabilities {
         Capabilities::new(Self::NAME, &[ProblemFeature::Optimum], self.per_cost)
     }
 

@@ -42,7 +42,7 @@ impl Component for EntropySearch {
 }
 
 impl Rule for EntropySearch {
-    fn abilities(&self) -> Capabilities {
+    fn capabilities(&self) -> Capabilities {
         Capabilities::new(
             Self::NAME,
             &[ProblemFeature::Optimum, ProblemFeature::NoiseLevels, ProblemFeature::Fidelities],

@@ -49,7 +49,7 @@ impl Component for Glasses {
 }
 
 impl Rule for Glasses {
-    fn abilities(&self) -> Capabilities {
+    fn capabilities(&self) -> Capabilities {
         Capabilities::new(Self::NAME, &[ProblemFeature::Optimum], self.per_cost)
     }
 

@@ -40,7 +40,7 @@ impl Component for GpUcb {
 }
 
 impl Rule for GpUcb {
-    fn abilities(&self) -> Capabilities {
+    fn capabilities(&self) -> Capabilities {
         Capabilities::new(Self::NAME, &[ProblemFeature::Optimum], false)
     }
 

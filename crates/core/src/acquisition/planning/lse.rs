@@ -31,7 +31,7 @@ impl Component for Lse {
 }
 
 impl Rule for Lse {
-    fn abilities(&self) -> Capabilities {
+    fn capabilities(&self) -> Capabilities {
         Capabilities::new(Self::NAME, &[ProblemFeature::LevelSet], false)
     }
 

@@ -41,7 +41,7 @@ impl Component for MaxValueEntropy {
 }
 
 impl Rule for MaxValueEntropy {
-    fn abilities(&self) -> Capabilities {
+    fn capabilities(&self) -> Capabilities {
         Capabilities::new(Self::NAME, &[ProblemFeature::Optimum], self.per_cost)
     }
 

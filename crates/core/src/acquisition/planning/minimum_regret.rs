@@ -42,7 +42,7 @@ impl Component for MinimumRegret {
 }
 
 impl Rule for MinimumRegret {
-    fn abilities(&self) -> Capabilities {
+    fn capabilities(&self) -> Capabilities {
         Capabilities::new(
             Self::NAME,
             &[ProblemFeature::Optimum, ProblemFeature::NoiseLevels, ProblemFeature::Fidelities],

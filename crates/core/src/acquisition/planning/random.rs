@@ -18,7 +18,7 @@ impl Component for RandomAction {
 }
 
 impl Rule for RandomAction {
-    fn abilities(&self) -> Capabilities {
+    fn capabilities(&self) -> Capabilities {
         Capabilities::new(
             Self::NAME,
             &[

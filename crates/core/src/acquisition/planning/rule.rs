@@ -12,7 +12,7 @@ use crate::{
 /// A way to choose the next action.
 pub trait Rule: Send + Sync {
     /// The rule's name, and the problem features that it supports.
-    fn abilities(&self) -> Capabilities;
+    fn capabilities(&self) -> Capabilities;
 
     /// Updates the rule's state once new results are in. It is not called between the picks of a batch.
     fn review(&self, _context: &RuleContext, _state: &mut RuleState) {}

@@ -31,7 +31,7 @@ impl Component for Straddle {
 }
 
 impl Rule for Straddle {
-    fn abilities(&self) -> Capabilities {
+    fn capabilities(&self) -> Capabilities {
         Capabilities::new(Self::NAME, &[ProblemFeature::LevelSet], false)
     }
 

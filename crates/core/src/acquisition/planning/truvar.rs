@@ -48,7 +48,7 @@ impl Component for TruVar {
 }
 
 impl Rule for TruVar {
-    fn abilities(&self) -> Capabilities {
+    fn capabilities(&self) -> Capabilities {
         Capabilities::new(
             Self::NAME,
             &[

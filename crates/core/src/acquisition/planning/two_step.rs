@@ -43,7 +43,7 @@ impl Component for TwoStep {
 }
 
 impl Rule for TwoStep {
-    fn abilities(&self) -> Capabilities {
+    fn capabilities(&self) -> Capabilities {
         Capabilities::new(Self::NAME, &[ProblemFeature::Optimum], self.per_cost)
     }
 

@@ -18,7 +18,7 @@ impl Component for LargestVariance {
 }
 
 impl Rule for LargestVariance {
-    fn abilities(&self) -> Capabilities {
+    fn capabilities(&self) -> Capabilities {
         Capabilities::new(Self::NAME, &[ProblemFeature::Optimum, ProblemFeature::LevelSet], false)
     }
 
