@@ -149,7 +149,7 @@ fn an_edit_runs_exactly_the_tasks_that_use_it() {
     assert!(stages_run(&summary).split(' ').all(|stage| stage.contains("_runs:")));
 
     project.edit("crates/ops/src/render/table.rs", "\"# {title}", "\"## {title}");
-    let graph = project.json("graph");
+    let graph = calibo("graph");
     let tables = graph["stages"].as_array().unwrap().iter().filter(|stage| stage["operation"] == "table");
     let followers = tables
         .map(|stage| format!("{}:1", stage["name"].as_str().unwrap()))

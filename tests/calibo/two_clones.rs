@@ -187,9 +187,10 @@ impl Lab {
 
 #[test]
 fn no_history_loses_a_file_replaces_a_result_in_silence_or_fools_the_audit() {
-    let histories = std::env::var("CALIBO_HISTORIES").map_or(4, |count| count.parse().unwrap());
+    let histories = std::env::var("CALIBO_HISTORIES").map_or(2, |count| count.parse().unwrap());
     let mut verdicts = BTreeSet::new();
-    for seed in 0..histories {
+    // Seeds 20 and 30 merge on top of a conflict.
+    for seed in BTreeSet::from_iter((0..histories).chain([20, 30])) {
         let mut lab = Lab::new(seed);
         verdicts.extend((0..40).map(|_| lab.step()));
         for key in lab.pushed.clone() {
