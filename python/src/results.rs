@@ -4,8 +4,8 @@ use std::path::PathBuf;
 
 use calibo::table::{Table, Values};
 use calibo_engine::{
-    store::{Access, Store},
-    stored,
+    commands::stored,
+    results::store::{Access, Store},
 };
 use calibo_ops::study::steps;
 use calibo_table::read::{self, Options};

@@ -1,28 +1,17 @@
 //! `calibo audit`
 
 use std::{
-    collections::{BTreeMap, BTreeSet, HashSet},
-    sync::atomic::AtomicBool,
+    collections::{BTreeMap, BTreeSet},
     time::{Duration, SystemTime},
 };
 
 use calibo_base::Result;
-use calibo_engine::{
-    audit::{self, Findings, Sampling},
-    manifest::{self, Manifest},
-    plan::Plan,
-    recheck::Recomputed,
-    scheduler::Control,
-    spec::Spec,
-    standing,
-    store::{Access, Store},
-};
+use calibo_engine::commands::audit::{Findings, Sampling};
 use calibo_ops::study::run_check;
 use clap::Args;
 
 use super::{
     output::{Reply, counted},
-    progress,
     project::Project,
 };
 
@@ -44,71 +33,20 @@ pub struct Audit {
 
 impl Audit {
     pub fn reply(&self, project: &Project) -> Result<Reply> {
-        let spec = project.spec()?;
-        let store = project.store(Access::Audit)?;
-        let mut findings = Findings::default();
         let seed = self
             .seed
             .unwrap_or_else(|| SystemTime::UNIX_EPOCH.elapsed().map_or(0, |since| since.subsec_micros().into()));
-        audit::check_store(&store, &mut findings);
-        audit::check_pins(&Plan::new(&spec, &project.registries.operations, &spec.stage_names())?, &mut findings);
-        let mut result_sets = manifest::result_sets(&spec.root);
-        result_sets.retain(|name| !project.is_specific() || *name == spec.result_set);
-        for name in &result_sets {
-            let outcome = self.check(&spec, name, &store, seed, project, &mut findings);
-            findings.attempt(format!("results/{name}"), outcome);
-        }
-        if result_sets.is_empty() {
-            findings.note("results", "there are no published results to check");
-        }
-        if self.recompute > 0 && findings.checked.recomputed == 0 && findings.tasks.stale == 0 {
-            findings.problem("--recompute", "no recorded task could be run again; run `repro` first");
-        }
-        let text = self.describe(&findings, seed);
-        let mut reply = Reply { status: u8::from(!findings.problems.is_empty()), ..Reply::new(text, &findings)? };
-        reply.json["seed"] = seed.into();
-        Ok(reply)
-    }
-
-    fn check(
-        &self,
-        current: &Spec,
-        name: &str,
-        store: &Store,
-        seed: u64,
-        project: &Project,
-        findings: &mut Findings,
-    ) -> Result<()> {
-        let manifest = Manifest::read(&current.root, name)?;
-        audit::check_files(&current.root, name, &manifest, findings);
-        if manifest.is_empty() {
-            return Ok(());
-        }
-        let spec = Spec::load(&current.root, &manifest.selection(name))?;
-        let plan = standing::plan(&spec, &project.registries.operations, &manifest)?;
-        let published: HashSet<&str> =
-            plan.tasks.iter().flat_map(|task| &task.publish).map(|(_, path)| path.as_str()).collect();
-        let is_published = |file: &str| {
-            published.contains(file) || file.match_indices('/').any(|(slash, _)| published.contains(&file[..=slash]))
-        };
-        for file in manifest.files.keys().filter(|file| !is_published(file)) {
-            let message = "no task publishes it now, so it cannot be checked; `repro` removes it";
-            if self.allow_stale { findings.note(file, message) } else { findings.problem(file, message) }
-        }
         let sampling = Sampling {
             count: self.recompute,
             seed,
             budget: self.time.unwrap_or(Duration::from_secs((self.recompute as u64).saturating_mul(2).max(60))),
-            inspect: &|run: &Recomputed| run_check::check(run.output, &run.dependents, run.is_identical),
+            inspect: |run| run_check::check(run.output, &run.dependents, run.is_identical),
         };
-        let control = Control {
-            machine: project.machine(),
-            keep_going: true,
-            interrupted: &AtomicBool::new(false),
-            deadline: None,
-            on_progress: &progress::display(),
-        };
-        audit::check_tasks(&plan, store, self.allow_stale, &sampling, &control, findings)
+        let findings = project.open()?.audit(self.allow_stale, sampling)?;
+        let text = self.describe(&findings, seed);
+        let mut reply = Reply { status: u8::from(!findings.problems.is_empty()), ..Reply::new(text, &findings)? };
+        reply.json["seed"] = seed.into();
+        Ok(reply)
     }
 
     fn describe(&self, findings: &Findings, seed: u64) -> String {
@@ -129,10 +67,9 @@ impl Audit {
             tasks.current, tasks.carried, tasks.stale
         );
         if !carried.is_empty() {
-            let operation = |class: &str| class.split('(').next().unwrap_or(class).to_owned();
-            let mut kinds = BTreeMap::<String, [usize; 2]>::new();
+            let mut kinds = BTreeMap::<&str, [usize; 2]>::new();
             for class in carried {
-                let [checked, tasks] = kinds.entry(operation(&class.class)).or_default();
+                let [checked, tasks] = kinds.entry(&class.operation).or_default();
                 (*checked, *tasks) = (*checked + class.checked, *tasks + class.tasks);
             }
             let kinds: Vec<String> =

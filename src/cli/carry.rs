@@ -1,22 +1,13 @@
 //! `calibo carry`
 
-use std::{num::NonZeroUsize, sync::atomic::Ordering};
+use std::num::NonZeroUsize;
 
-use calibo_base::{Error, Result};
-use calibo_engine::{
-    carry::{self, Class},
-    manifest::Manifest,
-    plan::Plan,
-    scheduler::Control,
-    spec::Spec,
-    standing::{self, Review},
-    store::Access,
-};
+use calibo_base::Result;
+use calibo_engine::commands::carry::{Carrying, Class};
 use clap::Args;
 use serde_json::json;
 
 use super::{
-    changes::first_difference,
     output::{Reply, aligned, counted},
     progress,
     project::Project,
@@ -33,36 +24,11 @@ pub struct Carry {
 
 impl Carry {
     pub fn reply(&self, project: &Project) -> Result<Reply> {
-        let chosen = project.spec()?;
-        let store = project.store(Access::Write)?;
-        let manifest = Manifest::read(&chosen.root, &chosen.result_set)?;
-        if manifest.is_empty() {
-            return Err(Error::input(format!("there are no results in results/{} to carry", chosen.result_set))
-                .hint("name the result set with --profile or --tag, or make it with `repro`"));
-        }
-        let spec = Spec::load(&chosen.root, &manifest.selection(&chosen.result_set))?;
-        let plan = match self.targets.is_empty() {
-            true => standing::plan(&spec, &project.registries.operations, &manifest)?,
-            false => Plan::new(&spec, &project.registries.operations, &self.targets)?,
-        };
-        let interrupted = progress::watch_for_interrupt();
-        let control = Control {
-            machine: project.machine(),
-            keep_going: true,
-            interrupted,
-            deadline: None,
-            on_progress: &progress::display(),
-        };
-        let classes = carry::carry(&plan, &store, self.sample.get(), &first_difference, &control)?;
-        if interrupted.load(Ordering::Relaxed) {
+        let Carrying { classes, stale } = project.open()?.carry(&self.targets, self.sample.get())?;
+        if progress::is_interrupted() {
             let text = "Stopped. The tasks that have run are kept, and the next `carry` goes on from them.\n".into();
             return Ok(Reply { text, json: json!({}), status: progress::INTERRUPTED_STATUS });
         }
-        carry::refresh_reports(&plan, &store, &first_difference, &control)?;
-
-        let ledger = standing::ledger(&plan, &store)?;
-        let review = Review::new(&ledger);
-        let stale = ledger.wanted.iter().filter(|&&id| !review.holds(id) && !ledger.pins.contains_key(&id)).count();
         let total = |count: fn(&Class) -> usize| classes.iter().map(count).sum::<usize>();
         let carried = total(|class| if class.carried { class.tasks } else { 0 });
         let (checked, differed) = (total(|class| class.checked), total(|class| class.differed));

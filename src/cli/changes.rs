@@ -1,22 +1,17 @@
 //! What `repro` tells of the committed results: how its own compare with them, and what it has done to them.
 
 use calibo_engine::{
-    leniency::DECLARE,
-    outline::spell_stages,
-    plan::Plan,
-    publish::Publication,
-    recheck::Recomputed,
-    replication::{Comparison, Difference},
+    commands::{
+        publish::Publication,
+        replication::{Comparison, Difference},
+    },
+    plan::outline::spell_stages,
+    spec::leniency::DECLARE,
 };
-use calibo_ops::study::run_check;
 
 use super::{output::counted, status::edited_note};
 
 const MOST_NAMED: usize = 5;
-
-pub fn first_difference(task: &Recomputed) -> String {
-    run_check::first_difference(task.output, task.recorded, &task.dependents)
-}
 
 pub fn of_publication(publication: &Publication) -> Vec<String> {
     let Publication { edited, set_aside, replaced_from_cache, removed, dropped, withdrawn } = publication;
@@ -53,9 +48,9 @@ fn some_of(files: &[String]) -> String {
 }
 
 /// The lines that a run ends with. Its own result set gets one only if a task has come out differently.
-pub fn of_comparison(plan: &Plan, comparison: &Comparison) -> String {
+pub fn of_comparison(own_set: &str, comparison: &Comparison) -> String {
     let Comparison { result_set, equal, tolerated, differences } = comparison;
-    let is_own = *result_set == plan.spec.result_set;
+    let is_own = *result_set == own_set;
     let mut text = String::new();
     if !is_own {
         let same: usize = equal.values().sum();
@@ -76,10 +71,7 @@ pub fn of_comparison(plan: &Plan, comparison: &Comparison) -> String {
     if differences.len() > MOST_NAMED {
         text += &format!("In all, {} differ; --json lists them.\n", counted(differences.len(), "task"));
     }
-    if differences
-        .iter()
-        .any(|difference| plan.tasks[difference.id].is_program && plan.tasks[difference.id].leniency.is_none())
-    {
+    if differences.iter().any(|difference| difference.may_be_random) {
         text += &format!("The same key gave other bytes; {DECLARE}.\n");
     }
     text

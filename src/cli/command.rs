@@ -3,7 +3,7 @@
 use std::{ffi::OsString, path::Path, process::ExitCode};
 
 use calibo_base::{Error, Result};
-use calibo_engine::{slurm, snapshot};
+use calibo_engine::{inputs::snapshot, run::slurm};
 use calibo_ops::{Extensions, Registries};
 use clap::{CommandFactory, Parser, Subcommand};
 

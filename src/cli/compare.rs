@@ -1,28 +1,14 @@
 //! `calibo compare`
 
-use std::{
-    path::{Path, PathBuf},
-    sync::atomic::Ordering,
-};
+use std::path::{Path, PathBuf};
 
 use calibo_base::Result;
-use calibo_engine::{
-    forecast::Forecast,
-    ledger::Ledger,
-    operation::Input,
-    plan::Plan,
-    repro::{self, Mode},
-    scheduler::Control,
-    spec::{Selection, Spec},
-    store::Access,
-    work::view,
-};
+use calibo_engine::{commands::repro::Request, operation::Input, results::Trust, run::job::view};
 use calibo_ops::{own_table::comparison::Comparison, render::section::Section, table_files};
 use clap::Args;
 use serde_json::{Map, Value, json};
 
 use super::{
-    changes,
     data::Reading,
     inputs::{self, Problem},
     models,
@@ -90,44 +76,27 @@ impl Compare {
 }
 
 fn replay(project: &Project, folder: &Path) -> Result<Reply> {
-    let spec = Spec::load(folder, &Selection::default())?;
-    let plan = Plan::new(&spec, &project.registries.operations, &[])?;
-    let store = project.store_in(folder, Access::Write)?;
-    let ledger = Ledger::new(&plan, &store, &plan.goals, &[])?;
-    let interrupted = progress::watch_for_interrupt();
-    let control = Control {
-        machine: project.machine(),
-        keep_going: false,
-        interrupted,
-        deadline: None,
-        on_progress: &progress::display(),
-    };
-    let summary = repro::repro(
-        &ledger,
-        Forecast::new(&ledger, &|_| false),
-        Mode::default(),
-        &control,
-        None,
-        &changes::first_difference,
-    )?;
+    let project = project.open_in(folder);
+    // The ranking's layout is not published, so only the cache can supply it.
+    let mode = Trust::Cache.into();
+    let summary = project.repro(&Request { mode, ..Request::default() }, |_| ())?;
     summary.publication.edited.iter().for_each(|file| note(&edited_note(file)));
     if let Some(failure) = summary.failures.into_iter().next() {
         return Err(failure);
     }
-    let outputs = Forecast::new(&ledger, &|_| false).outputs;
-    let ranking = (0..plan.tasks.len())
-        .find(|&id| plan.stage_of(id).name == "ranking")
-        .and_then(|id| Some((id, outputs[id].as_ref()?)));
-    let Some((id, known)) = ranking.filter(|_| !interrupted.load(Ordering::Relaxed)) else {
+    let spec = project.spec()?;
+    let plan = project.plan(&spec, &["ranking".into()])?;
+    let ranking = project.survey(&plan, &plan.goals, mode, |survey| {
+        let ranking = survey.output(plan.goals[0]).map(|known| view(survey.results, plan.goals[0], &known.contents));
+        ranking.map(|it| Ok((Section::from_json(&it.read("section.json")?)?, table_files::read(&it)?))).transpose()
+    })?;
+    let Some((section, table)) = ranking.filter(|_| !progress::is_interrupted()) else {
         return Ok(Reply {
             text: "Stopped. The finished runs are kept.\n".into(),
             json: json!({}),
             status: progress::INTERRUPTED_STATUS,
         });
     };
-    let ranking = view(&ledger, id, &known.contents);
-    let section = Section::from_json(&ranking.read("section.json")?)?;
-    let table = table_files::read(&ranking)?;
     let columns = section.table.map(|layout| layout.columns).unwrap_or_default();
     let line = |row: usize| {
         columns

@@ -1,9 +1,12 @@
 //! `calibo diff`
 
-use std::{collections::BTreeMap, path::Path, process::Command};
+use std::{collections::BTreeMap, path::Path};
 
 use calibo_base::{Error, Result, table::Table};
-use calibo_engine::{blob::MAX_BYTES, files, manifest};
+use calibo_engine::{
+    results::manifest,
+    system::{blob::MAX_BYTES, files, git},
+};
 use calibo_ops::table_files;
 use calibo_table::compare::{Change, Comparison, compare};
 use clap::Args;
@@ -100,6 +103,7 @@ impl Diff {
 }
 
 fn read(side: &str, current: &dyn Fn() -> Result<String>) -> Result<Tables> {
+    let git = |arguments: &[&str]| git::ask(Path::new(""), arguments);
     let mut tables = Tables::new();
     let mut add = |name: &str, bytes: &dyn Fn() -> Result<Vec<u8>>| {
         let table = table_files::decode(name, || bytes().map(Into::into), &format!("{name} in {side}")).transpose()?;
@@ -132,17 +136,5 @@ fn read(side: &str, current: &dyn Fn() -> Result<String>) -> Result<Tables> {
             .hint("`diff` compares published CSV tables; publish one, and run `repro`"))
     } else {
         Ok(tables)
-    }
-}
-
-fn git(arguments: &[&str]) -> Result<Vec<u8>> {
-    let output = Command::new("git")
-        .args(arguments)
-        .output()
-        .map_err(|cause| Error::input(format!("cannot run git: {cause}")))?;
-    if output.status.success() {
-        Ok(output.stdout)
-    } else {
-        Err(Error::input(format!("git says {}", String::from_utf8_lossy(&output.stderr).trim())))
     }
 }

@@ -1,7 +1,7 @@
 //! `calibo gc`
 
 use calibo_base::Result;
-use calibo_engine::{gc, store::Access};
+use calibo_engine::commands::gc;
 use clap::Args;
 
 use super::{
@@ -21,12 +21,7 @@ pub struct Gc {
 
 impl Gc {
     pub fn reply(&self, project: &Project) -> Result<Reply> {
-        // The study is read twice. The first reading avoids making a cache outside a study. The second happens under
-        // the lock, since the study may have changed while we waited for another run.
-        project.spec()?;
-        let store = project.store(if self.dry_run { Access::Peek } else { Access::Write })?;
-        let options = gc::Options { dry_run: self.dry_run, all: self.all };
-        let sweep = gc::collect(&project.spec()?, &project.registries.operations, &store, options)?;
+        let sweep = project.open()?.gc(gc::Options { dry_run: self.dry_run, all: self.all })?;
         let (removed, kept) = (counted(sweep.removed_tasks, "result"), counted(sweep.kept_tasks, "result"));
         let verb = if self.dry_run { "Would remove" } else { "Removed" };
         let spared = match sweep.spared_tasks {

@@ -1,10 +1,7 @@
 //! `calibo graph`
 
 use calibo_base::Result;
-use calibo_engine::{
-    outline::{self, Stage},
-    plan::Plan,
-};
+use calibo_engine::plan::outline::{self, Stage};
 use clap::{Args, ValueEnum};
 use serde_json::json;
 
@@ -30,8 +27,9 @@ enum Format {
 
 impl Graph {
     pub fn reply(&self, project: &Project) -> Result<Reply> {
+        let project = project.open()?;
         let spec = project.spec()?;
-        let plan = Plan::new(&spec, &project.registries.operations, &self.targets)?;
+        let plan = project.plan(&spec, &self.targets)?;
         let stages = outline::stages(&plan, &Vec::from_iter(0..plan.tasks.len()));
         let text = match self.format {
             Format::Text => stages.iter().map(line).collect(),

@@ -3,7 +3,7 @@
 use std::path::PathBuf;
 
 use calibo_base::{Error, Result};
-use calibo_engine::files;
+use calibo_engine::system::files;
 use clap::{Args, ValueEnum};
 use serde_json::json;
 

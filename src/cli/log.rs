@@ -1,7 +1,7 @@
 //! `calibo log`
 
 use calibo_base::{Error, Result};
-use calibo_engine::{forecast::Forecast, ledger::Ledger, lineage, log, plan::Plan, store::Access};
+use calibo_engine::{commands::logs, plan::matching, results::Mode, run::log::Unfinished};
 use clap::Args;
 use serde_json::json;
 
@@ -21,19 +21,20 @@ pub struct Log {
 
 impl Log {
     pub fn reply(&self, project: &Project) -> Result<Reply> {
+        let project = project.open()?;
         let spec = project.spec()?;
-        let store = project.store(Access::Peek)?;
         let task = self.stage.strip_suffix(']').and_then(|task| task.split_once('['));
         let (stage, coordinates) = task.filter(|_| !spec.stages.contains_key(&self.stage)).unwrap_or((&self.stage, ""));
-        let plan = Plan::new(&spec, &project.registries.operations, &[stage.to_owned()])?;
+        let plan = project.plan(&spec, &[stage.to_owned()])?;
         let conditions = Vec::from_iter(self.conditions.iter().map(String::as_str).chain([coordinates]));
-        let ids = lineage::matching(&plan, &conditions)?;
-        let ledger = Ledger::new(&plan, &store, &ids, &[])?.trusting_manifests()?;
-        let outputs = Forecast::new(&ledger, &|_| false).outputs;
+        let ids = matching(&plan, &conditions)?;
+        let unfinished = Unfinished::list(&project.cache);
+        let found = project.survey(&plan, &ids, Mode::default(), |survey| {
+            ids.iter().map(|&id| logs::find(survey, &unfinished, id)).collect::<Result<Vec<_>>>()
+        })?;
         let (mut text, mut logs) = (String::new(), Vec::new());
-        let unfinished = log::Unfinished::list(store.folder());
-        for &id in &ids {
-            let Some(found) = log::find(&ledger, &unfinished, id, &outputs)? else { continue };
+        for (&id, found) in ids.iter().zip(found) {
+            let Some(found) = found else { continue };
             let name = plan.name(id);
             if let Some(file) = &found.unfinished {
                 note(&format!("{name} is running, or has failed. Its log is the file {}.", file.display()));

@@ -9,7 +9,7 @@ use std::{
     time::{Duration, Instant},
 };
 
-use calibo_engine::{scheduler::Progress, termination};
+use calibo_engine::run::{control::Progress, termination};
 use indicatif::{ProgressBar, ProgressFinish, ProgressStyle};
 use signal_hook::{
     consts::{SIGINT, SIGTERM},
@@ -33,13 +33,17 @@ pub fn watch_for_interrupt() -> &'static AtomicBool {
     &INTERRUPTED
 }
 
+pub fn is_interrupted() -> bool {
+    INTERRUPTED.load(Ordering::Relaxed)
+}
+
 pub fn display() -> impl Fn(Progress) {
     let style = ProgressStyle::with_template("{bar:30} {wide_msg}").unwrap_or_else(|_| ProgressStyle::default_bar());
     let bar = ProgressBar::no_length().with_style(style).with_finish(ProgressFinish::AndClear);
-    let next_line = Cell::new(Instant::now() + Duration::from_secs(2));
+    let next_line = Cell::new(None);
     let stopping = Once::new();
     move |Progress { done, total, seconds_left, activities }| {
-        if INTERRUPTED.load(Ordering::Relaxed) {
+        if is_interrupted() {
             stopping
                 .call_once(|| note("Stopping; finished tasks are kept. Press Ctrl-C again to stop without waiting."));
         }
@@ -49,8 +53,10 @@ pub fn display() -> impl Fn(Progress) {
             bar.set_length(total as u64);
             bar.set_position(done as u64);
             bar.set_message(message);
-        } else if Instant::now() >= next_line.get() {
-            next_line.set(Instant::now() + Duration::from_secs(15));
+        } else if next_line.get().is_none() {
+            next_line.set(Some(Instant::now() + Duration::from_secs(2)));
+        } else if Some(Instant::now()) >= next_line.get() {
+            next_line.set(Some(Instant::now() + Duration::from_secs(15)));
             note(&message);
         }
     }

@@ -7,17 +7,17 @@ use std::{
 
 use calibo_base::{Error, Result};
 use calibo_engine::{
-    code::{Fingerprints, Unit},
-    host,
-    resources::{self, Capacity},
-    scheduler::Machine,
-    spec::{Selection, Spec},
-    store::{Access, Store},
+    key::code::{Fingerprints, Unit},
+    spec::{
+        Selection, Spec,
+        resources::{self, Capacity},
+    },
+    system::host,
 };
-use calibo_ops::{Extensions, Registries};
+use calibo_ops::{Extensions, Registries, study::run_check};
 use clap::Args;
 
-use super::output::note;
+use super::{output::note, progress};
 
 /// The table that `build.rs` writes.
 pub static FINGERPRINTS: Fingerprints = include!(concat!(env!("OUT_DIR"), "/fingerprints.rs"));
@@ -51,16 +51,8 @@ pub struct Project {
 }
 
 impl Project {
-    pub fn selection(&self) -> Selection {
-        Selection { profile: self.profile.clone(), overrides: self.overrides.clone(), tag: self.tag.clone() }
-    }
-
-    /// Whether the options name a result set, rather than leave it to the default.
-    pub fn is_specific(&self) -> bool {
-        self.profile.is_some() || self.tag.is_some() || !self.overrides.is_empty()
-    }
-
-    pub fn spec(&self) -> Result<Spec> {
+    /// The study in the working folder.
+    pub fn open(&self) -> Result<calibo_engine::Project<'_>> {
         check_freshness()?;
         if !FINGERPRINTS.is_locked {
             note(
@@ -68,11 +60,29 @@ impl Project {
                  shares no results with another build. To share them, install it with `cargo install --locked`.",
             );
         }
-        Spec::load(Path::new(""), &self.selection())
+        let selection =
+            Selection { profile: self.profile.clone(), overrides: self.overrides.clone(), tag: self.tag.clone() };
+        Ok(calibo_engine::Project { selection, ..self.open_in(Path::new("")) })
     }
 
-    pub fn store(&self, access: Access) -> Result<Store> {
-        self.store_in(Path::new(""), access)
+    /// The study in the folder `root`, under its default profile.
+    pub fn open_in(&self, root: &Path) -> calibo_engine::Project<'_> {
+        let threads = self.threads().try_into().unwrap_or(u32::MAX);
+        calibo_engine::Project {
+            root: root.into(),
+            cache: self.cache(root),
+            selection: Selection::default(),
+            operations: &self.registries.operations,
+            capacity: Capacity { threads, mebibytes: self.memory.map_or_else(host::mebibytes, NonZeroU32::get) },
+            describe: |task| run_check::first_difference(task.output, task.recorded, &task.dependents),
+            note,
+            on_progress: Box::new(progress::display()),
+            watch_for_interrupt: progress::watch_for_interrupt,
+        }
+    }
+
+    pub fn spec(&self) -> Result<Spec> {
+        self.open()?.spec()
     }
 
     /// The folder of the cache of the study in the folder `root`.
@@ -80,18 +90,8 @@ impl Project {
         self.cache.clone().unwrap_or_else(|| root.join(".calibo"))
     }
 
-    pub fn store_in(&self, root: &Path, access: Access) -> Result<Store> {
-        Store::open(&self.cache(root), access, &note)
-    }
-
     pub fn threads(&self) -> usize {
         self.jobs.or(std::thread::available_parallelism().ok()).map_or(1, NonZeroUsize::get)
-    }
-
-    pub fn machine(&self) -> Machine {
-        let threads = self.threads().try_into().unwrap_or(u32::MAX);
-        let mebibytes = self.memory.map_or_else(host::mebibytes, NonZeroU32::get);
-        Machine { capacity: Capacity { threads, mebibytes }, keep_failed: false }
     }
 }
 

@@ -1,19 +1,11 @@
 //! `calibo repro`
 
-use std::{
-    sync::atomic::Ordering,
-    time::{Duration, Instant},
-};
+use std::time::{Duration, Instant};
 
 use calibo_base::Result;
 use calibo_engine::{
-    forecast::Forecast,
-    lineage,
-    plan::{Plan, PlannedStage},
-    repro::{self, Mode, Summary},
-    scheduler::{Control, Machine},
-    slurm,
-    store::Access,
+    commands::repro::{Request, Summary},
+    results::Mode,
 };
 use clap::{Args, ValueEnum};
 use serde_json::json;
@@ -23,7 +15,7 @@ use super::{
     output::{Reply, aligned, complain, counted, duration, note},
     progress,
     project::Project,
-    status::{carry_advice, git_note},
+    status::advice_lines,
 };
 
 const MAX_FAILURES_SHOWN: usize = 10;
@@ -67,40 +59,22 @@ enum Executor {
 impl Repro {
     pub fn reply(&self, project: &Project) -> Result<Reply> {
         let start = Instant::now();
-        let spec = project.spec()?;
-        let mode = Mode { force: self.force, repin: self.repin };
-        let mut plan = Plan::new(&spec, &project.registries.operations, &self.targets)?;
-        if !self.conditions.is_empty() {
-            plan.narrow(lineage::matching(&plan, &self.conditions)?);
-        }
-        let cluster = Some(slurm::Settings::of(&spec)?).filter(|_| self.executor == Executor::Slurm);
-        let store = project.store(if self.dry_run { Access::Peek } else { Access::Write })?;
-        let ledger = repro::ledger(&plan, &store, mode)?;
-        ledger.require_available()?;
-        let forced = mode.forced(&plan);
-        let forecast = Forecast::new(&ledger, &|id| forced[id]);
-        git_note(&ledger).iter().chain(&carry_advice(&ledger, &forecast)).for_each(|line| note(line));
-        if self.dry_run {
-            let summary = repro::dry_run(&ledger, &forecast);
-            let total = format!("{} may run, {} cached.\n", counted(summary.total.ran, "task"), summary.total.cached);
-            return Reply::new(stage_table(&plan, &summary, "may run") + &total, summary);
-        }
-        let interrupted = progress::watch_for_interrupt();
         let deadline = self.time.and_then(|time| start.checked_add(time));
-        let summary = repro::repro(
-            &ledger,
-            forecast,
-            mode,
-            &Control {
-                machine: Machine { keep_failed: self.keep_failed, ..project.machine() },
-                keep_going: self.keep_going,
-                interrupted,
-                deadline,
-                on_progress: &progress::display(),
-            },
-            cluster.as_ref(),
-            &changes::first_difference,
-        )?;
+        let request = Request {
+            targets: self.targets.clone(),
+            conditions: self.conditions.clone(),
+            mode: Mode { force: self.force, repin: self.repin, ..Mode::default() },
+            is_dry_run: self.dry_run,
+            on_slurm: self.executor == Executor::Slurm,
+            keep_going: self.keep_going,
+            keep_failed: self.keep_failed,
+            deadline,
+        };
+        let summary = project.open()?.repro(&request, |advice| advice_lines(advice).for_each(|line| note(&line)))?;
+        if self.dry_run {
+            let total = format!("{} may run, {} cached.\n", counted(summary.total.ran, "task"), summary.total.cached);
+            return Reply::new(stage_table(&summary, "may run") + &total, summary);
+        }
         summary.failures.iter().take(MAX_FAILURES_SHOWN).for_each(complain);
         changes::of_publication(&summary.publication).iter().for_each(|line| note(line));
         if summary.total.carried > 0 {
@@ -119,22 +93,18 @@ impl Repro {
             && summary.total.skipped > 0
             && deadline.is_some_and(|deadline| Instant::now() >= deadline);
         let is_short = summary.total.failed + summary.total.skipped > 0;
-        let mut text = stage_table(&plan, &summary, "ran") + &closing(&plan, &summary, start, is_out_of_time);
-        text.extend(summary.compared.iter().map(|comparison| changes::of_comparison(&plan, comparison)));
+        let mut text = stage_table(&summary, "ran") + &closing(&summary, start, is_out_of_time);
+        text.extend(summary.compared.iter().map(|comparison| changes::of_comparison(&summary.result_set, comparison)));
         // With --force, the user has asked for this result set's own results to be replaced.
-        let binding = summary.compared.iter().filter(|it| !(self.force && it.result_set == spec.result_set));
+        let binding = summary.compared.iter().filter(|it| !(self.force && it.result_set == summary.result_set));
         let differs = binding.flat_map(|it| &it.differences).any(|it| it.other_platform.is_none());
-        let is_asked = |target: &String| self.targets.contains(target) || (self.targets.is_empty() && target == "all");
-        if !is_short && !plan.is_narrowed() {
-            text.extend(
-                spec.messages.iter().filter(|(target, _)| is_asked(target)).map(|(_, line)| line.clone() + "\n"),
-            );
+        if !is_short {
+            text.extend(summary.messages.iter().map(|line| line.clone() + "\n"));
         }
         let mut reply = Reply::new(text, &summary)?;
         reply.json["failures"] = summary.failures.iter().map(ToString::to_string).collect();
         reply.json["edited"] = json!(summary.publication.edited);
-        reply.json["result_set"] = json!(spec.result_set);
-        reply.status = match is_short && interrupted.load(Ordering::Relaxed) {
+        reply.status = match is_short && progress::is_interrupted() {
             true => progress::INTERRUPTED_STATUS,
             false => u8::from((is_short && !is_out_of_time) || differs || !summary.publication.edited.is_empty()),
         };
@@ -143,10 +113,10 @@ impl Repro {
 }
 
 /// A table of the stages that had work to do.
-fn stage_table(plan: &Plan, summary: &Summary, ran: &str) -> String {
+fn stage_table(summary: &Summary, ran: &str) -> String {
     let columns = if summary.total.failed + summary.total.skipped > 0 { 5 } else { 3 };
     let mut rows = vec![["stage", ran, "cached", "failed", "not run"].map(str::to_owned)[..columns].to_vec()];
-    for (name, counts) in plan.stages.iter().filter_map(|stage| summary.stages.get_key_value(&stage.name)) {
+    for (name, counts) in summary.order.iter().filter_map(|name| summary.stages.get_key_value(name)) {
         if counts.ran + counts.failed + counts.skipped > 0 {
             let numbers = [counts.ran, counts.cached, counts.failed, counts.skipped].map(|count| count.to_string());
             rows.push([name.clone()].into_iter().chain(numbers).take(columns).collect());
@@ -155,7 +125,7 @@ fn stage_table(plan: &Plan, summary: &Summary, ran: &str) -> String {
     if rows.len() > 1 { aligned(&rows) + "\n" } else { String::new() }
 }
 
-fn closing(plan: &Plan, summary: &Summary, start: Instant, is_out_of_time: bool) -> String {
+fn closing(summary: &Summary, start: Instant, is_out_of_time: bool) -> String {
     let total = summary.total;
     let mut text = format!(
         "Ran {} in {}; {} cached.\n",
@@ -164,10 +134,9 @@ fn closing(plan: &Plan, summary: &Summary, start: Instant, is_out_of_time: bool)
         total.cached
     );
     if is_out_of_time {
-        let is_committed = |stage: &PlannedStage| stage.is_in_parts && summary.stages.contains_key(&stage.name);
         text +=
             &format!("The time is up, with {} left. Run the same command to go on.\n", counted(total.skipped, "task"));
-        text += match plan.stages.iter().any(is_committed) {
+        text += match summary.has_parts {
             true => "The finished parts are ready to commit, and a clone goes on from them.\n",
             false => "A clone can go on only from published files, or from a stage that has `parts`.\n",
         };
@@ -179,13 +148,11 @@ fn closing(plan: &Plan, summary: &Summary, start: Instant, is_out_of_time: bool)
         );
         return text;
     }
-    let published: Vec<&String> =
-        plan.goals.iter().flat_map(|&id| &plan.tasks[id].publish).map(|(_, path)| path).collect();
+    let published = &summary.published;
     if published.len() <= 4 {
         published.iter().for_each(|path| text += &format!("  {path}\n"));
     } else {
-        text +=
-            &format!("Numbers are in results/{0}/, and tables and figures in reports/{0}/.\n", plan.spec.result_set);
+        text += &format!("Numbers are in results/{0}/, and tables and figures in reports/{0}/.\n", summary.result_set);
         let mut pages: Vec<&str> = published.iter().map(|it| it.as_str()).filter(|it| it.ends_with(".html")).collect();
         pages.sort_unstable();
         if !pages.is_empty() {

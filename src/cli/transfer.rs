@@ -3,19 +3,12 @@
 use std::path::{Path, PathBuf};
 
 use calibo_base::{Error, Result};
-use calibo_engine::{
-    archive::{self, Archive},
-    ledger::Ledger,
-    plan::Plan,
-    remote::{self, Transfer, Watch},
-    store::Access,
-};
+use calibo_engine::commands::transfer::Transfer;
 use clap::Args;
 use serde_json::json;
 
 use super::{
-    output::{Reply, counted, note, size},
-    progress,
+    output::{Reply, counted, size},
     project::Project,
 };
 
@@ -39,14 +32,7 @@ struct Logs {
 
 impl Export {
     pub fn reply(&self, project: &Project) -> Result<Reply> {
-        let spec = project.spec()?;
-        let store = project.store(Access::Read)?;
-        let plan = Plan::new(&spec, &project.registries.operations, &self.targets)?;
-        let tasks = archive::export(
-            &Ledger::new(&plan, &store, &plan.goals, &[])?.trusting_manifests()?,
-            &self.out,
-            self.logs.with_logs,
-        )?;
+        let tasks = project.open()?.export(&self.targets, &self.out, self.logs.with_logs)?;
         Reply::new(
             format!("Wrote {} to {}.\n", counted(tasks, "result"), self.out.display()),
             json!({ "tasks": tasks }),
@@ -61,11 +47,10 @@ pub struct Import {
 
 impl Import {
     pub fn reply(&self, project: &Project) -> Result<Reply> {
-        let archive = Archive::open(&self.archive)?;
-        archive.import(&project.store(Access::Write)?)?;
+        let tasks = project.open_in(Path::new("")).import(&self.archive)?;
         Reply::new(
-            format!("Imported {}. `repro` publishes them.\n", counted(archive.tasks, "result")),
-            json!({ "tasks": archive.tasks }),
+            format!("Imported {}. `repro` publishes them.\n", counted(tasks, "result")),
+            json!({ "tasks": tasks }),
         )
     }
 }
@@ -88,35 +73,23 @@ pub struct Push {
 
 impl Push {
     pub fn reply(&self, project: &Project) -> Result<Reply> {
-        let push =
-            |ledger: &Ledger, remote: &Path, watch: &Watch| remote::push(ledger, remote, self.logs.with_logs, watch);
-        self.share.reply(&self.share.transfer(project, Access::Read, &push)?, "to", "`repro` computes them")
+        let transfer = project.open()?.push(&self.share.targets, self.share.folder()?, self.logs.with_logs)?;
+        self.share.reply(&transfer, "to", "`repro` computes them")
     }
 }
 
-type Direction<'a> = &'a dyn Fn(&Ledger, &Path, &Watch) -> Result<Transfer>;
-
 impl Share {
     pub fn pull(&self, project: &Project) -> Result<Reply> {
-        if !self.remote.join("format").is_file() {
-            return Err(Error::input(format!("{} is not a cache", self.remote.display()))
-                .hint("check the path, and that its file system is mounted; `calibo push` makes one"));
-        }
-        let transfer = self.transfer(project, Access::Write, &remote::pull)?;
+        let transfer = project.open()?.pull(&self.targets, self.folder()?)?;
         self.reply(&transfer, "from", "`repro` computes them, and publishes the rest")
     }
 
-    fn transfer(&self, project: &Project, own: Access, direction: Direction) -> Result<Transfer> {
-        if let Some((scheme, _)) = self.remote.to_string_lossy().split_once("://") {
-            return Err(Error::input(format!("a shared cache is a folder, not an address of {scheme}"))
-                .hint("mount the storage, and give its path"));
+    fn folder(&self) -> Result<&Path> {
+        match self.remote.to_string_lossy().split_once("://") {
+            Some((scheme, _)) => Err(Error::input(format!("a shared cache is a folder, not an address of {scheme}"))
+                .hint("mount the storage, and give its path")),
+            None => Ok(&self.remote),
         }
-        let spec = project.spec()?;
-        let plan = Plan::new(&spec, &project.registries.operations, &self.targets)?;
-        let store = project.store(own)?;
-        let ledger = Ledger::new(&plan, &store, &plan.goals, &[])?.trusting_manifests()?;
-        ledger.require_available()?;
-        direction(&ledger, &self.remote, &Watch { note: &note, on_progress: &progress::display() })
     }
 
     fn reply(&self, transfer: &Transfer, preposition: &str, cure: &str) -> Result<Reply> {

@@ -3,7 +3,7 @@
 use std::path::PathBuf;
 
 use calibo_base::Result;
-use calibo_engine::slurm;
+use calibo_engine::run::slurm;
 use clap::Args;
 use serde_json::json;
 

@@ -13,6 +13,8 @@ pub enum ErrorKind {
     Input,
     /// The input was valid, but the work failed.
     Failure,
+    /// Stored bytes are missing, or differ from their digest.
+    Damage,
 }
 
 /// A range of bytes in a text file.
@@ -39,6 +41,8 @@ pub struct Error(Box<Details>);
 struct Details {
     kind: ErrorKind,
     message: String,
+    /// The end of what a program printed.
+    output: String,
     hint: Option<String>,
     place: Option<Place>,
     key: Vec<String>,
@@ -46,7 +50,7 @@ struct Details {
 
 impl Error {
     fn new(kind: ErrorKind, message: String) -> Self {
-        Self(Box::new(Details { kind, message, hint: None, place: None, key: Vec::new() }))
+        Self(Box::new(Details { kind, message, output: String::new(), hint: None, place: None, key: Vec::new() }))
     }
 
     /// A file, a setting or an argument is wrong.
@@ -57,6 +61,11 @@ impl Error {
     /// The input was valid, but the work failed.
     pub fn failure(message: impl Into<String>) -> Self {
         Self::new(ErrorKind::Failure, message.into())
+    }
+
+    /// Stored bytes are missing, or differ from their digest.
+    pub fn damage(message: impl Into<String>) -> Self {
+        Self::new(ErrorKind::Damage, message.into())
     }
 
     /// An error such as "unknown column `yeild`". Its hint suggests the nearest of the `known` names, or lists them.
@@ -90,6 +99,17 @@ impl Error {
     pub fn hint(mut self, hint: impl Into<String>) -> Self {
         self.0.hint = Some(hint.into());
         self
+    }
+
+    /// Adds the end of what a failed program printed, which follows the message.
+    pub fn with_output(mut self, output: impl Into<String>) -> Self {
+        self.0.output = output.into();
+        self
+    }
+
+    /// What went wrong, without its place or a program's output.
+    pub fn message(&self) -> &str {
+        &self.0.message
     }
 
     /// Prefixes the message with what was being done.
@@ -137,7 +157,8 @@ impl fmt::Display for Error {
         if let Some(place) = self.place() {
             write!(f, "{}:{}: ", place.file, place.line())?;
         }
-        f.write_str(&self.0.message)
+        f.write_str(&self.0.message)?;
+        if self.0.output.is_empty() { Ok(()) } else { write!(f, ". Its output ends:\n{}", self.0.output) }
     }
 }
 

@@ -6,7 +6,6 @@ use serde::{Deserialize, Serialize};
 
 /// One value of an axis.
 #[derive(Debug, Clone, Serialize, Deserialize)]
-#[non_exhaustive]
 pub enum Scalar {
     /// True or false.
     Flag(bool),
@@ -70,7 +69,7 @@ impl fmt::Display for Scalar {
 
 /// A value for each axis, in order of the axes' names.
 #[derive(Debug, Clone, Default, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
-pub struct Coordinates(#[doc(hidden)] pub Vec<(Arc<str>, Scalar)>);
+pub struct Coordinates(pub Vec<(Arc<str>, Scalar)>);
 
 impl Coordinates {
     /// The value on `axis`.
@@ -103,7 +102,10 @@ impl Coordinates {
 
 impl fmt::Display for Coordinates {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let pairs: Vec<String> = self.0.iter().map(|(axis, value)| format!("{axis}={value}")).collect();
-        f.write_str(&pairs.join(","))
+        let separator = |position: usize| if position == 0 { "" } else { "," };
+        self.0
+            .iter()
+            .enumerate()
+            .try_for_each(|(position, (axis, value))| write!(f, "{}{axis}={value}", separator(position)))
     }
 }

@@ -1,10 +1,9 @@
 //! All that an operation sees of the engine. This file is in every task's fingerprint.
 
 use std::{
+    any::Any,
     collections::BTreeMap,
-    fmt::Debug,
     fs::{self, File},
-    panic::{RefUnwindSafe, UnwindSafe},
     path::{Path, PathBuf},
     sync::Arc,
 };
@@ -25,11 +24,16 @@ pub trait Operation: Send + Sync {
     fn is_derivation(&self) -> bool {
         false
     }
+
+    /// The parameter, if there is one, that only tells similar tasks apart, as a seed does. The operation must take any
+    /// value for it, and keep that as it is. Tasks that differ in nothing else are then checked once between them.
+    fn identity(&self) -> Option<&'static str> {
+        None
+    }
 }
 
 /// An input of an operation.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
-#[non_exhaustive]
 pub enum Port {
     /// Exactly one artifact, under this name.
     One(&'static str),
@@ -46,7 +50,8 @@ pub enum Port {
 pub struct Artifact {
     pub(crate) files: BTreeMap<String, Output>,
     pub(crate) log: String,
-    pub(crate) keeper: Option<Box<dyn Keeper>>,
+    /// What keeps its files on disk for as long as it lives.
+    pub(crate) keeper: Option<Box<dyn Any + Send>>,
 }
 
 #[derive(Debug)]
@@ -54,12 +59,6 @@ pub(crate) enum Output {
     Bytes(Vec<u8>),
     File(PathBuf),
 }
-
-/// A value that keeps an artifact's files on disk for as long as it lives.
-#[doc(hidden)]
-pub trait Keeper: Debug + Send + Sync + UnwindSafe + RefUnwindSafe {}
-
-impl<T: Debug + Send + Sync + UnwindSafe + RefUnwindSafe> Keeper for T {}
 
 impl Artifact {
     /// Adds a file.
@@ -69,8 +68,7 @@ impl Artifact {
     }
 
     /// An artifact of files on disk, each with its name. They are never held in memory, and may have any size.
-    #[doc(hidden)]
-    pub fn on_disk(files: impl IntoIterator<Item = (String, PathBuf)>, keeper: impl Keeper + 'static) -> Self {
+    pub fn on_disk(files: impl IntoIterator<Item = (String, PathBuf)>, keeper: impl Any + Send) -> Self {
         let files = files.into_iter().map(|(name, path)| (name, Output::File(path))).collect();
         Self { files, log: String::new(), keeper: Some(Box::new(keeper)) }
     }
@@ -96,7 +94,6 @@ pub trait Input {
     fn read(&self, name: &str) -> Result<Arc<[u8]>>;
 
     /// Whether it is a file of the project or the output of a user's program, and so in no format of calibo's.
-    #[doc(hidden)]
     fn is_users(&self) -> bool {
         false
     }
@@ -111,16 +108,12 @@ pub trait Input {
 pub struct Inputs<'a> {
     pub(crate) ports: Vec<(&'a str, Vec<Box<dyn Input + 'a>>)>,
     /// Takes a few words on how far a long task has come, to show beside the progress.
-    #[doc(hidden)]
     pub report: &'a dyn Fn(String),
     /// Opens the task's log for reading and appending.
-    #[doc(hidden)]
     pub open_log: &'a dyn Fn() -> Result<File>,
     /// How many threads the task may use, if its stage asks for a number.
-    #[doc(hidden)]
     pub threads: Option<u32>,
     /// Whether the task's folder is to be kept if it fails.
-    #[doc(hidden)]
     pub keep_failed: bool,
 }
 

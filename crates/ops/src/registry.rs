@@ -11,7 +11,7 @@ use calibo_core::{
     surrogate::{Surrogate, surrogates},
 };
 use calibo_engine::{
-    code::{Fingerprints, Operations},
+    key::code::{Fingerprints, Operations},
     operation::Operation,
 };
 

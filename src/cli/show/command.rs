@@ -4,13 +4,11 @@ use std::path::Path;
 
 use calibo_base::{Error, Result};
 use calibo_engine::{
-    forecast::Forecast,
-    ledger::{Ledger, Origin, TaskOutput},
-    lineage,
-    manifest::{Evidence, Manifest},
-    plan::{Plan, TaskId},
+    commands::lineage,
+    plan::{TaskId, matching},
+    results::{Mode, Origin, Results, TaskOutput, manifest::Evidence, store::TaskRecord},
     spec::Spec,
-    store::{Access, TaskRecord},
+    survey::Survey,
 };
 use clap::Args;
 use serde_json::json;
@@ -55,25 +53,24 @@ impl Show {
     }
 
     pub fn reply(&self, project: &Project) -> Result<Reply> {
+        let project = project.open()?;
         let mut spec = project.spec()?;
-        let store = project.store(Access::Peek)?;
         let meant = self.meant(&spec);
         // A published file names its own result set.
         if let Subject::File(path) = &meant
             && let Some(("results" | "reports", rest)) = path.split_once('/')
             && let Some((set, _)) = rest.split_once('/')
-            && let Some(manifest) = Some(Manifest::read(&spec.root, set)?).filter(|manifest| !manifest.is_empty())
+            && let Some((own, _)) = project.result_set(set)?
         {
-            spec = Spec::load(&spec.root, &manifest.selection(set))?;
+            spec = own;
         }
-        let plan = Plan::new(
+        let plan = project.plan(
             &spec,
-            &project.registries.operations,
             &if let Subject::Stage { name, .. } = meant { vec![name.to_owned()] } else { spec.stage_names() },
         )?;
         let written = |id: TaskId| plan.tasks[id].publish.iter().map(|(_, path)| path).chain(&plan.tasks[id].pin);
-        let mut ids = match &meant {
-            Subject::Stage { conditions, .. } => lineage::matching(&plan, &[conditions])?,
+        let ids = match &meant {
+            Subject::Stage { conditions, .. } => matching(&plan, &[conditions])?,
             Subject::File(path) => {
                 let is_its_maker =
                     |&id: &TaskId| plan.tasks[id].publishes(path) || plan.tasks[id].pin.as_ref() == Some(path);
@@ -82,33 +79,34 @@ impl Show {
             }
             Subject::Digest => plan.goals.clone(),
         };
-        let ledger = Ledger::new(&plan, &store, &ids, &[])?.trusting_manifests()?;
-        let outputs = Forecast::new(&ledger, &|_| false).outputs;
-        if let Subject::Digest = meant {
-            ids.retain(|&id| {
-                outputs[id].as_ref().is_some_and(|known| lineage::has_digest(known, &self.target.to_lowercase()))
-            });
+        project.survey(&plan, &ids, Mode::default(), |survey| {
+            self.found(survey, ids.clone(), matches!(meant, Subject::Digest))
+        })
+    }
+
+    fn found(&self, survey: &Survey, mut ids: Vec<TaskId>, is_digest: bool) -> Result<Reply> {
+        if is_digest {
+            ids.retain(|&id| survey.output(id).is_some_and(|known| known.has_digest(&self.target.to_lowercase())));
             if ids.is_empty() {
-                return self.earlier(&ledger);
+                return self.earlier(survey.results);
             }
         }
-        let mut reply = if let [id] = ids[..] {
-            self.task(&ledger, id, outputs[id].as_ref())?
-        } else {
-            self.list(&plan, &ids, &outputs)?
+        let mut reply = match ids[..] {
+            [id] => self.task(survey.results, id, survey.output(id))?,
+            _ => self.list(survey, &ids)?,
         };
-        let steps = lineage::steps(&ledger, &outputs, &ids);
+        let steps = lineage::steps(survey, &ids);
         reply.text += &describe(&steps, self.full);
         reply.json["lineage"] = json!(steps);
         Ok(reply)
     }
 
-    fn task(&self, ledger: &Ledger, id: TaskId, current: Option<&TaskOutput>) -> Result<Reply> {
-        let name = ledger.plan.name(id);
+    fn task(&self, results: &Results, id: TaskId, current: Option<&TaskOutput>) -> Result<Reply> {
+        let name = results.plan.name(id);
         let listed = || {
-            let entry = ledger.committed.named(ledger.plan, id)?.entry();
-            let stored = ledger.store.keys().into_iter().find(|&key| entry.key == key.into());
-            Some(stored.map_or_else(|| ledger.outdated(entry), |key| ledger.listed(key, entry)))
+            let entry = results.committed.named(id)?.entry();
+            let stored = results.store.keys().into_iter().find(|&key| entry.key == key.into());
+            Some(stored.map_or_else(|| results.committed.outdated(entry), |key| results.committed.output(key, entry)))
         };
         let Some(known) = current.cloned().or_else(listed) else {
             return Reply::new(
@@ -116,7 +114,7 @@ impl Show {
                 json!({ "task": name, "state": state(None) }),
             );
         };
-        let mut reply = contents::describe(ledger, &name, &known, self.rows)?;
+        let mut reply = contents::describe(results, &name, &known, self.rows)?;
         reply.json["state"] = current.map_or("out of date", |known| state(Some(known))).into();
         if let Some(carried) = &known.carried {
             let Evidence { class, from, to, checked, tasks, .. } = &*carried.evidence;
@@ -135,19 +133,20 @@ impl Show {
         Ok(reply)
     }
 
-    fn list(&self, plan: &Plan, ids: &[TaskId], outputs: &[Option<TaskOutput>]) -> Result<Reply> {
+    fn list(&self, survey: &Survey, ids: &[TaskId]) -> Result<Reply> {
+        let plan = survey.results.plan;
         let row = |&id: &TaskId| {
             vec![
                 plan.name(id),
-                state(outputs[id].as_ref()).to_owned(),
-                outputs[id].as_ref().map_or(String::new(), |known| known.digest.short()),
+                state(survey.output(id)).to_owned(),
+                survey.output(id).map_or(String::new(), |known| known.digest.short()),
             ]
         };
         let rows: Vec<Vec<String>> = ids.iter().take(self.rows).map(row).collect();
         let more =
             if ids.len() > rows.len() { format!("… of {}. ", counted(ids.len(), "task")) } else { String::new() };
         let entry = |&id: &TaskId| {
-            let known = outputs[id].as_ref();
+            let known = survey.output(id);
             let (key, digest) = known.map(|known| (known.computed_key(), known.digest)).unzip();
             json!({ "task": plan.name(id), "state": state(known), "key": key, "digest": digest })
         };
@@ -158,22 +157,22 @@ impl Show {
     }
 
     /// A result that the cache holds from another profile, or from an earlier state of the study.
-    fn earlier(&self, ledger: &Ledger) -> Result<Reply> {
-        let mut keys = ledger.store.keys();
+    fn earlier(&self, results: &Results) -> Result<Reply> {
+        let mut keys = results.store.keys();
         keys.sort();
         let known = keys
             .into_iter()
-            .filter_map(|key| ledger.stored(key))
-            .find(|known| lineage::has_digest(known, &self.target.to_lowercase()));
-        let Some((outcome, known)) = known.and_then(|known| Some((ledger.store.outcome(known.key)?, known))) else {
+            .filter_map(|key| results.stored(key))
+            .find(|known| known.has_digest(&self.target.to_lowercase()));
+        let Some((outcome, known)) = known.and_then(|known| Some((results.store.outcome(known.key)?, known))) else {
             return Err(Error::input(format!("no result has a digest that starts with {}", self.target))
                 .hint("if it is a committed result's, name its --profile"));
         };
-        let TaskRecord { recipe, stage, coordinates, .. } = ledger.store.task(outcome.record)?;
-        let mut reply = contents::describe(ledger, &coordinates.name_in(&stage), &known, self.rows)?;
+        let TaskRecord { recipe, stage, coordinates, .. } = results.store.task(outcome.record)?;
+        let mut reply = contents::describe(results, &coordinates.name_in(&stage), &known, self.rows)?;
         reply.text += &format!(
             "It is not part of `{}` as it is now. It was made by `{}` with {}\n",
-            ledger.plan.spec.result_set, recipe.operation, recipe.params
+            results.plan.spec.result_set, recipe.operation, recipe.params
         );
         recipe.inputs.iter().for_each(|(port, digest)| reply.text += &format!("  input {port}: {}\n", digest.short()));
         reply.json["recipe"] = json!(recipe);

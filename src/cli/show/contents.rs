@@ -1,7 +1,7 @@
 //! An artifact's files, with the tables among them spelt out.
 
 use calibo_base::{Result, table::Table};
-use calibo_engine::ledger::{Ledger, TaskOutput};
+use calibo_engine::results::{Results, TaskOutput};
 use calibo_ops::table_files;
 use serde_json::{Value, json};
 
@@ -10,13 +10,13 @@ use crate::cli::output::{Reply, aligned, counted, number, size};
 /// A larger file is listed, but not read.
 const MAX_SHOWN_BYTES: u64 = 128 << 20;
 
-pub fn describe(ledger: &Ledger, task: &str, known: &TaskOutput, most_rows: usize) -> Result<Reply> {
+pub fn describe(results: &Results, task: &str, known: &TaskOutput, most_rows: usize) -> Result<Reply> {
     let key = known.whole_key();
     let spelt = key.map_or("unknown".to_owned(), |key| key.to_string());
     let mut text = format!("{task}\n  key    {spelt}\n  output {}\n\n", known.digest);
     let mut files = Vec::new();
     for (name, digest) in known.contents.files() {
-        let blob = ledger.blob(digest)?;
+        let blob = results.blobs.find(digest)?;
         let is_executable = known.contents.is_executable(name);
         let mark = if is_executable { ", executable" } else { "" };
         text += &format!("{name}: {}, {}{mark}\n", size(blob.size), digest.short());
@@ -49,7 +49,7 @@ pub fn describe(ledger: &Ledger, task: &str, known: &TaskOutput, most_rows: usiz
     if !known.is_whole {
         text += "Only its published files are here. `repro --force` computes the rest.\n";
     }
-    let record = ledger.outcome_of(known).map(|outcome| ledger.store.task(outcome.record));
+    let record = results.outcome_of(known).map(|outcome| results.store.task(outcome.record));
     let (log, whole_log) = record.transpose()?.map(|record| (record.log, record.whole_log)).unwrap_or_default();
     if !log.is_empty() {
         let heading =

@@ -1,6 +1,6 @@
 //! The chain of stages behind a result, as text.
 
-use calibo_engine::lineage::Step;
+use calibo_engine::commands::lineage::Step;
 
 use crate::cli::output::counted;
 

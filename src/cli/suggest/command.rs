@@ -12,7 +12,7 @@ use calibo_core::{
     search::{Method, Optimizer},
     surrogate::Gp,
 };
-use calibo_engine::written;
+use calibo_engine::commands::written;
 use calibo_ops::{
     Methods,
     own_table::{columns::State, comparison::acquisition_settings, figure, sheet::Experiments},

@@ -1,66 +1,54 @@
 //! Expands a stage's declaration into its tasks.
 
 use std::{
-    collections::{BTreeSet, HashMap, HashSet, hash_map::Entry},
+    collections::{BTreeSet, HashMap, hash_map::Entry},
     sync::Arc,
 };
 
-use calibo_base::{Error, Result, component::CodeRoot};
+use calibo_base::{Error, Result};
 
 use super::{
     Connection, Plan, Source, Task,
     graph::PlannedStage,
+    outline,
+    params::{Codes, Sharer},
     paths::{Layout, check_declared, check_unpublished},
     wiring::{self, Matcher},
 };
 use crate::{
-    code::{Code, Operations},
     coordinates::{Coordinates, Scalar},
-    data::DataSource,
-    digest::Digest,
-    files,
-    leniency::Leniency,
+    inputs::data::DataSource,
+    key::code::Operations,
     operation::Port,
-    outline,
-    resources::Resources,
-    spec::{Spec, Stage, matrix, node::Node, template},
-    tree::PUBLISHED,
+    spec::{Spec, Stage, leniency::Leniency, matrix, node::Node, resources::Resources, template},
+    system::{files, tree::PUBLISHED},
 };
 
 const MAX_TASKS: usize = 1_000_000;
 const MAX_EDGES: usize = 20_000_000;
 const MAX_CHAINED_STAGES: usize = 200;
 
-impl<'a> Plan<'a> {
-    /// Plans `targets` and all that they depend on. It lists the files that globs match, but reads none.
-    pub fn new(spec: &'a Spec, operations: &'a Operations, targets: &[String]) -> Result<Self> {
-        for op in spec.stages.values().map(|stage| &stage.op).chain(&spec.defaulted_operations) {
-            operations.registry.builder(op.text()?).map(drop).map_err(|error| error.at(&op.place))?;
-        }
-        let targets = if targets.is_empty() { &["all".to_owned()] } else { targets };
-        let plan = Self {
-            spec,
-            operations,
-            stages: Vec::new(),
-            tasks: Vec::new(),
-            targets: targets.to_vec(),
-            goals: Vec::new(),
-        };
-        let mut planner =
-            Planner { plan, open: Vec::new(), matcher: Matcher::default(), shared: Shared::default(), edges: 0 };
-        for name in spec.stages_of(targets)? {
-            let stage = planner.stage(&name, &spec.vars)?;
-            planner.plan.goals.extend(planner.plan.stages[stage].tasks.clone());
-        }
-        let plan = planner.plan;
-        let mut layout = Layout::default();
-        for (id, task) in plan.tasks.iter().enumerate() {
-            for path in task.publish.iter().map(|(_, path)| path).chain(&task.pin) {
-                layout.add(path).map_err(|error| error.at(&plan.stage_of(id).place))?;
-            }
-        }
-        Ok(plan)
+/// Plans `targets` and all that they depend on. It lists the files that globs match, but reads none.
+pub fn expand<'a>(spec: &'a Spec, operations: &'a Operations, targets: &[String]) -> Result<Plan<'a>> {
+    for op in spec.stages.values().map(|stage| &stage.op).chain(&spec.defaulted_operations) {
+        operations.registry.builder(op.text()?).map(drop).map_err(|error| error.at(&op.place))?;
     }
+    let targets = if targets.is_empty() { &["all".to_owned()] } else { targets };
+    let plan =
+        Plan { spec, operations, stages: Vec::new(), tasks: Vec::new(), targets: targets.to_vec(), goals: Vec::new() };
+    let mut planner = Planner { plan, open: Vec::new(), matcher: Matcher::default(), seen: Seen::default(), edges: 0 };
+    for name in spec.stages_of(targets)? {
+        let stage = planner.stage(&name, &spec.vars)?;
+        planner.plan.goals.extend(planner.plan.stages[stage].tasks.clone());
+    }
+    let plan = planner.plan;
+    let mut layout = Layout::default();
+    for (id, task) in plan.tasks.iter().enumerate() {
+        for path in task.publish.iter().map(|(_, path)| path).chain(&task.pin) {
+            layout.add(path).map_err(|error| error.at(&plan.stage_of(id).place))?;
+        }
+    }
+    Ok(plan)
 }
 
 struct Planner<'a> {
@@ -68,15 +56,14 @@ struct Planner<'a> {
     /// The stages being expanded, each waiting for the next.
     open: Vec<String>,
     matcher: Matcher,
-    shared: Shared,
+    seen: Seen,
     edges: usize,
 }
 
-/// What many tasks have in common, kept once.
+/// What the stages so far have given.
 #[derive(Default)]
-struct Shared {
-    codes: HashMap<Vec<CodeRoot>, Arc<Code>>,
-    params: HashSet<Arc<str>>,
+struct Seen {
+    codes: Codes,
     stages: HashMap<String, usize>,
     /// The sources of each path or glob, by its text and its place in the TOML.
     files: HashMap<(String, Arc<str>, usize), Vec<Source>>,
@@ -88,7 +75,7 @@ struct Shared {
 impl Planner<'_> {
     /// Expands the stage `name` if that is not yet done, and returns its index. Errors point at `mention`.
     fn stage(&mut self, name: &str, mention: &Node) -> Result<usize> {
-        if let Some(&index) = self.shared.stages.get(name) {
+        if let Some(&index) = self.seen.stages.get(name) {
             return Ok(index);
         }
         let spec = self.plan.spec;
@@ -106,14 +93,17 @@ impl Planner<'_> {
         self.open.push(name.to_owned());
         let axes = template::resolve(&stage.matrix, &spec.vars, &Coordinates::default())?;
         let mut all =
-            matrix::expand(&matrix::with_files(&axes, &spec.root)?, MAX_TASKS.saturating_sub(self.shared.tasks))?;
+            matrix::expand(&matrix::with_files(&axes, &spec.root)?, MAX_TASKS.saturating_sub(self.seen.tasks))?;
         merge_spellings(stage, &spec.vars, &mut all)?;
         if let Some(axis) = &stage.parts {
             all = self.divide(stage, all, &template::resolve(axis, &spec.vars, &Coordinates::default())?)?;
         }
-        self.shared.tasks += all.len();
-        let tasks =
-            all.into_iter().map(|coordinates| self.task(name, stage, coordinates)).collect::<Result<Vec<_>>>()?;
+        self.seen.tasks += all.len();
+        let mut sharer = Sharer::new(name, stage, &spec.vars, self.plan.operations);
+        let tasks = all
+            .into_iter()
+            .map(|coordinates| self.task(name, stage, &mut sharer, coordinates))
+            .collect::<Result<Vec<_>>>()?;
         self.open.pop();
 
         let (index, first) = (self.plan.stages.len(), self.plan.tasks.len());
@@ -127,7 +117,7 @@ impl Planner<'_> {
             tasks: first..self.plan.tasks.len(),
             is_in_parts: stage.parts.is_some(),
         });
-        self.shared.stages.insert(name.to_owned(), index);
+        self.seen.stages.insert(name.to_owned(), index);
         Ok(index)
     }
 
@@ -154,25 +144,21 @@ impl Planner<'_> {
                 return Err(Error::unknown("axis", &name, axes).context("in `parts`").at(&axis.place));
             }
             parts.extend(values.into_iter().map(|value| coordinates.with(name.clone(), value.clone())));
-            if parts.len() > MAX_TASKS.saturating_sub(self.shared.tasks) {
+            if parts.len() > MAX_TASKS.saturating_sub(self.seen.tasks) {
                 return Err(axis.refuse(format!("with these parts, the plan has more than {MAX_TASKS} tasks")));
             }
         }
         Ok(parts.into_iter().collect())
     }
 
-    fn task(&mut self, name: &str, stage: &Stage, written: Coordinates) -> Result<Task> {
+    fn task(&mut self, name: &str, stage: &Stage, sharer: &mut Sharer, written: Coordinates) -> Result<Task> {
         let spec = self.plan.spec;
         let coordinates = written.normalised();
         let resolve = |node: &Node| template::resolve(node, &spec.vars, &written);
         let mut named = Vec::new();
-        let params = template::resolve_naming(&stage.params, &spec.vars, &written, &mut named)?;
-        let is_program = params.table()?.contains_key("args");
-        let selected = self.plan.operations.registry.builder(stage.op.text()?)?(&params.json())
-            .map_err(|error| params.locate(error))?;
-        let missing = selected.missing.map(|error| params.locate(error));
-        let given = template::resolve_naming(&stage.inputs, &spec.vars, &written, &mut named)?;
-        let inputs = self.inputs(&given, selected.component.ports(), name, &coordinates)?;
+        let (shared, identity) = sharer.find(&written, &mut named, &mut self.seen.codes)?;
+        let given = template::resolve_naming(&stage.inputs, &spec.vars, &written, None, &mut named)?;
+        let inputs = self.inputs(&given, shared.ports, name, &coordinates)?;
         let unnamed = self.unnamed(&coordinates, &named, &inputs);
 
         let mut publish = Vec::new();
@@ -183,8 +169,7 @@ impl Planner<'_> {
                     .refuse("a folder is published to a folder, and a file to a file")
                     .hint("end both names with `/`, or neither"));
             }
-            check_declared(file, params.get("outputs").filter(|_| is_program))
-                .map_err(|error| error.at(&node.place))?;
+            check_declared(file, shared.outputs.as_ref()).map_err(|error| error.at(&node.place))?;
             publish.push((file.clone(), path.replacen('/', &format!("/{}/", spec.result_set), 1)));
         }
         let optional = |node: &Option<Node>| node.as_ref().map(resolve).transpose();
@@ -198,32 +183,19 @@ impl Planner<'_> {
             .map(|pin| self.claim(&resolve(pin)?, &["data"], coordinates.name_in(name)))
             .transpose()?;
 
-        let text = selected.settings.to_string();
-        let params = self.shared.params.get(text.as_str()).cloned().unwrap_or_else(|| text.into());
-        self.shared.params.insert(params.clone());
-        if !self.shared.codes.contains_key(&selected.code) {
-            self.shared
-                .codes
-                .insert(selected.code.clone(), Arc::new(Code::of(&selected.code, self.plan.operations.fingerprints)?));
-        }
-        let modules: Vec<&str> = selected.code.iter().map(|root| root.module).collect();
-        let code = self.shared.codes[&selected.code].clone();
-        let class = Digest::of(&(name, modules));
+        let written = (written != coordinates).then(|| Box::new(written));
         Ok(Task {
             stage: 0,
             coordinates,
-            operation: selected.component,
-            params,
-            code,
-            class,
+            written,
+            shared,
+            identity,
             inputs,
             resources,
             leniency,
-            is_program,
             unnamed,
             publish,
             pin,
-            missing,
         })
     }
 
@@ -294,6 +266,7 @@ impl Planner<'_> {
                     .refuse(format!("the tasks have more than {MAX_EDGES} inputs between them"))
                     .hint("gather them once, in a stage of its own"));
             }
+            sources.shrink_to_fit();
             inputs.push(Connection { port: name.into(), gathers, sources });
         }
         for port in ports {
@@ -308,7 +281,7 @@ impl Planner<'_> {
     /// The sources that a path or a glob stands for. A glob is matched once, however many tasks name it.
     fn files(&mut self, path: &Node) -> Result<&[Source]> {
         let mention = (path.text()?.to_owned(), path.place.file.clone(), path.place.bytes.start);
-        Ok(match self.shared.files.entry(mention) {
+        Ok(match self.seen.files.entry(mention) {
             Entry::Occupied(known) => known.into_mut(),
             Entry::Vacant(slot) => {
                 let sources = DataSource::all(&self.plan.spec.root, path)?;
@@ -337,7 +310,7 @@ impl Planner<'_> {
         } else if written != path {
             return Ok(written.to_owned());
         }
-        match self.shared.written.insert(path.to_owned(), task.clone()) {
+        match self.seen.written.insert(path.to_owned(), task.clone()) {
             Some(other) => Err(node
                 .refuse(format!("both {other} and {task} write {path}"))
                 .hint("put the matrix's axes in the name, as ${axis}")),

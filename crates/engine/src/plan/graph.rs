@@ -1,19 +1,16 @@
 //! Tasks and their edges.
 
-use std::{ops::Range, sync::Arc};
+use std::{collections::HashSet, ops::Range, sync::Arc};
 
-use calibo_base::{Error, Place};
+use calibo_base::{Error, Place, Result};
 
+use super::params::{Shared, select};
 use crate::{
-    code::{Code, Operations},
     coordinates::Coordinates,
-    data::DataSource,
-    digest::Digest,
-    leniency::Leniency,
+    inputs::data::DataSource,
+    key::{code::Operations, digest::Digest, recipe::Contents},
     operation::Operation,
-    recipe::Contents,
-    resources::Resources,
-    spec::Spec,
+    spec::{Spec, leniency::Leniency, resources::Resources, template},
 };
 
 /// An index into `Plan::tasks`. A task's inputs always have smaller ids than the task.
@@ -43,24 +40,19 @@ pub struct Task {
     /// An index into `Plan::stages`.
     pub stage: usize,
     pub coordinates: Coordinates,
-    pub operation: Box<dyn Operation>,
-    /// The operation's settings, as canonical JSON.
-    pub params: Arc<str>,
-    pub code: Arc<Code>,
-    /// The timing class. Tasks of one stage that run the same code share it, as they take about equally long.
-    pub class: Digest,
+    /// Its coordinates as the matrix spells them, if one is a whole float such as `1.0`.
+    pub(super) written: Option<Box<Coordinates>>,
+    pub shared: Arc<Shared>,
+    /// The value of its operation's identity, as JSON.
+    pub(super) identity: Box<str>,
     pub inputs: Vec<Connection>,
     pub resources: Resources,
     pub leniency: Option<Box<Leniency>>,
-    /// Whether it runs a user's program, which may be random.
-    pub is_program: bool,
     /// Its coordinates on the axes that neither its parameters nor its inputs refer to, at any remove.
     pub unnamed: Coordinates,
     /// Each file or folder of its artifact that is published, with its path in the project. A folder's ends in `/`.
     pub publish: Vec<(String, String)>,
     pub pin: Option<String>,
-    /// The error to give if this machine lacks a file or a tool that the task's program needs.
-    pub missing: Option<Error>,
 }
 
 /// A port and the sources that feed it.
@@ -80,6 +72,16 @@ pub enum Source {
 }
 
 impl Task {
+    /// The operation's settings, as canonical JSON.
+    pub fn params(&self) -> Arc<str> {
+        self.shared.params(&self.identity)
+    }
+
+    /// Whether it is a report. A report reads the graph, and so says what has been carried.
+    pub fn is_report(&self) -> bool {
+        self.sources().any(|source| matches!(source, Source::Graph(_)))
+    }
+
     pub fn sources(&self) -> impl Iterator<Item = &Source> {
         self.inputs.iter().flat_map(|connection| &connection.sources)
     }
@@ -94,7 +96,7 @@ impl Task {
 
     /// What tells a program's replicates apart, which are tasks that differ only on an axis that nothing names.
     pub fn replicate(&self) -> Option<Digest> {
-        (self.is_program && !self.unnamed.0.is_empty()).then(|| Digest::of(&self.unnamed))
+        (self.shared.is_program && !self.unnamed.0.is_empty()).then(|| Digest::of(&self.unnamed))
     }
 
     /// Whether it publishes `path`, or a folder that holds it.
@@ -128,6 +130,22 @@ impl Plan<'_> {
         self.tasks[id].coordinates.name_in(&self.stage_of(id).name)
     }
 
+    /// Builds the task's operation. It lives for one run, and so does any process that it starts.
+    pub fn operation(&self, id: TaskId) -> Result<Box<dyn Operation>> {
+        let (task, stage) = (&self.tasks[id], &self.spec.stages[&self.stage_of(id).name]);
+        let written = task.written.as_deref().unwrap_or(&task.coordinates);
+        let selected = select(stage, &template::resolve(&stage.params, &self.spec.vars, written)?, self.operations)?;
+        if task.params() != selected.settings.to_string().into() {
+            return Err(Error::input("its settings have changed since this run began").hint("run the command again"));
+        }
+        Ok(selected.component)
+    }
+
+    /// The tasks among the sorted `ids`, stage by stage.
+    pub fn by_stage<'i>(&self, ids: &'i [TaskId]) -> impl Iterator<Item = &'i [TaskId]> {
+        ids.chunk_by(|&a, &b| self.tasks[a].stage == self.tasks[b].stage)
+    }
+
     /// Keeps only some of the goals. The plan then stands for no whole target.
     pub fn narrow(&mut self, goals: Vec<TaskId>) {
         self.goals = goals;
@@ -140,13 +158,14 @@ impl Plan<'_> {
 
     /// Lists `goals` and all that they depend on, in order. It skips the inputs of tasks for which `stop_at` is true.
     pub fn ancestry(&self, goals: &[TaskId], stop_at: impl Fn(TaskId) -> bool) -> Vec<TaskId> {
-        let mut reached = vec![false; self.tasks.len()];
-        goals.iter().for_each(|&id| reached[id] = true);
-        for id in (0..self.tasks.len()).rev() {
-            if reached[id] && !stop_at(id) {
-                self.tasks[id].upstream().for_each(|input| reached[input] = true);
+        let (mut reached, mut pending) = (HashSet::<TaskId>::from_iter(goals.iter().copied()), goals.to_vec());
+        while let Some(id) = pending.pop() {
+            if !stop_at(id) {
+                pending.extend(self.tasks[id].upstream().filter(|&input| reached.insert(input)));
             }
         }
-        (0..self.tasks.len()).filter(|&id| reached[id]).collect()
+        let mut reached = Vec::from_iter(reached);
+        reached.sort_unstable();
+        reached
     }
 }

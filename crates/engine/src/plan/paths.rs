@@ -8,7 +8,7 @@ use std::{
 use calibo_base::{Error, Result};
 use unicode_normalization::UnicodeNormalization;
 
-use crate::{spec::node::Node, tree::PUBLISHED};
+use crate::{spec::node::Node, system::tree::PUBLISHED};
 
 /// Paths that must be able to exist side by side, even on a disk that ignores case and the form of accents.
 #[derive(Default)]

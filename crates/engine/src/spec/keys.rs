@@ -7,7 +7,8 @@ use schemars::{JsonSchema, SchemaGenerator};
 use serde::Serialize;
 use serde_json::{Map, Value, json};
 
-use crate::{leniency::Tolerance, operation::Operation, slurm};
+use super::{leniency::Tolerance, slurm};
+use crate::operation::Operation;
 
 /// A study for calibo.
 #[derive(Default, Serialize, JsonSchema)]

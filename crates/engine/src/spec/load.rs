@@ -15,8 +15,8 @@ use super::{
 };
 use crate::{
     coordinates::{Coordinates, Scalar},
-    digest::Digest,
-    files,
+    key::digest::Digest,
+    system::files,
 };
 
 pub const MAIN_FILE: &str = "pipeline.toml";
@@ -25,7 +25,7 @@ const MAX_TOML_BYTES: u64 = 16 << 20;
 const MAX_INCLUDE_DEPTH: usize = 32;
 
 /// Which variant of a study is meant.
-#[derive(Debug, Clone, Default)]
+#[derive(Debug, Clone, Default, PartialEq)]
 pub struct Selection {
     pub profile: Option<String>,
     /// The `--set` overrides, each written as `KEY=VALUE`.

@@ -7,7 +7,7 @@ use calibo_base::Result;
 use super::node::{Node, Value};
 use crate::{
     coordinates::{Coordinates, Scalar},
-    tree::{self, Tree},
+    system::tree::{self, Tree},
 };
 
 const MAX_AXES: usize = 32;

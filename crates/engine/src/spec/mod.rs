@@ -1,12 +1,14 @@
 //! The study as its TOML declares it.
 
 pub mod keys;
+pub mod leniency;
 mod load;
 pub(super) mod matrix;
 pub(super) mod node;
+pub mod resources;
+pub mod slurm;
 mod stage;
 pub mod template;
 
-pub use load::MAIN_FILE;
-pub use load::{Selection, Spec};
+pub use load::{MAIN_FILE, Selection, Spec};
 pub use stage::Stage;

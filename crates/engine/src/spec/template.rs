@@ -16,16 +16,23 @@ const MAX_WORK: usize = 1_000_000;
 /// Replaces the references in `node`. A coordinate hides a variable of the same name, also inside
 /// the variables that `node` refers to.
 pub fn resolve(node: &Node, vars: &Node, coordinates: &Coordinates) -> Result<Node> {
-    resolve_naming(node, vars, coordinates, &mut Vec::new())
+    resolve_naming(node, vars, coordinates, None, &mut Vec::new())
 }
 
-/// Like `resolve`, and adds each axis that `node` refers to to `named`.
-pub fn resolve_naming(node: &Node, vars: &Node, coordinates: &Coordinates, named: &mut Vec<Arc<str>>) -> Result<Node> {
-    Scope { vars, coordinates, named, work: 0, is_in_program: false }.resolve(node, 0)
+/// Like `resolve`, and adds each axis that `node` refers to to `named`. If `node` gives a table, the entry `kept` is
+/// left as it was written.
+pub fn resolve_naming(
+    node: &Node,
+    vars: &Node,
+    coordinates: &Coordinates,
+    kept: Option<&str>,
+    named: &mut Vec<Arc<str>>,
+) -> Result<Node> {
+    Scope { vars, coordinates, named, work: 0, is_in_program: false }.resolve(node, kept, 0)
 }
 
 /// Whether a table holds the settings of a user's program or Python function.
-fn is_program(entries: &Entries) -> bool {
+pub fn is_program(entries: &Entries) -> bool {
     entries.contains_key("args") || (entries.contains_key("function") && entries.contains_key("settings"))
 }
 
@@ -50,28 +57,33 @@ impl Scope<'_> {
         Ok(())
     }
 
-    fn resolve(&mut self, node: &Node, depth: usize) -> Result<Node> {
+    fn resolve(&mut self, node: &Node, kept: Option<&str>, depth: usize) -> Result<Node> {
         self.spend(1, node, depth)?;
         Ok(node.holding(match &node.value {
             Value::Scalar(Scalar::Text(text)) => match whole_reference(text) {
                 Some(reference) => {
-                    return self.look_up(reference, node, depth + 1).and_then(|found| self.resolve(&found, depth + 1));
+                    return self
+                        .look_up(reference, node, depth + 1)
+                        .and_then(|found| self.resolve(&found, kept, depth + 1));
                 }
                 None => Value::Scalar(Scalar::Text(self.interpolate(text, node, depth)?)),
             },
             Value::Scalar(_) => node.value.clone(),
-            Value::List(items) => {
-                Value::List(Arc::new(items.iter().map(|item| self.resolve(item, depth + 1)).collect::<Result<_>>()?))
-            }
+            Value::List(items) => Value::List(Arc::new(
+                items.iter().map(|item| self.resolve(item, None, depth + 1)).collect::<Result<_>>()?,
+            )),
             Value::Table(entries) => {
-                let entries = entries.iter().map(|(key, item)| Ok((key.clone(), self.resolve(item, depth + 1)?)));
+                let entries = entries.iter().map(|(key, item)| match kept == Some(key) {
+                    true => Ok((key.clone(), item.clone())),
+                    false => Ok((key.clone(), self.resolve(item, kept.filter(|_| key == REST), depth + 1)?)),
+                });
                 let mut entries: Entries = entries.collect::<Result<_>>()?;
                 if let Some(rest) = entries.remove(REST) {
                     entries = rest.table()?.clone().into_iter().chain(entries).collect();
                 }
                 if is_program(&entries) && !self.is_in_program {
                     self.is_in_program = true;
-                    let as_written = self.resolve(node, depth);
+                    let as_written = self.resolve(node, kept, depth);
                     self.is_in_program = false;
                     return as_written;
                 }
@@ -110,7 +122,7 @@ impl Scope<'_> {
 
     fn word(&mut self, reference: &str, node: &Node, depth: usize) -> Result<Scalar> {
         let found = self.look_up(reference, node, depth)?;
-        match self.resolve(&found, depth + 1)?.value {
+        match self.resolve(&found, None, depth + 1)?.value {
             Value::Scalar(scalar) => Ok(scalar),
             _ => Err(node.refuse(format!("`{reference}` is a list or a table, where a single value is needed"))),
         }

@@ -9,7 +9,7 @@ use calibo_core::{
     search::Objective,
     surrogate::sound_settings,
 };
-use calibo_engine::{spec::MAIN_FILE, written};
+use calibo_engine::{commands::written, spec::MAIN_FILE};
 use calibo_table::npy;
 use ndarray::{Array1, Array2, Axis, concatenate};
 use serde_json::{Map, Value, json};

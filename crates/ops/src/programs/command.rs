@@ -16,7 +16,7 @@ use calibo_base::{
 };
 use calibo_engine::{
     operation::{Artifact, Inputs, Operation, Port},
-    tree::Tree,
+    system::tree::Tree,
 };
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};

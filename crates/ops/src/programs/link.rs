@@ -10,7 +10,7 @@ use std::{
 
 use calibo_base::{Error, Result};
 use calibo_core::numeric::Points;
-use calibo_engine::scratch::Scratch;
+use calibo_engine::system::scratch::Scratch;
 use serde::{Deserialize, de::DeserializeOwned};
 use serde_json::{Value, json};
 

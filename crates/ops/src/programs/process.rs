@@ -10,7 +10,7 @@ use std::{
 };
 
 use calibo_base::{Error, Result};
-use calibo_engine::{log, scratch::Scratch};
+use calibo_engine::{system::files, system::scratch::Scratch};
 
 use super::{process_group::ProcessGroup, program::Program};
 
@@ -81,10 +81,8 @@ impl Process {
 
     /// Makes an error from the program's name, followed by `what` and the end of its log.
     pub fn blame(&self, what: impl std::fmt::Display) -> Error {
-        Error::failure(match log::end(&self.log, 1200).unwrap_or_default().trim_end() {
-            "" => format!("{} {what}", self.name),
-            log => format!("{} {what}. Its output ends:\n{log}", self.name),
-        })
+        let output = files::end(&self.log, 1200).unwrap_or_default();
+        Error::failure(format!("{} {what}", self.name)).with_output(output.trim_end())
     }
 }
 

@@ -9,7 +9,7 @@ use std::{
 };
 
 use calibo_base::{Error, Result, settings::require};
-use calibo_engine::{snapshot::Snapshot, tree::Tree};
+use calibo_engine::{inputs::snapshot::Snapshot, system::tree::Tree};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 

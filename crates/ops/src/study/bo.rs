@@ -113,6 +113,10 @@ impl Operation for Run {
         &[Port::One("split")]
     }
 
+    fn identity(&self) -> Option<&'static str> {
+        Some("seed")
+    }
+
     fn run(&self, inputs: &Inputs) -> Result<Artifact> {
         let split = split::read(inputs.one("split")?)?;
         let surrogate = self.surrogates.select(&self.surrogate)?.component;

@@ -1,0 +1,6 @@
+//! What a task's key is made of.
+
+pub mod change;
+pub mod code;
+pub mod digest;
+pub mod recipe;
