@@ -1,6 +1,5 @@
 """The optimiser behind `calibo suggest`."""
 
-import json
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from numbers import Real
@@ -99,23 +98,21 @@ class Optimizer:
             named = {"objective": direction} if isinstance(direction, str) else direction
             goals = [(name, kind, 0.0) for name, kind in named.items()]
         self._objectives = [name for name, _, _ in goals]
-        conditions = [require] if isinstance(require, str) else list(require)
-        inputs = {str(name) for name in space}
-        limits = [text for text in conditions if inputs.issuperset(_native.Space.names_in(text))]
-        sound = json.dumps({"name": "sound", "surrogate": surrogate})
+        self._ranges: dict[str, Range] = {}
+        self._levels: dict[str, dict[str, Any]] = {}
         settings = {
+            "inputs": self._inputs(space),
+            "is_pool": not isinstance(space, Mapping),
             "objectives": [(*goal, log) for goal in goals],
-            "requirements": [text for text in conditions if text not in limits],
-            "surrogate": None if surrogate == "gp" else sound,
+            "conditions": [require] if isinstance(require, str) else list(require),
+            "surrogate": surrogate,
             "method": method,
             "start": start,
             "seed": seed,
         }
-        self._ranges: dict[str, Range] = {}
-        self._levels: dict[str, dict[str, Any]] = {}
-        self._native = _native.Optimizer(self._space(space, limits), settings)
+        self._native = _native.Optimizer(settings)
 
-    def _space(self, space: Any, limits: list[str]) -> _native.Space:
+    def _inputs(self, space: Any) -> list[tuple[str, Any]]:
         inputs: list[tuple[str, Any]] = []
         for name, values in ((str(name), values) for name, values in space.items()):
             if bounds := _range(values):
@@ -129,8 +126,7 @@ class Optimizer:
                 levels = list(values)
                 inputs.append((name, [_text(level) for level in levels]))
                 self._levels[name] = dict(zip(inputs[-1][1], levels, strict=True))
-        build = _native.Space.of_ranges if isinstance(space, Mapping) else _native.Space.of_pool
-        return build(inputs, limits)
+        return inputs
 
     def _point(self, cells: list[tuple[str, str]]) -> Point:
         def value(name: str, text: str) -> Any:

@@ -37,15 +37,9 @@ class Surrogate(RegressorMixin, BaseEstimator):  # type: ignore[misc]
 
     def fit(self: Own, X: ArrayLike, y: ArrayLike) -> Own:
         x, values = validate_data(self, X, y, dtype=np.float64, y_numeric=True)
-        if self.protocol not in ("sound", "published"):
-            raise _native.InputError(
-                f"unknown protocol `{self.protocol}`\nhelp: choose from: sound, published"
-            )
-        choice: dict[str, Any] = {**(self.settings or {}), "name": self._name}
-        if self.protocol == "sound":
-            choice = {"name": "sound", "surrogate": choice}
+        choice = json.dumps({**(self.settings or {}), "name": self._name})
         seed = int(check_random_state(self.random_state).randint(2**31))
-        self._training = (json.dumps(choice), x.copy(), values.astype(np.float64), seed)
+        self._training = (choice, x.copy(), values.astype(np.float64), seed, self.protocol)
         self.model_ = _native.Model(*self._training)
         return self
 

@@ -20,7 +20,7 @@ mod _native {
         error::{Error, InputError},
         measures::measures,
         model::Model,
-        optimizer::{Optimizer, Space},
+        optimizer::Optimizer,
         problem::{Problem, problems},
         results::{read_steps, read_table},
     };

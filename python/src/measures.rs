@@ -2,10 +2,8 @@
 
 use std::collections::BTreeMap;
 
-use calibo::{
-    Error,
-    calibration::{Curve, Levels, Score, named_measures},
-};
+use calibo::Error;
+use calibo_core::calibration::{Curve, Levels, Score, named_measures};
 use numpy::PyReadonlyArray1;
 use pyo3::{PyResult, Python, pyfunction};
 

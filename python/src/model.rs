@@ -1,39 +1,22 @@
 //! A fitted surrogate.
 
-use std::sync::{Mutex, PoisonError};
-
 use calibo::{
-    Error, Result,
+    Error,
     numeric::{Points, Seed},
     problem::Observations,
-    surrogate::{FitSeeds, Posterior, Surrogate, surrogates},
+    surrogate::{FitSeeds, Posterior, surrogates},
 };
-use calibo_core::problem::Scale;
+use calibo_core::{problem::Scale, protocol::Protocol};
 use ndarray::Array2;
 use numpy::{PyArray1, PyReadonlyArray1, PyReadonlyArray2};
 use pyo3::{Bound, PyResult, Python, pyclass, pymethods};
 
 use crate::error::released;
 
-/// A posterior of one of the surrogates that `surrogate` selects.
-struct BuiltIn(Box<dyn Posterior>);
-
-// SAFETY: The trait does not ask for `Send`, since users' own posteriors need not have it. The built-in ones own plain
-// numbers and share nothing.
-#[allow(unsafe_code)]
-unsafe impl Send for BuiltIn {}
-
-/// The built-in surrogate that a JSON text selects.
-pub fn surrogate(choice: &str) -> Result<Box<dyn Surrogate>> {
-    let choice =
-        serde_json::from_str(choice).map_err(|cause| Error::input(format!("cannot read the settings: {cause}")))?;
-    Ok(surrogates().select(&choice)?.component)
-}
-
 /// The surrogate sees the inputs and the objective standardised, as in the paper.
 #[pyclass(frozen)]
 pub struct Model {
-    posterior: Mutex<BuiltIn>,
+    posterior: Box<dyn Posterior>,
     inputs: Vec<Scale>,
     objective: Scale,
 }
@@ -46,31 +29,33 @@ fn standardised(mut x: Array2<f64>, scales: &[Scale]) -> Array2<f64> {
 #[pymethods]
 impl Model {
     #[new]
+    #[pyo3(signature = (choice, x, y, seed, protocol = "published"))]
     fn fit(
         py: Python<'_>,
         choice: &str,
         x: PyReadonlyArray2<f64>,
         y: PyReadonlyArray1<f64>,
         seed: u64,
+        protocol: &str,
     ) -> PyResult<Self> {
         let (x, y) = (x.as_array().to_owned(), y.as_array().to_vec());
         released(py, || {
+            let choice = serde_json::from_str(choice)
+                .map_err(|cause| Error::input(format!("cannot read the settings: {cause}")))?;
+            let surrogate = surrogates().select(&protocol.parse::<Protocol>()?.surrogate(choice))?.component;
             let data = Observations::new(x, y)?;
             let inputs: Vec<Scale> = (0..data.x().dim()).map(|input| Scale::of(data.x().column(input))).collect();
             let objective = Scale::of(data.y());
             let data = objective.observe(standardised(data.x().rows().to_owned(), &inputs), &data)?;
-            let posterior = surrogate(choice)?.fit(&data, FitSeeds::new(Seed::of([seed]), 0))?;
-            Ok(Self { posterior: Mutex::new(BuiltIn(posterior)), inputs, objective })
+            let posterior = surrogate.fit(&data, FitSeeds::new(Seed::of([seed]), 0))?;
+            Ok(Self { posterior, inputs, objective })
         })
     }
 
     /// The mean and the SD of an observation at each row.
     fn predict<'py>(&self, py: Python<'py>, x: PyReadonlyArray2<f64>) -> PyResult<[Bound<'py, PyArray1<f64>>; 2]> {
         let x = x.as_array().to_owned();
-        let prediction = released(py, || {
-            let posterior = self.posterior.lock().unwrap_or_else(PoisonError::into_inner);
-            posterior.0.predict(&Points::new(standardised(x, &self.inputs)))
-        })?;
+        let prediction = released(py, || self.posterior.predict(&Points::new(standardised(x, &self.inputs))))?;
         Ok([
             PyArray1::from_iter(py, prediction.mean.iter().map(|&mean| self.objective.undo(mean))),
             PyArray1::from_iter(py, prediction.sd.iter().map(|sd| self.objective.sd * sd)),

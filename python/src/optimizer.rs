@@ -1,4 +1,4 @@
-//! The optimiser and its space. A point crosses as a list of names and texts.
+//! The optimiser. A point crosses as a list of names and texts.
 
 use std::sync::{Mutex, PoisonError};
 
@@ -6,13 +6,16 @@ use calibo::{
     Error, Result,
     acquisition::{acquisitions, planning::rules},
     numeric::Seed,
-    problem::{self, Dimension, Goal, Point},
-    search::{self, FittedModel, Method, Objective},
+    problem::{Dimension, Goal, Point, Space},
+    search::{self, FittedModel, Objective},
+    surrogate::surrogates,
     table::{Table, Values},
 };
+use calibo_core::{protocol::Protocol, search::Methods};
+use calibo_sheet::setup::{Setup, limits_and_requirements};
 use pyo3::{FromPyObject, PyResult, Python, pyclass, pymethods};
 
-use crate::{error::released, model::surrogate};
+use crate::error::released;
 
 type Cells = Vec<(String, String)>;
 
@@ -31,58 +34,40 @@ enum Input {
     Levels(Vec<String>),
 }
 
-#[pyclass(frozen)]
-pub struct Space(problem::Space);
-
-impl Space {
-    fn limited(space: problem::Space, limits: &[String]) -> Result<Self> {
-        let limits = limits.iter().map(|limit| limit.parse()).collect::<Result<Vec<_>>>()?;
-        if limits.is_empty() { Ok(space) } else { space.with_limits(limits) }.map(Self)
-    }
-}
-
-#[pymethods]
-impl Space {
-    #[staticmethod]
-    fn of_ranges(py: Python<'_>, inputs: Vec<(String, Input)>, limits: Vec<String>) -> PyResult<Self> {
-        let dimension = |(name, input): (String, Input)| match input {
-            Input::Levels(levels) => (name, Dimension::Levels(levels)),
-            Input::Range(low, high, is_log, step) => {
-                let range = step.into_iter().fold(Dimension::range(low, high), Dimension::step);
-                (name, if is_log { range.log() } else { range })
-            }
-        };
-        released(py, || Self::limited(problem::Space::new(inputs.into_iter().map(dimension))?, &limits))
-    }
-
-    #[staticmethod]
-    fn of_pool(py: Python<'_>, columns: Vec<(String, Vec<String>)>, limits: Vec<String>) -> PyResult<Self> {
-        let columns = columns.into_iter().map(|(name, cells)| (name, Values::Texts(cells)));
-        released(py, || Self::limited(problem::Space::pool(Table::new(columns)?)?, &limits))
-    }
-
-    /// The names in a requirement.
-    #[staticmethod]
-    fn names_in(py: Python<'_>, requirement: &str) -> PyResult<Vec<String>> {
-        released(py, || Ok(requirement.parse::<problem::Requirement>()?.names().map(str::to_owned).collect()))
-    }
-}
-
 #[derive(FromPyObject)]
 #[pyo3(from_item_all)]
 struct Settings {
+    inputs: Vec<(String, Input)>,
+    /// Whether the inputs' levels are the columns of a table of candidates.
+    is_pool: bool,
     /// Each objective's name, its kind of goal, that goal's level, and whether the scale is logarithmic.
     objectives: Vec<(String, String, f64, bool)>,
-    requirements: Vec<String>,
-    /// As JSON.
-    surrogate: Option<String>,
+    conditions: Vec<String>,
+    surrogate: String,
     method: Option<String>,
     start: Option<usize>,
     seed: u64,
 }
 
+fn space(inputs: Vec<(String, Input)>, is_pool: bool) -> Result<Space> {
+    if is_pool {
+        let column = |(name, input)| match input {
+            Input::Levels(cells) => Ok((name, Values::Texts(cells))),
+            Input::Range(..) => Err(Error::input(format!("`{name}` is a range, but a table must list its candidates"))),
+        };
+        return Space::pool(Table::new(inputs.into_iter().map(column).collect::<Result<Vec<_>>>()?)?);
+    }
+    Space::new(inputs.into_iter().map(|(name, input)| match input {
+        Input::Levels(levels) => (name, Dimension::Levels(levels)),
+        Input::Range(low, high, is_log, step) => {
+            let range = step.into_iter().fold(Dimension::range(low, high), Dimension::step);
+            (name, if is_log { range.log() } else { range })
+        }
+    }))
+}
+
 impl Settings {
-    fn optimizer(self, space: problem::Space) -> Result<search::Optimizer> {
+    fn optimizer(self) -> Result<search::Optimizer> {
         let objective = |(name, kind, level, is_log): (String, String, f64, bool)| {
             let goal = match kind.as_str() {
                 "maximize" => Goal::Maximize,
@@ -94,28 +79,26 @@ impl Settings {
             Ok(if is_log { Objective::new(name, goal).log() } else { Objective::new(name, goal) })
         };
         let objectives = self.objectives.into_iter().map(objective).collect::<Result<Vec<_>>>()?;
-        let mut optimizer = search::Optimizer::for_objectives(space, objectives, Seed::of([self.seed]))?;
-        for requirement in self.requirements {
-            optimizer = optimizer.with_requirement(requirement.parse()?)?;
-        }
-        if let Some(choice) = self.surrogate {
-            optimizer = optimizer.with_surrogate(surrogate(&choice)?);
-        }
-        if let Some(name) = self.method.filter(|name| name != optimizer.method_name()) {
-            optimizer = optimizer.with_method(method(&name)?);
-        }
-        Ok(self.start.into_iter().fold(optimizer, search::Optimizer::with_start))
-    }
-}
-
-fn method(name: &str) -> Result<Method> {
-    let settings = calibo_ops::own_table::comparison::acquisition_settings(name, true);
-    match acquisitions().names().find(|known| *known == name) {
-        Some(name) => Ok(Method::Acquisition(name, acquisitions().select(&settings)?.component.into())),
-        None => match rules().select(&settings) {
-            Ok(rule) => Ok(Method::Rule(rule.component.into())),
-            Err(_) => Err(Error::unknown("method", name, acquisitions().names().chain(rules().names()))),
-        },
+        let conditions = self.conditions.iter().map(|text| text.parse()).collect::<Result<_>>()?;
+        let names: Vec<String> = self.inputs.iter().map(|(name, _)| name.clone()).collect();
+        let (limits, requirements) = limits_and_requirements(conditions, &names);
+        let space = space(self.inputs, self.is_pool)?;
+        let space = if limits.is_empty() { space } else { space.with_limits(limits)? };
+        let setup = Setup {
+            methods: &Methods {
+                surrogates: surrogates().into(),
+                acquisitions: acquisitions().into(),
+                rules: rules().into(),
+            },
+            protocol: Protocol::Sound,
+            surrogate: self.surrogate.into(),
+            method: self.method.as_deref(),
+            seed: Seed::of([self.seed]),
+        };
+        Ok(self
+            .start
+            .into_iter()
+            .fold(setup.optimizer(space, objectives, requirements)?, search::Optimizer::with_start))
     }
 }
 
@@ -146,8 +129,8 @@ impl Optimizer {
 #[pymethods]
 impl Optimizer {
     #[new]
-    fn new(py: Python<'_>, space: &Space, settings: Settings) -> PyResult<Self> {
-        released(py, || settings.optimizer(space.0.clone()).map(Mutex::new).map(Self))
+    fn new(py: Python<'_>, settings: Settings) -> PyResult<Self> {
+        released(py, || settings.optimizer().map(Mutex::new).map(Self))
     }
 
     fn ask(&self, py: Python<'_>, count: usize) -> PyResult<Vec<Cells>> {

@@ -4,11 +4,11 @@ use std::path::PathBuf;
 
 use calibo_base::{Error, Result};
 use calibo_core::{
-    calibration::{Allowance, Curve, Levels, Score},
+    calibration::{Allowance, Curve, Levels, Score, named_measures},
     problem::Split,
     surrogate::FitSeeds,
 };
-use calibo_ops::own_table::columns::complete;
+use calibo_sheet::columns::complete;
 use clap::Args;
 use serde_json::{Value, json};
 
@@ -25,7 +25,7 @@ pub struct Assess {
     /// The table to score on
     #[arg(requires = "surrogate")]
     test: Option<PathBuf>,
-    /// gp, de, rf, bnn-small or bnn
+    /// gp, de, rf, bnn-small, bnn or FILE.py:FUNCTION
     #[arg(long, requires = "test")]
     surrogate: Option<String>,
     /// The column of the observed values, in a table of predictions [default: truth, y, y_true, observed or actual]
@@ -55,7 +55,7 @@ impl Assess {
         };
         let curve = Curve::new(&score, &levels);
         let allowed = Allowance::of_perfect_model(score.points, &levels).mse;
-        let named = crate::calibration::named_measures(&score, &curve);
+        let named = named_measures(&score, &curve);
         let is_miscalibrated = curve.mse() > allowed;
         let verdict = format!(
             "The calibration error {} {}, the 95% point of a perfect model's on {} points. {}\n",

@@ -13,11 +13,14 @@ use calibo_engine::{
     plan::Plan,
     repro::{self, Mode},
     scheduler::Control,
-    spec::{Selection, Spec},
+    spec::{MAIN_FILE, Selection, Spec},
     store::Access,
     work::view,
+    written,
 };
-use calibo_ops::{own_table::comparison::Comparison, render::section::Section, table_files};
+use calibo_ops::{render::section::Section, table_files};
+use calibo_sheet::comparison::{Comparison, Study, TABLE_FILE};
+use calibo_table::npy;
 use clap::Args;
 use serde_json::{Map, Value, json};
 
@@ -70,22 +73,19 @@ impl Compare {
             seeds: self.seeds.into(),
             steps: self.iterations.map(usize::from),
         };
-        let encoding = comparison.write_study(table, &name, &folder)?;
+        let Study { toml, designs, encoding } = comparison.study(table, &name)?;
+        let files = [(folder.join(MAIN_FILE), toml.into_bytes()), (folder.join(TABLE_FILE), npy::write(&designs)?)];
+        written::write(&files, "name another folder with --out")?;
         let mut reply = replay(project, &folder)?;
         reply.json["columns"] = inputs::describe(&encoding);
         Ok(reply)
     }
 
     fn surrogates(&self, project: &Project) -> Result<Vec<(String, Value)>> {
-        let names = if self.surrogates.is_empty() {
-            models::known(project)?.into_iter().map(|(name, _)| name).collect()
-        } else {
-            self.surrogates.clone()
-        };
-        names
-            .into_iter()
-            .map(|name| models::settings(project, &name, self.problem.is_sound()).map(|settings| (name, settings)))
-            .collect()
+        if self.surrogates.is_empty() {
+            return models::known(project);
+        }
+        self.surrogates.iter().map(|name| Ok((name.clone(), models::choice(project, name)?))).collect()
     }
 }
 

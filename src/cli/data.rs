@@ -6,13 +6,15 @@ use calibo_base::{Error, Result, table::Table};
 use calibo_core::{
     numeric::Seed,
     problem::{Observations, Split},
+    protocol::Protocol,
     surrogate::Surrogate,
 };
-use calibo_ops::own_table::columns::objective;
+use calibo_sheet::columns::objective;
 use calibo_table::read::{self, Decimal, Header, Options, Uses};
 use clap::Args;
 
 use super::{
+    inputs::protocols,
     models,
     output::{aligned, note, number},
     project::Project,
@@ -88,19 +90,15 @@ pub struct Fitting {
     #[arg(long)]
     as_is: bool,
     /// The paper's settings, or those of `compare` and `suggest`
-    #[arg(long, value_parser = ["published", "sound"], default_value = "published")]
-    protocol: String,
+    #[arg(long, value_parser = protocols(), default_value = "published")]
+    pub protocol: Protocol,
     #[command(flatten)]
     pub reading: Reading,
 }
 
 impl Fitting {
     pub fn surrogate(&self, project: &Project, name: &str) -> Result<Box<dyn Surrogate>> {
-        models::select(project, name, self.is_sound())
-    }
-
-    pub fn is_sound(&self) -> bool {
-        self.protocol == "sound"
+        models::select(project, name, self.protocol)
     }
 
     pub fn seed(&self) -> Seed {

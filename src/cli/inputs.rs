@@ -1,13 +1,19 @@
 //! The options that `compare` and `suggest` share: what is sought, and what the columns are.
 
 use calibo_base::{Error, Result, table::Values};
-use calibo_core::problem::{
-    Goal,
-    encoding::{Encoding, Hints, Kind},
+use calibo_core::{
+    problem::{
+        Goal,
+        encoding::{Encoding, Hints, Kind},
+    },
+    protocol::Protocol,
 };
-use calibo_ops::own_table::columns::Question;
+use calibo_sheet::columns::Question;
 use calibo_table::read::Uses;
-use clap::{ArgGroup, Args};
+use clap::{
+    ArgGroup, Args,
+    builder::{PossibleValuesParser, TypedValueParser},
+};
 use serde_json::{Value, json};
 
 use super::output::note;
@@ -40,8 +46,12 @@ pub struct Problem {
     #[arg(long, value_name = "COLUMN")]
     linear: Vec<String>,
     /// Sound settings, or the paper's
-    #[arg(long, value_parser = ["sound", "published"], default_value = "sound")]
-    protocol: String,
+    #[arg(long, value_parser = protocols(), default_value = "sound")]
+    protocol: Protocol,
+}
+
+pub fn protocols() -> impl TypedValueParser<Value = Protocol> {
+    PossibleValuesParser::new(["sound", "published"]).try_map(|name| name.parse::<Protocol>())
 }
 
 pub fn finite(text: &str) -> std::result::Result<f64, String> {
@@ -55,10 +65,6 @@ pub fn finite(text: &str) -> std::result::Result<f64, String> {
 impl Problem {
     pub fn uses(&self) -> Uses {
         Uses { labels: self.categorical.clone(), spelt: Some(self.ignore.clone()) }
-    }
-
-    pub fn is_sound(&self) -> bool {
-        self.protocol == "sound"
     }
 
     pub fn question(&self, target: Option<f64>) -> Result<Question> {
@@ -91,7 +97,7 @@ impl Problem {
             more: objectives.collect(),
             ignore: self.ignore.clone(),
             hints: Hints { categorical: self.categorical.clone(), log: self.log.clone(), linear: self.linear.clone() },
-            is_sound: self.is_sound(),
+            protocol: self.protocol,
             note,
         })
     }

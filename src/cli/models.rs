@@ -2,22 +2,22 @@
 
 use std::path::Path;
 
-use calibo_base::{Error, Result};
-use calibo_core::surrogate::Surrogate;
+use calibo_base::{Error, Result, component::spelt_out};
+use calibo_core::{protocol::Protocol, surrogate::Surrogate};
 use calibo_engine::{
     coordinates::Coordinates,
     spec::{MAIN_FILE, template},
 };
-use serde_json::{Value, json};
+use serde_json::Value;
 
 use super::project::Project;
 
 /// These surrogates need settings, so a name alone does not select them.
-const WRAPPERS: [&str; 5] = ["sound", "scaled", "recalibrated", "recalibrated-as-published", "command"];
+const NEED_SETTINGS: [&str; 6] = ["sound", "scaled", "recalibrated", "recalibrated-as-published", "command", "python"];
 
-/// The name and settings of each surrogate: this program's, and then those in `vars.models` of the study here.
+/// The name and the choice of each surrogate: this program's, and then those in `vars.models` of the study here.
 pub fn known(project: &Project) -> Result<Vec<(String, Value)>> {
-    let mut known = built_in(project);
+    let mut known: Vec<(String, Value)> = built_in(project).map(|name| (name.into(), name.into())).collect();
     if Path::new(MAIN_FILE).exists() {
         let vars = project.spec()?.vars;
         for (name, model) in vars.entries("models")? {
@@ -29,30 +29,20 @@ pub fn known(project: &Project) -> Result<Vec<(String, Value)>> {
     Ok(known)
 }
 
-fn built_in(project: &Project) -> Vec<(String, Value)> {
-    project
-        .registries
-        .methods
-        .surrogates
-        .names()
-        .filter(|name| !WRAPPERS.contains(name))
-        .map(|name| (name.to_owned(), json!({ "name": name })))
-        .collect()
+fn built_in(project: &Project) -> impl Iterator<Item = &'static str> {
+    project.registries.methods.surrogates.names().filter(|name| !NEED_SETTINGS.contains(name))
 }
 
-pub fn settings(project: &Project, name: &str, is_sound: bool) -> Result<Value> {
-    let find =
-        |known: &[(String, Value)]| known.iter().find(|(other, _)| other == name).map(|(_, settings)| settings.clone());
-    let settings = match find(&built_in(project)) {
-        Some(settings) => settings,
-        None => known(project).and_then(|known| {
-            find(&known).ok_or_else(|| Error::unknown("surrogate", name, known.iter().map(|(name, _)| name)))
-        })?,
-    };
-    Ok(if is_sound { json!({ "name": "sound", "surrogate": settings }) } else { settings })
+/// What selects the surrogate `name`, which is one that is `known` or a Python function.
+pub fn choice(project: &Project, name: &str) -> Result<Value> {
+    if built_in(project).any(|other| other == name) || spelt_out(&name.into()).contains_key("function") {
+        return Ok(name.into());
+    }
+    let known = known(project)?;
+    let found = known.iter().find(|(other, _)| other == name).map(|(_, choice)| choice.clone());
+    found.ok_or_else(|| Error::unknown("surrogate", name, known.iter().map(|(name, _)| name)))
 }
 
-pub fn select(project: &Project, name: &str, is_sound: bool) -> Result<Box<dyn Surrogate>> {
-    let selected = project.registries.methods.surrogates.select(&settings(project, name, is_sound)?)?;
-    selected.missing.map_or(Ok(selected.component), Err)
+pub fn select(project: &Project, name: &str, protocol: Protocol) -> Result<Box<dyn Surrogate>> {
+    project.registries.methods.surrogates.select(&protocol.surrogate(choice(project, name)?))?.ready()
 }

@@ -4,11 +4,11 @@ use std::{collections::BTreeMap, path::PathBuf};
 
 use calibo_base::Result;
 use calibo_core::stats::{Errors, Formula, Regression};
-use calibo_ops::own_table::columns::complete;
 use calibo_ops::render::{
     section::{Column, Layout, Section},
     table,
 };
+use calibo_sheet::columns::complete;
 use calibo_table::read::Uses;
 use clap::Args;
 

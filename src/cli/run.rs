@@ -4,7 +4,6 @@ use std::path::PathBuf;
 
 use calibo_base::Result;
 use calibo_core::search::{Metrics, PoolSearch, Start};
-use calibo_ops::own_table::comparison::acquisition_settings;
 use clap::Args;
 
 use super::{
@@ -20,10 +19,10 @@ pub struct Run {
     /// The table that the surrogate is scored on
     #[arg(long)]
     test: PathBuf,
-    /// gp, de, rf, bnn-small or bnn
+    /// gp, de, rf, bnn-small, bnn or FILE.py:FUNCTION
     #[arg(long)]
     surrogate: String,
-    /// ei, ucb, ts or random
+    /// ei, ucb, ts, random or FILE.py:FUNCTION
     #[arg(long)]
     acquisition: String,
     /// How many rows to pick
@@ -39,15 +38,11 @@ pub struct Run {
 impl Run {
     pub fn reply(&self, project: &Project) -> Result<Reply> {
         let surrogate = self.fitting.surrogate(project, &self.surrogate)?;
-        let acquisition = project
-            .registries
-            .methods
-            .acquisitions
-            .select(&acquisition_settings(&self.acquisition, self.fitting.is_sound()))?
-            .component;
-        let mut search = PoolSearch::default();
-        search.steps = self.iterations;
-        search.start = self.start_rows.map_or(search.start, Start::First);
+        let choice = self.fitting.protocol.completed(&self.acquisition.as_str().into());
+        let acquisition = project.registries.methods.acquisitions.select(&choice)?.ready()?;
+        let usual = PoolSearch::default();
+        let search =
+            PoolSearch { steps: self.iterations, start: self.start_rows.map_or(usual.start, Start::First), ..usual };
         let trace = search.run(
             &self.fitting.split(&self.pool, &self.test)?,
             &*surrogate,

@@ -234,7 +234,8 @@ fn what_cannot_be_followed_fails_the_build() {
 fn calibos_own_parts_stay_apart() {
     let read = |name: &str| Package::read(&repository("crates").join(name), &[]).unwrap();
     let graph =
-        Graph::link(&["base", "core", "engine", "ops", "table"].map(read), Some(&repository("Cargo.lock"))).unwrap();
+        Graph::link(&["base", "core", "engine", "ops", "sheet", "table"].map(read), Some(&repository("Cargo.lock")))
+            .unwrap();
     let reaches = |module: &str, part: &str| closure(&graph, module).keys().any(|name| name.contains(part));
     for part in
         ["forest/", "gp/", "network/", "registry", "acquisition/ei", "render/", "scheduler", "store/", "crate polars"]

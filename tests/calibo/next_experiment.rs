@@ -346,3 +346,58 @@ fn thousands_of_measurements_are_all_fitted() {
             && !output.stderr.contains("model sees")
     );
 }
+
+#[test]
+fn random_picks_are_drawn_anew_in_every_round() {
+    for goal in ["--maximize", "--threshold 50"] {
+        let project = sheet("x,y", 200, |x| if x < 2 { format!("{x},{x}") } else { format!("{x},") });
+        let round = |_| {
+            let row = rows(&project.json(&format!("suggest t.csv {goal} --method random")))[0];
+            project.edit("t.csv", &format!("\n{},\n", row - 1), &format!("\n{0},{0}\n", row - 1));
+            row
+        };
+        let picks: Vec<_> = (0..8).map(round).collect();
+        assert!(BTreeSet::from_iter(picks.iter().map(|row| row / 20)).len() >= 4, "{goal}: {picks:?}");
+    }
+}
+
+#[test]
+fn a_methods_name_means_the_same_to_the_command_and_to_a_study() {
+    let project = sheet("x,y", 30, |x| format!("{x},{}", if x % 7 == 0 { x.to_string() } else { String::new() }));
+    project.write("f.csv", (0..30).fold("x,y\n".to_owned(), |text, x| text + &format!("{x},{x}\n")));
+    project.write(
+        "pipeline.toml",
+        r#"
+vars.method = "straddle"
+[stages.run]
+op = "campaign"
+inputs.table.file = "f.csv"
+params = { surrogate = "rf", rule = "${method}", seed = 0, start = 4, steps = 6, problem = "${problem}" }
+[vars.problem]
+inputs = ["x"]
+objective = "y"
+goal.threshold = 10
+levels = [{ noise_variance = 0, cost = 1 }]
+model.known = { kernel = "rbf", lengthscale = 1 }
+"#,
+    );
+    let doors = |method: &str| {
+        [
+            format!("suggest t.csv --threshold 10 --surrogate rf --method {method}"),
+            format!("repro --set method={method}"),
+        ]
+    };
+    for command in ["straddle", "random"].into_iter().flat_map(doors) {
+        project.ok(&command);
+    }
+    for (method, words) in [
+        ("lse", "`lse` needs the GP"),
+        ("ei", "`ei` does not support level sets"),
+        ("stradle", "unknown method `stradle`"),
+        ("ubc", "unknown method `ubc`"),
+    ] {
+        for command in doors(method) {
+            assert_ne!(project.run(&command).says(words).status, Some(0));
+        }
+    }
+}

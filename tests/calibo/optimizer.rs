@@ -67,8 +67,8 @@ fn it_finds_the_best_of_ranges_and_levels_on_another_thread() {
 #[test]
 fn every_surrogate_works_with_every_acquisition_whatever_the_sign() {
     for surrogate in ["gp", "de", "rf", "bnn-small", "bnn"] {
-        // `ts-cholesky` is the authors' draw from their own GP.
-        for name in acquisitions().names().filter(|name| *name != "ts-cholesky") {
+        // `ts-cholesky` is the authors' draw from their own GP, and `straddle` seeks no optimum.
+        for name in acquisitions().names().filter(|name| !["ts-cholesky", "straddle"].contains(name)) {
             let run = |goal: Goal, sign: f64| {
                 let model = surrogates().select(&json!({ "name": "sound", "surrogate": surrogate })).unwrap().component;
                 let method = Method::Acquisition(name, acquisitions().select(&json!(name)).unwrap().component.into());
@@ -105,6 +105,30 @@ fn nothing_that_is_measured_pending_or_failed_is_proposed_again() {
     proposed.sort_unstable();
     assert_eq!(proposed, Vec::from_iter((0..40).filter(|index| ![3, 8, 9].contains(index))));
     assert!(optimizer.tell(&Point::at(41), 0.0).is_err() && optimizer.tell(&Point::at(0), f64::NAN).is_err());
+}
+
+#[test]
+fn a_failure_ends_one_pending_experiment_and_not_its_replicate() {
+    let mut optimizer = pool(Goal::Maximize).with_repeats(true);
+    [4, 9, 4].iter().for_each(|&index| optimizer.begin(&Point::at(index)).unwrap());
+    optimizer.fail(&Point::at(4)).unwrap();
+    assert_eq!(Vec::from_iter(optimizer.pending().iter().filter_map(Point::index)), [9, 4]);
+}
+
+#[test]
+fn a_method_that_draws_picks_alike_whether_it_made_the_history_or_was_told_it() {
+    for name in ["random", "mes"] {
+        let start = || {
+            let mut optimizer =
+                pool(Goal::Maximize).with_method(Method::Rule(rules().select(&json!(name)).unwrap().component.into()));
+            [3, 20, 31].iter().for_each(|&index| optimizer.tell(&Point::at(index), (index as f64).sin()).unwrap());
+            optimizer
+        };
+        let batch = start().ask(4).unwrap();
+        let mut told = start();
+        batch[..3].iter().for_each(|point| told.begin(point).unwrap());
+        assert_eq!(told.ask(1).unwrap(), batch[3..], "{name}");
+    }
 }
 
 #[test]

@@ -1,13 +1,14 @@
 //! The lecture's rules, against brute force and closed forms.
 
+use std::sync::{Arc, Mutex};
+
 use calibo::{
-    acquisition::planning::{Rule, TruVar, rules},
-    numeric::{Points, Seed},
-    problem::{Action, Domain, Goal},
-    search::{Method, Simulation, Step, theory},
+    acquisition::planning::{Capabilities, Rule, RuleContext, RuleState, TruVar, rules},
+    numeric::{Points, Rng, Seed},
+    problem::{Action, Domain, Goal, Point},
+    search::{Method, Optimizer, Simulation, Step, theory},
     surrogate::gp::{Gp, Hyperparameters, Kernel},
 };
-use calibo_core::search::RuleSearch;
 use ndarray::Array2;
 use serde_json::{Value, from_value, json};
 
@@ -38,10 +39,63 @@ fn at(domain: &Domain, point: usize) -> Vec<f64> {
     domain.points().rows().row(point).to_vec()
 }
 
-/// The library and the plain GP, after the same `results`.
-fn both(domain: &Domain, goal: Goal, results: &[(usize, f64)]) -> (RuleSearch, PlainGp) {
-    let mut search = RuleSearch::new(domain, goal, prior(), Seed::of(["test"])).unwrap();
-    results.iter().for_each(|&(action, result)| search.record(action, result).unwrap());
+/// What a rule saw and said at a pick.
+#[derive(Clone, Default)]
+struct Seen {
+    means: Vec<f64>,
+    sds: Vec<f64>,
+    scores: Vec<f64>,
+}
+
+/// A rule that notes what another one sees and says, and that stops once every point is settled.
+struct Watched(Box<dyn Rule>, Mutex<Seen>);
+
+impl Rule for Watched {
+    fn capabilities(&self) -> Capabilities {
+        self.0.capabilities()
+    }
+
+    fn review(&self, context: &RuleContext, state: &mut RuleState) {
+        self.0.review(context, state);
+    }
+
+    fn scores(&self, context: &RuleContext, state: &RuleState, rng: &mut Rng) -> calibo::Result<Vec<f64>> {
+        let scores = self.0.scores(context, state, rng)?;
+        let means = context.belief.mean().to_vec();
+        let sds = (0..means.len()).map(|point| context.belief.sd(point)).collect();
+        *self.1.lock().unwrap() = Seen { means, sds, scores: scores.clone() };
+        Ok(scores)
+    }
+}
+
+/// An optimiser under the known prior, whose rule is watched.
+struct Search {
+    optimizer: Optimizer,
+    rule: Arc<Watched>,
+}
+
+impl Search {
+    fn pick(&mut self) -> (Option<usize>, Seen) {
+        let action = self.optimizer.ask(1).unwrap().first().and_then(Point::index);
+        (action, self.rule.1.lock().unwrap().clone())
+    }
+
+    fn scores(&mut self) -> Vec<f64> {
+        self.pick().1.scores
+    }
+
+    fn tell(&mut self, action: usize, result: f64) {
+        self.optimizer.tell(&Point::at(action), result).unwrap();
+    }
+}
+
+/// The library with the rule `choice`, and the plain GP, after the same `results`.
+fn both(domain: &Domain, goal: Goal, choice: Value, results: &[(usize, f64)]) -> (Search, PlainGp) {
+    let rule = Arc::new(Watched(rule(choice), Mutex::default()));
+    let optimizer = Optimizer::new(domain.clone().into(), goal, Seed::of(["test"])).unwrap();
+    let mut search =
+        Search { optimizer: optimizer.with_method(Method::Rule(rule.clone())).with_prior(prior()).unwrap(), rule };
+    results.iter().for_each(|&(action, result)| search.tell(action, result));
     let measurement = |&(action, result): &(usize, f64)| {
         let action = domain.actions()[action];
         (at(domain, action.point), result, action.noise_variance)
@@ -74,12 +128,12 @@ fn the_pointwise_rules_follow_their_formulas() {
         (0..12).map(|point| Action::new(point, 0.01 + 0.002 * point as f64, 1.0 + point as f64)).collect(),
     )
     .unwrap();
-    let gp = both(&domain, Goal::Maximize, &RESULTS).1;
+    let gp = both(&domain, Goal::Maximize, json!("var"), &RESULTS).1;
     let best = RESULTS.map(|(point, _)| gp.mean(&at(&domain, point))).into_iter().fold(f64::MIN, f64::max);
     let beta = 0.4 * (12.0 * 16.0 * std::f64::consts::PI.powi(2) / 0.6).ln();
     let check = |choice: Value, goal: Goal, formula: &dyn Fn(f64, f64, f64) -> f64| {
         let unscored = if choice == "lse" { &MEASURED[..] } else { &[] };
-        let scores = both(&domain, goal, &RESULTS).0.scores(&*rule(choice)).unwrap();
+        let scores = both(&domain, goal, choice, &RESULTS).0.scores();
         assert_close_except(
             unscored,
             &scores,
@@ -110,11 +164,10 @@ fn truvar_matches_a_full_refit_for_each_candidate() {
     });
     let domain =
         Domain::new(x.clone(), offers.collect()).unwrap().with_fidelity(1).unwrap().with_travel(x * 2.0).unwrap();
-    let truvar = TruVar::default();
     let truth = wave(&domain);
     for (goal, scale) in [(Goal::Maximize, 0.5), (Goal::Threshold(0.25), 1.0)] {
-        let (mut search, mut gp) = both(&domain, goal, &[]);
-        search.repeats = true;
+        let (mut search, mut gp) = both(&domain, goal, json!("truvar"), &[]);
+        search.optimizer = search.optimizer.with_repeats(true);
         let mut open = Vec::from_iter(8..16);
         let mut eta = 1.0;
         let mut start = 1.0f64;
@@ -139,7 +192,7 @@ fn truvar_matches_a_full_refit_for_each_candidate() {
                 }
             });
             if open.is_empty() {
-                assert_eq!(search.propose(&truvar, false).unwrap(), None);
+                assert_eq!(search.pick().0, None);
                 break;
             }
             (eta, start) = advance(&gp, &open, eta, start);
@@ -156,13 +209,14 @@ fn truvar_matches_a_full_refit_for_each_candidate() {
                     let travel = previous.as_ref().map_or(0.0, |from| 2.0 * (from[0] - x[0]).hypot(from[1] - x[1]));
                     (sum(&gp) - sum(&gp.after(&x, action.noise_variance, 0.0))) / (action.cost + travel)
                 };
-                assert_close(&search.scores(&truvar).unwrap(), exact, 1e-8);
-                let action = search.propose(&truvar, false).unwrap().unwrap();
+                let (action, seen) = search.pick();
+                assert_close(&seen.scores, exact, 1e-8);
+                let action = action.unwrap();
                 gp.data.push((at(&domain, action / 2), truth[action / 2], domain.actions()[action].noise_variance));
                 previous = Some(at(&domain, action / 2));
                 batch.push(action);
             }
-            batch.into_iter().for_each(|action| search.record(action, truth[action / 2]).unwrap());
+            batch.into_iter().for_each(|action| search.tell(action, truth[action / 2]));
         }
         assert!(eta < 1.0 && open.len() < 8);
     }
@@ -178,8 +232,8 @@ fn entropy_and_minimum_regret_search_match_quadrature() {
     let regret =
         |mean: f64, sd: f64| cdf(mean / sd) * positive_part(-mean, sd) + cdf(-mean / sd) * positive_part(mean, sd);
     for (name, loss) in [("es", &entropy as &dyn Fn(f64, f64) -> f64), ("mrs", &regret)] {
-        let rule = rule(json!({ "name": name, "samples": 60_000, "fantasies": 100, "per_cost": true }));
-        let (mut search, gp) = both(&domain, Goal::Maximize, &[(5, 0.7)]);
+        let choice = json!({ "name": name, "samples": 60_000, "fantasies": 100, "per_cost": true });
+        let (mut search, gp) = both(&domain, Goal::Maximize, choice, &[(5, 0.7)]);
         let loss = |gp: &PlainGp| {
             let (mean, sd) = gp.difference(&at(&domain, 0), &at(&domain, 1));
             loss(mean, sd)
@@ -190,15 +244,15 @@ fn entropy_and_minimum_regret_search_match_quadrature() {
                 / action.cost
         };
         assert!(exact(2) > 0.05);
-        assert_close_except(&[5], &search.scores(&*rule).unwrap(), exact, 0.004);
+        assert_close_except(&[5], &search.scores(), exact, 0.004);
     }
 }
 
 #[test]
 fn two_steps_match_quadrature_over_the_first_result() {
     let domain = Domain::with_levels(line(12), &[(1e-3, 1.0)]).unwrap();
-    let rule = rule(json!({ "name": "two-step", "fantasies": 2000 }));
-    let (mut search, gp) = both(&domain, Goal::Maximize, &RESULTS);
+    let choice = json!({ "name": "two-step", "fantasies": 2000 });
+    let (mut search, gp) = both(&domain, Goal::Maximize, choice, &RESULTS);
     let best = gp.mean(&at(&domain, 9));
     let improvement = |gp: &PlainGp, point: usize, best: f64| {
         positive_part(gp.mean(&at(&domain, point)) - best, gp.sd(&at(&domain, point)))
@@ -209,7 +263,7 @@ fn two_steps_match_quadrature_over_the_first_result() {
     };
     assert_close_except(
         &MEASURED,
-        &search.scores(&*rule).unwrap(),
+        &search.scores(),
         |first| improvement(&gp, first, best) + expectation(|z| then(first, z)),
         5e-4,
     );
@@ -219,8 +273,8 @@ fn two_steps_match_quadrature_over_the_first_result() {
 #[test]
 fn glasses_matches_quadrature_at_a_horizon_of_two() {
     let domain = Domain::with_levels(line(12), &[(1e-3, 1.0)]).unwrap();
-    let rule = rule(json!({ "name": "glasses", "horizon": 2, "samples": 200_000 }));
-    let (mut search, gp) = both(&domain, Goal::Maximize, &RESULTS);
+    let choice = json!({ "name": "glasses", "horizon": 2, "samples": 200_000 });
+    let (mut search, gp) = both(&domain, Goal::Maximize, choice, &RESULTS);
     let (mean, sd) = (|point: usize| gp.mean(&at(&domain, point)), |point: usize| gp.sd(&at(&domain, point)));
     let best = mean(9);
     let distance = |a: usize, b: usize| a.abs_diff(b) as f64 / 11.0 / LENGTHSCALE;
@@ -240,15 +294,14 @@ fn glasses_matches_quadrature_at_a_horizon_of_two() {
             bar - best + positive_part(gp.mean(&at(&domain, second)) - bar, gp.sd(&at(&domain, second)))
         })
     };
-    assert_close_except(&MEASURED, &search.scores(&*rule).unwrap(), exact, 0.003);
+    assert_close_except(&MEASURED, &search.scores(), exact, 0.003);
 }
 
 /// At a lone point the sampled maximum is the function's own value, so γ is standard normal.
 #[test]
 fn max_value_entropy_matches_its_closed_form_and_ranks_as_botorch_does() {
     let lone = Domain::with_levels(Array2::zeros((1, 1)), &[(0.0, 1.0)]).unwrap();
-    let many = rule(json!({ "name": "mes", "maxima": 3000 }));
-    let gain = both(&lone, Goal::Maximize, &[]).0.scores(&*many).unwrap()[0].exp();
+    let gain = both(&lone, Goal::Maximize, json!({ "name": "mes", "maxima": 3000 }), &[]).0.scores()[0].exp();
     assert!((gain - expectation(|z| z * pdf(z) / (2.0 * cdf(z)) - cdf(z).ln())).abs() < 0.025, "{gain}");
 
     let golden: Value = serde_json::from_slice(&std::fs::read(repository("tests/golden/mes.json")).unwrap()).unwrap();
@@ -256,10 +309,8 @@ fn max_value_entropy_matches_its_closed_form_and_ranks_as_botorch_does() {
     let domain =
         Domain::with_levels(Array2::from(from_value::<Vec<[f64; 2]>>(golden["x"].clone()).unwrap()), &[(1e-4, 1.0)])
             .unwrap();
-    let ours = both(&domain, Goal::Maximize, &Vec::from_iter(y.into_iter().enumerate()))
-        .0
-        .scores(&*rule(json!({ "name": "mes", "maxima": 200 })))
-        .unwrap();
+    let results = Vec::from_iter(y.into_iter().enumerate());
+    let ours = both(&domain, Goal::Maximize, json!({ "name": "mes", "maxima": 200 }), &results).0.scores();
     let rank = |values: &[f64], index: usize| values.iter().filter(|&&other| other < values[index]).count() as f64;
     let n = theirs.len() as f64;
     let spearman = 1.0
@@ -272,10 +323,7 @@ fn max_value_entropy_matches_its_closed_form_and_ranks_as_botorch_does() {
 #[test]
 fn ei_ranks_candidates_that_are_all_forty_sds_short() {
     let domain = Domain::with_levels(line(12) * 20.0, &[(1e-4, 1.0)]).unwrap();
-    let rule = rule(json!("ei"));
-    let (mut search, _) = both(&domain, Goal::Maximize, &[(0, 45.0)]);
-    search.record(4, -1.0).unwrap();
-    let scores = search.scores(&*rule).unwrap();
+    let scores = both(&domain, Goal::Maximize, json!("ei"), &[(0, 45.0), (4, -1.0)]).0.scores();
     // ln h(z) = ln φ(z) − 2·ln|z| − 3/z² + …
     let z: f64 = 45.0 / 1.0001;
     assert!(
@@ -342,12 +390,13 @@ fn a_free_action_is_refused_and_so_is_a_feature_that_a_rule_lacks() {
 #[test]
 fn results_may_come_in_any_order() {
     let domain = Domain::with_levels(line(12), &[(1e-3, 1.0)]).unwrap();
-    let rule = TruVar::default();
-    let (mut search, _) = both(&domain, Goal::Maximize, &[]);
-    let (_, gp) = both(&domain, Goal::Maximize, &RESULTS);
-    RESULTS.iter().for_each(|&(action, _)| search.begin(&rule, action).unwrap());
-    RESULTS.iter().rev().for_each(|&(action, result)| search.record(action, result).unwrap());
-    assert_close(&Vec::from_iter((0..12).map(|point| search.mean(point))), |point| gp.mean(&at(&domain, point)), 1e-9);
+    let (mut search, _) = both(&domain, Goal::Maximize, json!("truvar"), &[]);
+    let (_, gp) = both(&domain, Goal::Maximize, json!("truvar"), &RESULTS);
+    MEASURED.iter().for_each(|&action| search.optimizer.begin(&Point::at(action)).unwrap());
+    // This pick takes the three into the belief, in the order in which they began.
+    search.pick();
+    RESULTS.iter().rev().for_each(|&(action, result)| search.tell(action, result));
+    assert_close(&search.pick().1.means, |point| gp.mean(&at(&domain, point)), 1e-9);
 }
 
 /// Points far apart are independent, and then every quantity has a closed form.
@@ -398,15 +447,17 @@ fn a_run_is_scored_by_f1_and_by_the_epsilon_that_it_meets() {
 }
 
 #[test]
-fn a_forbidden_action_is_no_longer_pending() {
+fn the_variances_that_an_action_lowered_rise_again_when_it_fails() {
     let domain = Domain::with_levels(line(12), &[(1e-3, 1.0)]).unwrap();
-    let rule = TruVar::default();
-    let (mut search, gp) = both(&domain, Goal::Maximize, &RESULTS);
-    let failed = search.propose(&rule, false).unwrap().unwrap();
-    assert!(search.sd(failed) < 0.04);
-    search.forbid(failed).unwrap();
-    assert_close(&Vec::from_iter((0..12).map(|point| search.sd(point))), |point| gp.sd(&at(&domain, point)), 1e-9);
-    assert_ne!(search.propose(&rule, false).unwrap(), Some(failed));
+    let (mut search, gp) = both(&domain, Goal::Maximize, json!("truvar"), &RESULTS);
+    let failed = search.pick().0.unwrap();
+    let (second, seen) = search.pick();
+    assert!(seen.sds[failed] < 0.04);
+    search.optimizer.fail(&Point::at(failed)).unwrap();
+    search.optimizer.exclude(&Point::at(second.unwrap())).unwrap();
+    let (third, seen) = search.pick();
+    assert_close(&seen.sds, |point| gp.sd(&at(&domain, point)), 1e-9);
+    assert!(![None, Some(failed), second].contains(&third));
 }
 
 /// Under this prior every point lies far below the threshold, so all are settled before the first measurement.

@@ -55,6 +55,19 @@ fn script(text: &str, more_toml: &str) -> Project {
     project
 }
 
+#[test]
+fn each_kind_of_program_refuses_the_keys_of_the_others() {
+    script("", "").run("repro run").exits(2).says("the key `args` is missing");
+    script("", &format!("{SCRIPT}params.function = 'f.py:f'")).run("repro run").exits(2).says("unknown key `function`");
+    for (settings, key) in
+        [("name = 'command', args = ['sh'], outputs = []", "outputs"), ("function = 'f.py:f', args = []", "args")]
+    {
+        let project = model("");
+        project.write("pipeline.toml", format!("vars.models.mine.settings = {{ {settings} }}"));
+        project.run(RUN).exits(2).says(&format!("unknown key `{key}`"));
+    }
+}
+
 const SCRIPT: &str = "params.args = ['sh', 'run.sh']\nparams.files = ['run.sh']\n";
 
 #[test]

@@ -138,3 +138,56 @@ fn the_follow_up_study_joins_the_report_and_an_edit_reruns_its_runs_only() {
         format!("synthetic_runs:{} tuning_runs:{}", with_it("synthetic_runs"), with_it("tuning_runs"))
     );
 }
+
+fn with_a_sheet() -> Project {
+    let project = Project::toy("");
+    project.write("t.csv", "x,y\n0,0\n0.4,4\n0.6,failed\n0.8,pending\n1,1\n");
+    project
+}
+
+#[test]
+#[ignore = "it needs a python3 with numpy; .ci/run runs it"]
+fn an_acquisitions_step_counts_experiments_and_not_its_calls() {
+    let project = with_a_sheet();
+    let log = project.path("steps");
+    project.write("f.py", format!("def f(mean, step):\n  print(step, file=open({log:?}, 'a'))\n  return -mean\n"));
+    let steps = || project.read("steps").lines().map(|step| step.parse().unwrap()).collect::<Vec<usize>>();
+    // The search of a range calls it many times for each pick.
+    project.ok("suggest t.csv --minimize --range x=0:1 --batch 2 --method f.py:f");
+    assert!(steps().len() > 10 && BTreeSet::from_iter(steps()) == [6, 7].into(), "{:?}", steps());
+    project.write("steps", "");
+    project.write("t.csv", "x,y\n0,0\n1,1\n2,4\n3,9\n4,16\n");
+    project.ok("run t.csv --test t.csv --surrogate gp --acquisition f.py:f --start-rows 2 --iterations 3");
+    assert_eq!(steps(), [1, 2, 3]);
+}
+
+#[test]
+#[ignore = "it needs a python3 with scikit-learn; .ci/run runs it"]
+fn a_surrogate_is_a_function_that_returns_a_model_and_its_faults_are_named() {
+    let project = with_a_sheet();
+    let ridge = "from sklearn.linear_model import BayesianRidge\ndef fit(y, x): return BayesianRidge().fit(x, y)\n";
+    project.write("f.py", ridge);
+    project.write("line.csv", (0..40).fold("x,y\n".to_owned(), |text, x| text + &format!("{x},{}\n", 2 * x)));
+    assert!(project.json("assess line.csv line.csv --surrogate f.py:fit")["rmse"].as_f64().unwrap() < 1e-3);
+    project.ok("suggest t.csv --minimize --range x=0:1 --surrogate f.py:fit --method ts");
+    project
+        .ok("compare line.csv --minimize --surrogate f.py:fit --acquisition ei --seeds 2 --iterations 2")
+        .says("f.py:fit + ei");
+    // Each objective has a fit of its own, although one process serves both.
+    project.write("two.csv", "x,up,down\n0,0,9\n1,1,8\n2,2,7\n3,3,6\n4,4,5\n8,,\n");
+    let reply = project.json("suggest two.csv --objective up:max --objective down:max --surrogate f.py:fit");
+    let mean = |name: &str| reply["suggestions"][0]["predictions"][name]["mean"].as_f64().unwrap();
+    assert!((mean("up") - 8.0).abs() < 0.01 && (mean("down") - 1.0).abs() < 0.01, "{reply}");
+    let model =
+        |answer: &str| format!("class Model:\n  def predict(self, x): return {answer}\ndef fit(): return Model()");
+    for (source, words) in [
+        ("def fit(x, y): pass".to_owned(), "`fit` returned NoneType; it must return a model with `predict`"),
+        ("def fit(X, y): pass".to_owned(), "`fit` takes `X`, which is no setting and none of: x, y"),
+        (model("x[:, 0]"), "must return a tuple of the means and the SDs"),
+        (model("x[:2, 0], x[:, 0]"), "gave 2 values of `mean` for 40 points"),
+        (model("x * float('nan'), x"), "the answer holds NaN"),
+    ] {
+        project.write("f.py", source);
+        project.run("assess line.csv line.csv --surrogate f.py:fit").exits(1).says(words);
+    }
+}

@@ -34,7 +34,7 @@ fn rebuilt(project: &Project, arguments: &str) -> Output {
     cargo
         .arg("run")
         .args(
-            ["base", "core", "engine", "ops", "table"]
+            ["base", "core", "engine", "ops", "sheet", "table"]
                 .map(|name| format!("--config=profile.dev.package.calibo-{name}.opt-level=0")),
         )
         .args(["--offline", "--quiet", "--bin", "calibo-edited", "--"])

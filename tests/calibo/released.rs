@@ -1,13 +1,7 @@
-//! The two promises: what each release stored still opens, and what followed its manual still works.
-
-#[path = "../released/extension/neighbours.rs"]
-mod neighbours;
-#[path = "../released/extension/winner.rs"]
-mod winner;
+//! What each release stored still opens, and its studies and commands still work.
 
 use std::{collections::BTreeMap, fs};
 
-use calibo::pipeline::Extensions;
 use serde_json::Value;
 
 use crate::support::{BINARY, Output, Project, files, repository};
@@ -17,15 +11,6 @@ pub fn released() -> Project {
     let project = Project::holding(&files(&repository("tests/released/project"), &[""]));
     fs::rename(project.path("cache"), project.path(".calibo")).unwrap();
     project
-}
-
-#[test]
-fn its_extension_compiles() {
-    // What its `main` does, short of reading this process's arguments.
-    let extensions = Extensions::default().surrogate::<neighbours::Neighbours>().operation::<winner::Winner>();
-    let _: (fn(Extensions) -> std::process::ExitCode, Extensions) = (calibo::cli::main_with, extensions);
-    let surrogates = calibo::surrogate::surrogates().with(|model: neighbours::Neighbours| Box::new(model));
-    assert_eq!(surrogates.select(&"neighbours".into()).unwrap().settings["count"], 3);
 }
 
 #[test]

@@ -22,6 +22,17 @@ pub trait Component: Serialize + DeserializeOwned + 'static {
     }
 }
 
+/// A choice of a component as a table of its `name` and its settings. `"ideas.py:margin"`, or a table with a `function`
+/// and no `name`, chooses the component `python`.
+pub fn spelt_out(choice: &Value) -> Map<String, Value> {
+    let key = if choice.as_str().is_some_and(|text| text.contains(".py:")) { "function" } else { "name" };
+    let mut table = choice.as_object().cloned().unwrap_or_else(|| Map::from_iter([(key.to_owned(), choice.clone())]));
+    if table.contains_key("function") {
+        table.entry("name").or_insert("python".into());
+    }
+    table
+}
+
 /// The components that implement the trait `T`.
 pub struct Registry<T: ?Sized> {
     what: &'static str,
@@ -49,7 +60,6 @@ pub struct CodeRoot {
 }
 
 /// A component with its settings.
-#[non_exhaustive]
 pub struct Selected<T: ?Sized> {
     /// The component, ready to use.
     pub component: Box<T>,
@@ -59,13 +69,11 @@ pub struct Selected<T: ?Sized> {
     #[doc(hidden)]
     pub code: Vec<CodeRoot>,
     /// The error for a file or tool that this machine lacks. The task can then be planned, but not keyed or run.
-    #[doc(hidden)]
     pub missing: Option<Error>,
 }
 
 impl<T: ?Sized> Selected<T> {
     /// Wraps a component that selects no other component.
-    #[doc(hidden)]
     pub fn new(settings: Value, component: Box<T>) -> Self {
         Self { component, settings, code: Vec::new(), missing: None }
     }
@@ -76,14 +84,24 @@ impl<T: ?Sized> Selected<T> {
         Self { code, ..self }
     }
 
-    #[doc(hidden)]
+    /// Notes what this machine lacks for it.
     pub fn lacking(self, missing: Option<Error>) -> Self {
         Self { missing, ..self }
+    }
+
+    /// The same selection, with its component wrapped.
+    pub fn map<U: ?Sized>(self, wrap: impl FnOnce(Box<T>) -> Box<U>) -> Selected<U> {
+        Selected { component: wrap(self.component), settings: self.settings, code: self.code, missing: self.missing }
+    }
+
+    /// The component, unless this machine lacks a file or a tool that it needs.
+    pub fn ready(self) -> Result<Box<T>> {
+        self.missing.map_or(Ok(self.component), Err)
     }
 }
 
 impl<T: ?Sized + 'static> Registry<T> {
-    #[doc(hidden)]
+    /// An empty registry. Messages call each of its components a `what`.
     pub fn of(what: &'static str) -> Self {
         Self { what, entries: Vec::new() }
     }
@@ -94,7 +112,6 @@ impl<T: ?Sized + 'static> Registry<T> {
     }
 
     /// Adds a component whose settings select further components, which `build` looks up here or elsewhere.
-    #[doc(hidden)]
     pub fn with_build<C: Component>(
         mut self,
         build: impl Fn(C, &Self) -> Result<Selected<T>> + Send + Sync + 'static,
@@ -125,7 +142,6 @@ impl<T: ?Sized + 'static> Registry<T> {
     }
 
     /// Adds all of `other`'s components.
-    #[doc(hidden)]
     pub fn join(mut self, other: Self) -> Self {
         self.entries.retain(|entry| other.names().all(|name| name != entry.name));
         self.entries.extend(other.entries);
@@ -152,8 +168,8 @@ impl<T: ?Sized + 'static> Registry<T> {
     /// Builds what `choice` selects: a name, or a table of `name` and settings. The settings that
     /// come back hold the name too.
     pub fn select(&self, choice: &Value) -> Result<Selected<T>> {
-        let mut given = choice.as_object().cloned().unwrap_or_else(Map::new);
-        let name = given.remove("name").unwrap_or_else(|| choice.clone());
+        let mut given = spelt_out(choice);
+        let name = given.remove("name").unwrap_or_default();
         let Some(name) = name.as_str() else {
             return Err(Error::input(format!("the {} must be a name, or a table with a `name`", self.what)));
         };

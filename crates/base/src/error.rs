@@ -7,7 +7,6 @@ pub type Result<T> = std::result::Result<T, Error>;
 
 /// Whose fault an error is. It decides the exit status.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
-#[non_exhaustive]
 pub enum ErrorKind {
     /// A file, a setting or an argument is wrong.
     Input,
@@ -76,12 +75,12 @@ impl Error {
         Self::input(format!("unknown {what} `{word}`")).hint(hint)
     }
 
-    #[doc(hidden)]
+    /// A file could not be read.
     pub fn reading(path: &Path, cause: io::Error) -> Self {
         Self::input(format!("cannot read {}: {cause}", path.display()))
     }
 
-    #[doc(hidden)]
+    /// A file could not be written.
     pub fn writing(path: &Path, cause: io::Error) -> Self {
         Self::failure(format!("cannot write {}: {cause}", path.display()))
     }

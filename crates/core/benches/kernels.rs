@@ -1,11 +1,13 @@
 //! Fits and predictions of each surrogate, beside the processor's peak. For the networks an item is a
 //! floating-point operation of a weight, so a row's items per second over `fma_peak`'s is its share of the peak.
 
+use std::sync::Arc;
+
 use calibo_core::{
     acquisition::planning::TruVar,
     numeric::Seed,
     problem::{Domain, Goal, Split, SyntheticProblem},
-    search::RuleSearch,
+    search::{Method, Optimizer},
     surrogate::{
         FitSeeds, Surrogate,
         gp::{Hyperparameters, Kernel},
@@ -91,10 +93,10 @@ fn truvar_step(bencher: Bencher) {
     let points = Array2::from_shape_fn((2500, 2), |(point, input)| [point % 50, point / 50][input] as f64 / 49.0);
     let domain = Domain::with_levels(points, &[(1e-6, 15.0), (1e-3, 10.0), (0.05, 2.0)]).unwrap();
     let prior = Hyperparameters::new(Kernel::Rbf, vec![0.1]);
-    let rule = TruVar::default();
-    let mut search = RuleSearch::new(&domain, Goal::Threshold(0.0), prior, Seed::of(["bench"])).unwrap();
+    let optimizer = Optimizer::new(domain.into(), Goal::Threshold(0.0), Seed::of(["bench"])).unwrap();
+    let mut optimizer = optimizer.with_method(Method::Rule(Arc::new(TruVar::default()))).with_prior(prior).unwrap();
     bencher.bench_local(|| {
-        let action = search.propose(&rule, false).unwrap().unwrap();
-        search.record(action, 0.0).unwrap();
+        let point = optimizer.ask(1).unwrap().remove(0);
+        optimizer.tell(&point, 0.0).unwrap();
     });
 }

@@ -3,18 +3,14 @@
 
 mod grids;
 mod lecture;
-mod methods;
-pub mod own_table;
 mod programs;
 mod registry;
 pub mod render;
 mod report;
-mod shorthand;
 mod span;
 pub mod study;
 pub mod table_files;
 mod tables;
 mod unless_default;
 
-pub use methods::Methods;
 pub use registry::{Extensions, Registries};

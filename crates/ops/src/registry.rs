@@ -8,6 +8,7 @@ use calibo_core::{
         Acquisition, acquisitions,
         planning::{Rule, rules},
     },
+    search::Methods,
     surrogate::{Surrogate, surrogates},
 };
 use calibo_engine::{
@@ -15,7 +16,7 @@ use calibo_engine::{
     operation::Operation,
 };
 
-use crate::{Methods, grids, lecture, programs, report, study, tables};
+use crate::{grids, lecture, programs, report, study, tables};
 
 /// The built-in components, and any that you add. Yours replaces a built-in component of the same name.
 pub struct Extensions {
@@ -27,7 +28,9 @@ pub struct Extensions {
 
 impl Default for Extensions {
     fn default() -> Self {
-        let surrogates = surrogates().with_build(|model: programs::external::External, _| model.select());
+        let surrogates = surrogates()
+            .with_build(|model: programs::external::External, _| model.select())
+            .with_build(|model: programs::python::Python, _| model.surrogate());
         let acquisitions = acquisitions().with_build(|rule: programs::python::Python, _| rule.acquisition());
         Self { surrogates, acquisitions, rules: rules(), operations: Registry::of("operation") }
     }

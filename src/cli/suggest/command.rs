@@ -1,42 +1,28 @@
 //! The options of `suggest`, and its steps from the sheet to the files that it writes.
 
-use std::{
-    collections::BTreeSet,
-    path::{Path, PathBuf},
-};
+use std::path::{Path, PathBuf};
 
-use calibo_base::{Error, Result, table::Table};
-use calibo_core::{
-    numeric::Seed,
-    problem::Point,
-    search::{Method, Optimizer},
-    surrogate::Gp,
-};
+use calibo_base::{Error, Result, settings, table::Table};
+use calibo_core::numeric::Seed;
 use calibo_engine::written;
-use calibo_ops::{
-    Methods,
-    own_table::{columns::State, comparison::acquisition_settings, figure, sheet::Experiments},
-    render::{pdf, raster},
+use calibo_ops::render::{pdf, plot::Plot, raster};
+use calibo_sheet::{
+    figure, listing,
+    round::{Findings, Round},
+    setup::Setup,
 };
 use calibo_table::{csv, frame};
 use clap::Args;
-use serde_json::json;
 
-use super::{
-    findings::Findings,
-    layout::Layout,
-    listing::{self, without_predictions},
-};
+use super::{layout::Layout, report};
 use crate::cli::{
     data::Reading,
-    inputs::{self, Problem, finite},
+    inputs::{Problem, finite},
     models,
-    output::{Reply, counted, note},
+    output::{Reply, note},
     project::Project,
 };
 
-/// The most rows that a rule accepts. It relates every pair of rows, so its time grows with their square.
-const MAX_RELATED_ROWS: usize = 50_000;
 const TABLES: &[&str] = &["csv", "parquet"];
 
 #[derive(Args)]
@@ -52,7 +38,7 @@ pub struct Suggest {
     /// straddle; with --fidelity, or with --threshold and --cost or --noise, truvar]
     #[arg(long)]
     method: Option<String>,
-    /// For the default method, or an acquisition such as ucb or ts: gp, de, rf, bnn-small or bnn
+    /// For the default method, or an acquisition such as ucb or ts: gp, de, rf, bnn-small, bnn or FILE.py:FUNCTION
     #[arg(long, default_value = "gp")]
     surrogate: String,
     /// How many experiments to name [default: 1, or enough for a start]
@@ -84,77 +70,33 @@ impl Suggest {
         self.check_paths()?;
         let mut uses = self.problem.uses();
         uses.spelt.iter_mut().for_each(|names| names.extend(self.layout.with_levels()));
-        let sheet = without_predictions(self.reading.sheet(&self.table, uses)?);
+        let sheet = listing::without_predictions(self.reading.sheet(&self.table, uses)?, note);
         let layout = self.layout.of_sheet(&sheet)?;
-        let (experiments, optimizer) = Experiments::read(sheet, &layout, &question, Seed::of([self.seed]))?;
-        let mut optimizer = self.configure(optimizer, project)?;
-        let open = optimizer.open_candidates();
-        let is_start = experiments.count(|state| state != State::Candidate) == 0;
-        let usual = if is_start { (2 * experiments.encoding.used().len() + 2).min(20) } else { 1 };
-        let batch = self.batch.map_or(usual, usize::from);
-        let picks = optimizer.ask(batch)?;
-        optimizer.notes().iter().for_each(|line| note(line));
-        if picks.len() < batch {
-            note(&format!("Stopped at {} of {batch}: no other candidate is left.", counted(picks.len(), "pick")));
-        }
-        // A surrogate in another process keeps only its latest fit, so the models that are kept come last.
-        let recommended = optimizer.recommend()?;
-        let findings = Findings::new(&experiments, &optimizer)?;
-        let table = listing::of_picks(&findings, &picks)?;
-        let columns = inputs::describe(&experiments.encoding);
-        let mut reply =
-            Reply::new(listing::printed(&table), json!({ "method": optimizer.method_name(), "columns": columns }))?;
-        reply.json["suggestions"] = findings.described(&picks)?.into();
-        findings.report(&mut reply, open, recommended, self.layout.has_requirements())?;
+        let setup = Setup {
+            methods: &project.registries.methods,
+            protocol: question.protocol,
+            surrogate: models::choice(project, &self.surrogate)?,
+            method: self.method.as_deref(),
+            seed: Seed::of([self.seed]),
+        };
+        let round = Round::plan(sheet, &layout, &question, &setup, self.batch.map(usize::from))?;
+        let findings = round.findings()?;
+        let table = listing::of_picks(&findings)?;
+        let mut reply = report::reply(&findings, &table)?;
         let mut files = Vec::new();
         if let Some(path) = &self.out {
-            let table = if self.whole { listing::next_sheet(&experiments, &picks)? } else { table };
+            let table = if self.whole { listing::next_sheet(&round)? } else { table };
             files.push((path.clone(), table_bytes(path, &table)?));
         }
         if let Some(path) = &self.predictions {
             files.push((path.clone(), table_bytes(path, &listing::of_every_row(&findings)?)?));
         }
         if let Some(path) = &self.plot {
-            files.extend(draw(path, &findings, &picks)?.map(|bytes| (path.clone(), bytes)));
+            files.extend(draw(path, &findings)?.map(|bytes| (path.clone(), bytes)));
         }
         written::write(&files, "name another one")?;
         reply.text.extend(files.iter().map(|(path, _)| format!("Wrote {}\n", path.display())));
         Ok(reply)
-    }
-
-    /// Gives the optimiser the surrogate and the method that the options name.
-    fn configure(&self, optimizer: Optimizer, project: &Project) -> Result<Optimizer> {
-        let Methods { acquisitions, rules, .. } = &project.registries.methods;
-        let is_sound = self.problem.is_sound();
-        let optimizer = match self.surrogate.as_str() {
-            "gp" if is_sound => optimizer,
-            "gp" => optimizer.with_gp(Gp::default()),
-            other => optimizer.with_surrogate(models::select(project, other, is_sound)?),
-        };
-        let method = self.method.as_deref().unwrap_or(optimizer.method_name());
-        if method == optimizer.method_name() && method != "truvar" {
-            return Ok(optimizer);
-        }
-        if method.contains(".py:") {
-            let chosen = acquisitions.select(&json!({ "name": "python", "function": method }))?;
-            let acquisition = chosen.missing.map_or(Ok(chosen.component), Err)?;
-            return Ok(optimizer.with_method(Method::Acquisition("python", acquisition.into())));
-        }
-        // With the GP, `random` is the rule, which also serves a threshold.
-        let is_rule = rules.names().any(|name| name == method) && method != "ei" && self.surrogate == "gp";
-        if let Some(name) = acquisitions.names().find(|name| *name == method && !is_rule) {
-            let acquisition = acquisitions.select(&acquisition_settings(name, is_sound))?;
-            return Ok(optimizer.with_method(Method::Acquisition(name, acquisition.component.into())));
-        }
-        let known = || acquisitions.names().chain(rules.names()).collect::<BTreeSet<_>>();
-        let mut settings =
-            rules.select(&json!(method)).map_err(|_| Error::unknown("method", method, known()))?.settings;
-        if optimizer.space().domain().actions().len() > MAX_RELATED_ROWS {
-            return Err(Error::input(format!("`{method}` takes at most {MAX_RELATED_ROWS} rows"))
-                .hint("list fewer candidates, or choose ei, ucb or ts"));
-        }
-        settings.get_mut("per_cost").into_iter().for_each(|per_cost| *per_cost = self.layout.has_costs().into());
-        Ok(optimizer.with_method(Method::Rule(rules.select(&settings)?.component.into())))
     }
 
     fn check_paths(&self) -> Result<()> {
@@ -182,16 +124,12 @@ fn table_bytes(path: &Path, table: &Table) -> Result<Vec<u8>> {
     if ends_in(path, "parquet") { frame::write_parquet(table) } else { csv::write(table) }
 }
 
-fn draw(path: &Path, findings: &Findings, picks: &[Point]) -> Result<Option<Vec<u8>>> {
-    let Findings { experiments, optimizer, models } = findings;
-    let Some(models) = models[..experiments.objectives.len()].iter().map(Option::as_ref).collect::<Option<Vec<_>>>()
-    else {
+fn draw(path: &Path, findings: &Findings) -> Result<Option<Vec<u8>>> {
+    let Some((plot, marks)) = figure::plot(findings)? else {
         note("There is no fit to plot yet.");
         return Ok(None);
     };
-    let through = picks.first().cloned().unwrap_or_else(|| optimizer.space().point(0));
-    let front: Vec<Vec<f64>> = optimizer.best().into_iter().map(|(_, values)| values).collect();
-    let svg = figure::draw(experiments, &models, picks, &through, &front)?;
+    let svg = settings::parse::<Plot>(&plot)?.draw(&marks, figure::DESCRIPTION)?;
     let bytes = match ends_in(path, "svg") {
         true => svg.into_bytes(),
         false => raster::tree(&svg)

@@ -2,7 +2,7 @@
 
 use calibo_base::{Error, Result, table::Table};
 use calibo_core::problem::Dimension;
-use calibo_ops::own_table::roles;
+use calibo_sheet::roles;
 use clap::Args;
 
 use crate::cli::inputs::finite;
@@ -43,14 +43,6 @@ impl Layout {
             requirements: self.requirements.iter().map(|text| text.parse()).collect::<Result<_>>()?,
             candidates: self.candidates as usize,
         })
-    }
-
-    pub fn has_costs(&self) -> bool {
-        self.cost.is_some()
-    }
-
-    pub fn has_requirements(&self) -> bool {
-        !self.requirements.is_empty()
     }
 
     /// The columns with levels, whose cells must keep their spelling.

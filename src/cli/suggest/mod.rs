@@ -1,8 +1,7 @@
 //! `calibo suggest`
 
 mod command;
-mod findings;
 mod layout;
-mod listing;
+mod report;
 
 pub use command::Suggest;

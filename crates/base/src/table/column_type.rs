@@ -8,9 +8,12 @@ use crate::{Error, Result};
 /// In a column with more distinct numbers than this, a stray word is treated as a typing error.
 const FEW: usize = 12;
 
+/// What a column's cells are.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub enum ColumnType {
+    /// Amounts.
     Numbers,
+    /// Names of levels.
     Labels,
     /// A few repeated numbers mixed with repeated words, such as 0.8, 1.0 and `sqrt`. All of them count as labels.
     Mixed,

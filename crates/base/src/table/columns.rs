@@ -15,7 +15,6 @@ pub fn is_missing(cell: &str) -> bool {
 
 /// The cells of a column.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
-#[non_exhaustive]
 pub enum Values {
     /// Real numbers. NaN is an empty cell.
     Numbers(#[serde(serialize_with = "with_one_nan")] Vec<f64>),
@@ -30,7 +29,7 @@ fn with_one_nan<S: Serializer>(cells: &[f64], serializer: S) -> std::result::Res
 }
 
 impl Values {
-    #[doc(hidden)]
+    /// How many cells there are.
     #[expect(clippy::len_without_is_empty)]
     pub fn len(&self) -> usize {
         match self {
@@ -40,7 +39,7 @@ impl Values {
         }
     }
 
-    #[doc(hidden)]
+    /// A cell as text. A missing number is empty.
     pub fn text(&self, row: usize) -> String {
         match self {
             Self::Numbers(cells) if cells[row].is_nan() => String::new(),
@@ -54,7 +53,7 @@ impl Values {
         }
     }
 
-    #[doc(hidden)]
+    /// Whether a cell is empty, or says that it has no value.
     pub fn is_missing(&self, row: usize) -> bool {
         match self {
             Self::Numbers(cells) => cells[row].is_nan(),
@@ -64,12 +63,11 @@ impl Values {
     }
 
     /// Each cell as a number, or as NaN.
-    #[doc(hidden)]
     pub fn numbers(&self) -> Vec<f64> {
         (0..self.len()).map(|row| self.number(row).unwrap_or(f64::NAN)).collect()
     }
 
-    #[doc(hidden)]
+    /// A cell as a finite number, if it is one.
     pub fn number(&self, row: usize) -> Option<f64> {
         let number = match self {
             Self::Numbers(cells) => cells[row],
@@ -88,7 +86,6 @@ impl Values {
     }
 
     /// Appends `more`, in the narrowest type that holds both.
-    #[doc(hidden)]
     pub fn append(&mut self, more: &Self) {
         let texts = |values: &Self| (0..values.len()).map(|row| values.text(row)).collect::<Vec<_>>();
         match (&mut *self, more) {
@@ -101,7 +98,6 @@ impl Values {
     }
 
     /// The order of the cells in two rows.
-    #[doc(hidden)]
     pub fn compare(&self, a: usize, b: usize) -> Ordering {
         match self {
             Self::Numbers(cells) => cells[a].total_cmp(&cells[b]),
@@ -151,7 +147,7 @@ impl Table {
         Ok(Self { columns, ..Self::default() })
     }
 
-    #[doc(hidden)]
+    /// Notes the file that the table came from, and the line of each row, for errors to name.
     pub fn read_from(mut self, file: &str, lines: Option<Vec<u64>>) -> Self {
         let unit = if lines.is_some() { "line" } else { "row" };
         let places = lines.unwrap_or_else(|| (1..=self.rows() as u64).collect());
@@ -159,7 +155,7 @@ impl Table {
         self
     }
 
-    #[doc(hidden)]
+    /// Sets its [`notes`](Self::notes).
     pub fn noting(self, notes: Vec<String>) -> Self {
         Self { notes, ..self }
     }
@@ -200,18 +196,16 @@ impl Table {
     }
 
     /// The table's own spelling of a column's name.
-    #[doc(hidden)]
     pub fn spelling(&self, name: &str) -> Result<&str> {
         self.find(name).map(|(name, _)| name)
     }
 
-    #[doc(hidden)]
+    /// The [`spelling`](Self::spelling) of each of `names`.
     pub fn spellings(&self, names: &[String]) -> Result<Vec<String>> {
         names.iter().map(|name| self.spelling(name).map(str::to_owned)).collect()
     }
 
     /// The line of `row` in the file that it was read from.
-    #[doc(hidden)]
     pub fn line(&self, row: usize) -> Option<u64> {
         self.origin.as_ref().filter(|origin| origin.unit == "line")?.places.get(row).copied()
     }
@@ -244,7 +238,6 @@ impl Table {
     }
 
     /// Adds the file, and the line or number of `row`, to an error about this table.
-    #[doc(hidden)]
     pub fn blame(&self, error: Error, row: Option<usize>) -> Error {
         match (&self.origin, row) {
             (Some(Origin { file, unit, places }), Some(row)) => {
@@ -257,7 +250,6 @@ impl Table {
     }
 
     /// Replaces the column `name`, or adds it at the end.
-    #[doc(hidden)]
     pub fn with(self, name: &str, values: Values) -> Result<Self> {
         let mut columns = self.columns;
         match columns.iter_mut().find(|(other, _)| other == name) {
@@ -268,13 +260,12 @@ impl Table {
     }
 
     /// The rows that have a value in each of the named columns.
-    #[doc(hidden)]
     pub fn complete_rows(&self, names: &[String]) -> Result<Vec<usize>> {
         let columns = names.iter().map(|name| self.column(name)).collect::<Result<Vec<_>>>()?;
         Ok((0..self.rows()).filter(|&row| columns.iter().all(|cells| !cells.is_missing(row))).collect())
     }
 
-    #[doc(hidden)]
+    /// The given rows, in the given order.
     pub fn select(&self, rows: &[usize]) -> Self {
         Self {
             columns: self.columns.iter().map(|(name, values)| (name.clone(), values.select(rows))).collect(),
@@ -288,28 +279,24 @@ impl Table {
     }
 
     /// Like `select`, but never holds two copies of the table in memory.
-    #[doc(hidden)]
     pub fn keep(mut self, rows: &[usize]) -> Self {
         let columns = std::mem::take(&mut self.columns).into_iter().map(|(name, values)| (name, values.select(rows)));
         Self { columns: columns.collect(), ..self.select(rows) }
     }
 
     /// Drops every column that is not among `names`.
-    #[doc(hidden)]
     pub fn keep_columns(mut self, names: &[String]) -> Self {
         self.columns.retain(|(name, _)| names.contains(name));
         self
     }
 
     /// The named columns, in that order.
-    #[doc(hidden)]
     pub fn only(&self, names: &[String]) -> Result<Self> {
         let columns = names.iter().map(|name| Ok((name, self.column(name)?.clone()))).collect::<Result<Vec<_>>>()?;
         Ok(Self { origin: self.origin.clone(), notes: self.notes.clone(), ..Self::new(columns)? })
     }
 
     /// Appends the rows of `more`. Cells of a column that only one of the two has are left empty.
-    #[doc(hidden)]
     pub fn append(&mut self, more: &Self) {
         let rows = self.rows();
         for (name, values) in &more.columns {

@@ -13,6 +13,7 @@ use crate::{Error, Result};
 #[derive(Debug, Clone, Serialize, Deserialize, JsonSchema)]
 #[serde(untagged, expecting = "expected a table of columns and values, or a list of such tables")]
 pub enum Filter {
+    /// A row must have an allowed value in each of these columns.
     One(BTreeMap<String, Value>),
     /// A row must pass every filter in the list.
     All(Vec<BTreeMap<String, Value>>),
@@ -25,6 +26,7 @@ impl Default for Filter {
 }
 
 impl Filter {
+    /// The rows that pass.
     pub fn rows(&self, table: &Table) -> Result<Vec<usize>> {
         let mut rows: Vec<usize> = (0..table.rows()).collect();
         let parts = match self {
@@ -40,6 +42,7 @@ impl Filter {
         Ok(rows)
     }
 
+    /// A table of the rows that pass.
     pub fn apply(&self, table: &Table) -> Result<Table> {
         Ok(table.select(&self.rows(table)?))
     }

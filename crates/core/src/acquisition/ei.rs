@@ -12,7 +12,6 @@ use crate::{
 /// The logarithm of the expected improvement over the best observation.
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
 #[serde(default, deny_unknown_fields)]
-#[non_exhaustive]
 pub struct ExpectedImprovement {
     /// Whether to use σ or √σ. The default is the surrogate's convention.
     pub sd: Option<Spread>,

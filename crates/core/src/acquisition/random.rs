@@ -4,12 +4,11 @@ use calibo_base::{Result, component::Component};
 use serde::{Deserialize, Serialize};
 
 use super::{Acquisition, AcquisitionContext};
-use crate::numeric::Rng;
+use crate::{numeric::Rng, problem::ProblemFeature};
 
 /// Every candidate ties, so any may be picked.
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
 #[serde(default, deny_unknown_fields)]
-#[non_exhaustive]
 pub struct RandomSearch {}
 
 impl Component for RandomSearch {
@@ -20,5 +19,10 @@ impl Component for RandomSearch {
 impl Acquisition for RandomSearch {
     fn scores(&self, context: &AcquisitionContext, _: &mut Rng) -> Result<Vec<f64>> {
         Ok(vec![0.0; context.candidates.count()])
+    }
+
+    fn features(&self) -> &'static [ProblemFeature] {
+        use ProblemFeature::{Fidelities, LevelSet, NoiseLevels, Optimum, SeveralObjectives, Target};
+        &[Optimum, LevelSet, NoiseLevels, Fidelities, Target, SeveralObjectives]
     }
 }

@@ -4,7 +4,7 @@ use calibo_base::component::Registry;
 
 use super::{
     Acquisition, ExpectedImprovement, RandomSearch, Thompson, UpperConfidenceBound, ei_without_logs::EiWithoutLogs,
-    thompson_cholesky::CholeskyThompson,
+    planning::Straddle, thompson_cholesky::CholeskyThompson,
 };
 
 /// The built-in acquisitions.
@@ -14,6 +14,7 @@ pub fn acquisitions() -> Registry<dyn Acquisition> {
         .with(|rule: UpperConfidenceBound| Box::new(rule))
         .with(|rule: Thompson| Box::new(rule))
         .with(|rule: RandomSearch| Box::new(rule))
+        .with(|rule: Straddle| Box::new(rule))
         .with(|rule: EiWithoutLogs| Box::new(rule))
         .with(|rule: CholeskyThompson| Box::new(rule))
 }

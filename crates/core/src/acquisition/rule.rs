@@ -4,6 +4,7 @@ use calibo_base::Result;
 
 use crate::{
     numeric::{Points, Rng},
+    problem::ProblemFeature,
     surrogate::{Conventions, Posterior, Spread},
 };
 
@@ -16,10 +17,14 @@ pub trait Acquisition: Send + Sync {
     fn scores_log_gains(&self) -> bool {
         false
     }
+
+    /// The problem features that it supports, apart from costs.
+    fn features(&self) -> &'static [ProblemFeature] {
+        &[ProblemFeature::Optimum]
+    }
 }
 
 /// What is known before a pick.
-#[non_exhaustive]
 pub struct AcquisitionContext<'a> {
     /// The fitted model.
     pub posterior: &'a dyn Posterior,
@@ -29,6 +34,10 @@ pub struct AcquisitionContext<'a> {
     pub candidates: &'a Points,
     /// The smallest objective observed.
     pub best: f64,
+    /// The threshold or the target, if one is sought.
+    pub level: Option<f64>,
+    /// The number of this pick, from 1. An optimiser also counts the experiments that it was only told of.
+    pub step: usize,
     /// Which candidates can still be picked, if some cannot.
     pub available: Option<&'a [bool]>,
 }
@@ -36,7 +45,7 @@ pub struct AcquisitionContext<'a> {
 impl<'a> AcquisitionContext<'a> {
     /// A context for scoring `candidates`.
     pub fn new(posterior: &'a dyn Posterior, conventions: Conventions, candidates: &'a Points, best: f64) -> Self {
-        Self { posterior, conventions, candidates, best, available: None }
+        Self { posterior, conventions, candidates, best, level: None, step: 1, available: None }
     }
 
     /// The mean and spread of each candidate. The spread is σ (without noise, if known), or √σ under `Spread::Sqrt`.

@@ -12,7 +12,6 @@ use crate::{
 /// Scores the candidates by one draw of the objective, negated so that the lowest value wins.
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
 #[serde(default, deny_unknown_fields)]
-#[non_exhaustive]
 pub struct Thompson {
     /// What is drawn. By default it is the surrogate's convention, or independent draws if the
     /// surrogate has no joint ones.

@@ -9,7 +9,6 @@ use crate::{numeric::Rng, surrogate::Spread};
 /// Scores a candidate by −μ + √β·s, where s is σ or √σ.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 #[serde(default, deny_unknown_fields)]
-#[non_exhaustive]
 pub struct UpperConfidenceBound {
     /// β, 1 by default.
     pub beta: f64,

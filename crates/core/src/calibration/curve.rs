@@ -57,3 +57,17 @@ impl Curve {
         self.points.windows(2).map(strip).sum()
     }
 }
+
+/// The measures that `calibo assess` and the Python package report, each with its name.
+pub fn named_measures(score: &Score, curve: &Curve) -> [(&'static str, f64); 8] {
+    [
+        ("calibration_mse", curve.mse()),
+        ("mean_absolute_gap", curve.mean_absolute_gap()),
+        ("miscalibration_area", curve.miscalibration_area()),
+        ("sharpness", score.sharpness),
+        ("log_density", score.log_density),
+        ("median_log_density", score.median_log_density),
+        ("crps", score.crps),
+        ("rmse", score.rmse),
+    ]
+}

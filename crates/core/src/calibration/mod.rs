@@ -5,7 +5,7 @@ mod perfect;
 mod sampling;
 mod score;
 
-pub use curve::Curve;
+pub use curve::{Curve, named_measures};
 pub use perfect::Allowance;
 pub use sampling::{CurveSpread, GaussianModel};
 pub use score::{Levels, Score};

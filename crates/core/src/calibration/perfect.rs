@@ -13,7 +13,6 @@ const SAMPLES: usize = 10_000;
 
 /// The calibration errors that a perfect model stays below on 95% of test sets of a given size.
 #[derive(Debug, Clone, Copy, PartialEq)]
-#[non_exhaustive]
 pub struct Allowance {
     /// The limit for the calibration MSE.
     pub mse: f64,

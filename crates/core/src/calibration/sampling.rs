@@ -20,7 +20,6 @@ pub struct GaussianModel {
 
 /// Many calibration curves of one model, summarised.
 #[derive(Debug, Clone, PartialEq)]
-#[non_exhaustive]
 pub struct CurveSpread {
     /// The mean of C(p) at each level.
     pub mean: Vec<f64>,

@@ -63,7 +63,6 @@ impl Default for Levels {
 
 /// One model's scores on one test set.
 #[derive(Debug, Clone, PartialEq)]
-#[non_exhaustive]
 pub struct Score {
     /// The size of the test set.
     pub points: usize,
@@ -84,7 +83,6 @@ pub struct Score {
 
 impl Score {
     /// A score that was stored earlier.
-    #[doc(hidden)]
     pub fn from_parts(points: usize, below: Vec<usize>, scores: [f64; 5]) -> Self {
         let [sharpness, log_density, rmse, crps, median_log_density] = scores;
         Self { points, below, sharpness, log_density, rmse, crps, median_log_density }

@@ -6,14 +6,12 @@ pub(crate) mod elementary;
 pub(crate) mod improvement;
 pub(crate) mod lbfgsb;
 pub(crate) mod linalg;
-#[doc(hidden)]
 pub mod normal;
 pub(crate) mod numpy_stream;
 mod points;
 pub(crate) mod ranks;
 mod seed;
 pub(crate) mod simd;
-#[doc(hidden)]
 pub mod summary;
 pub(crate) mod torch_stream;
 

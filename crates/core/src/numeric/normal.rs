@@ -14,15 +14,18 @@ use super::{
 /// ln √(2π).
 pub const LN_SQRT_TAU: f64 = 0.918_938_533_204_672_7;
 
+/// ln φ(z).
 #[inline(always)]
 pub fn ln_pdf(z: f64) -> f64 {
     -0.5 * z * z - LN_SQRT_TAU
 }
 
+/// Φ(z).
 pub fn cdf(z: f64) -> f64 {
     0.5 * libm::erfc(-z * FRAC_1_SQRT_2)
 }
 
+/// Φ⁻¹(p).
 pub fn quantile(p: f64) -> f64 {
     -statrs::function::erf::erfc_inv(2.0 * p) / FRAC_1_SQRT_2
 }

@@ -53,7 +53,6 @@ impl Points {
     }
 
     /// One input of every point.
-    #[doc(hidden)]
     pub fn column(&self, input: usize) -> &[f64] {
         let columns = self.columns.get_or_init(|| self.rows.t().iter().copied().collect());
         &columns[input * self.count()..][..self.count()]

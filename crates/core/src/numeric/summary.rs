@@ -1,5 +1,6 @@
 //! Means, spreads and even spacing.
 
+/// The mean, which for no values is NaN.
 pub fn mean(values: impl IntoIterator<Item = f64>) -> f64 {
     let (count, sum) = values.into_iter().fold((0.0, 0.0), |(count, sum), value| (count + 1.0, sum + value));
     sum / count
@@ -11,10 +12,12 @@ pub fn mean_and_sd(values: impl IntoIterator<Item = f64> + Clone) -> (f64, f64) 
     (centre, mean(values.into_iter().map(|value| (value - centre) * (value - centre))).sqrt())
 }
 
+/// The least value, which for no values is ∞.
 pub fn min(values: impl IntoIterator<Item = f64>) -> f64 {
     values.into_iter().fold(f64::INFINITY, f64::min)
 }
 
+/// The largest value, which for no values is −∞.
 pub fn max(values: impl IntoIterator<Item = f64>) -> f64 {
     values.into_iter().fold(f64::NEG_INFINITY, f64::max)
 }

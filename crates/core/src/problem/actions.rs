@@ -1,16 +1,16 @@
 //! A finite domain and the ways to measure it. Costs, uneven noise, noise levels and fidelities are
 //! all properties of actions, so they combine.
 
-use std::{collections::HashMap, fmt};
+use std::collections::HashMap;
 
 use calibo_base::{Error, Result};
 use ndarray::{Array2, ArrayView2, Axis, concatenate};
 
+use super::ProblemFeature;
 use crate::numeric::{Points, summary::max};
 
 /// One way to measure one point.
 #[derive(Debug, Clone, Copy, PartialEq)]
-#[non_exhaustive]
 pub struct Action {
     /// The point, as a row of the domain.
     pub point: usize,
@@ -29,7 +29,6 @@ impl Action {
 
 /// What a search is to find.
 #[derive(Debug, Clone, Copy, PartialEq)]
-#[non_exhaustive]
 pub enum Goal {
     /// The largest value.
     Maximize,
@@ -43,57 +42,21 @@ pub enum Goal {
 
 impl Goal {
     /// Rules always maximise, so the objective is multiplied by this sign.
-    #[doc(hidden)]
     pub fn sign(self) -> f64 {
         if self == Self::Minimize { -1.0 } else { 1.0 }
     }
 
-    #[doc(hidden)]
+    /// The threshold, if a level set is sought.
     pub fn threshold(self) -> Option<f64> {
         if let Self::Threshold(threshold) = self { Some(threshold) } else { None }
     }
 
     /// A measure of how far `value` is from what is sought. Lower is better.
-    #[doc(hidden)]
     pub fn loss(self, value: f64) -> f64 {
         match self {
             Self::Maximize | Self::Minimize => -self.sign() * value,
             Self::Threshold(level) | Self::Target(level) => (value - level).abs(),
         }
-    }
-}
-
-/// A property of a problem that only some rules support.
-#[derive(Debug, Clone, Copy, PartialEq, Eq)]
-#[non_exhaustive]
-pub enum ProblemFeature {
-    /// The goal is the best point.
-    Optimum,
-    /// The goal is a classification against a threshold.
-    LevelSet,
-    /// Actions differ in cost. A rule that lacks this feature still runs, and ignores the costs.
-    Costs,
-    /// A point can be measured at several noise levels.
-    NoiseLevels,
-    /// Some points are lower-fidelity approximations, and don't count towards the goal.
-    Fidelities,
-    /// The goal is a given value.
-    Target,
-    /// There is more than one objective.
-    SeveralObjectives,
-}
-
-impl fmt::Display for ProblemFeature {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.write_str(match self {
-            Self::Optimum => "optimisation",
-            Self::LevelSet => "level sets",
-            Self::Costs => "costs",
-            Self::NoiseLevels => "a choice of noise level",
-            Self::Fidelities => "several fidelities",
-            Self::Target => "a target",
-            Self::SeveralObjectives => "several objectives",
-        })
     }
 }
 
@@ -208,7 +171,8 @@ impl Domain {
         action.cost + travel
     }
 
-    pub(crate) fn has_costs(&self) -> bool {
+    /// Whether the actions differ in cost.
+    pub fn has_costs(&self) -> bool {
         self.positions.is_some() || self.actions.iter().any(|action| action.cost != self.actions[0].cost)
     }
 

@@ -4,14 +4,12 @@
 
 use calibo_base::{Error, Result, table::Values};
 
-use super::encoding::Kind;
+use super::encoding::{Hints, Kind};
 
 /// The values that one input may take.
 #[derive(Debug, Clone, PartialEq)]
-#[non_exhaustive]
 pub enum Dimension {
     /// Any number between two bounds, both included.
-    #[non_exhaustive]
     Range {
         /// The lower bound.
         low: f64,
@@ -93,7 +91,6 @@ impl Dimension {
     }
 
     /// The dimension that spans the values seen in a column.
-    #[doc(hidden)]
     pub fn seen(kind: &Kind, values: &[f64]) -> Option<Self> {
         let is_whole = values.iter().all(|value| value.is_nan() || value.fract() == 0.0);
         match kind {
@@ -120,8 +117,18 @@ impl Dimension {
         }
     }
 
+    /// Adds the hint that makes the column `name` match this dimension.
+    pub fn add_hint(&self, name: &str, hints: &mut Hints) {
+        let list = match self {
+            Self::Range { is_log: true, .. } => &mut hints.log,
+            Self::Range { .. } => &mut hints.linear,
+            Self::Levels(levels) if levels.iter().any(|level| level.parse::<f64>().is_err()) => &mut hints.categorical,
+            Self::Levels(_) => return,
+        };
+        list.push(name.to_owned());
+    }
+
     /// Whether a row of `cells` lies within the bounds or is one of the levels.
-    #[doc(hidden)]
     pub fn admits(&self, cells: &Values, row: usize) -> bool {
         self.value_in(cells, row).is_some()
     }

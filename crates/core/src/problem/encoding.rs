@@ -11,7 +11,7 @@ use calibo_base::{
 };
 use ndarray::Array2;
 
-use super::{Dimension, Scale, logged_matrix};
+use super::{Scale, logged_matrix};
 use crate::numeric::summary::{max, min};
 
 const MAX_LEVELS: usize = 50;
@@ -22,33 +22,24 @@ const MAX_INPUTS: usize = 200;
 /// The column types that the user has stated. Names are spelt as in the table.
 #[derive(Default, Clone)]
 pub struct Hints {
+    /// Those that hold labels.
     pub categorical: Vec<String>,
+    /// Those on a log scale.
     pub log: Vec<String>,
+    /// Those on a linear scale.
     pub linear: Vec<String>,
 }
 
-impl Hints {
-    /// Adds the hint that makes the column `name` match `dimension`.
-    pub fn follow(&mut self, name: &str, dimension: &Dimension) {
-        let list = match dimension {
-            Dimension::Range { is_log: true, .. } => &mut self.log,
-            Dimension::Range { .. } => &mut self.linear,
-            Dimension::Levels(levels) if levels.iter().any(|level| level.parse::<f64>().is_err()) => {
-                &mut self.categorical
-            }
-            Dimension::Levels(_) => return,
-        };
-        list.push(name.to_owned());
-    }
-}
-
+/// How the model sees a column.
 #[derive(Debug, Clone, PartialEq)]
 pub enum Kind {
     /// Numbers on a linear scale, with the lowest and the highest value.
     Linear([f64; 2]),
+    /// The same, on a log scale.
     Log([f64; 2]),
     /// The labels, and whether they mix numbers with words.
     Categorical(Vec<String>, bool),
+    /// A column with this one value.
     Constant(String),
     /// A column that is left out, and the reason why.
     Unused(&'static str),
@@ -127,6 +118,7 @@ impl Kind {
         }
     }
 
+    /// Two of its labels that may be one, spelt in two ways.
     pub fn lookalikes(&self) -> Option<[&str; 2]> {
         if let Self::Categorical(labels, _) = self { lookalikes(labels) } else { None }
     }
@@ -152,6 +144,7 @@ impl Kind {
 pub struct Encoding(pub Vec<(String, Kind)>);
 
 impl Encoding {
+    /// Decides the kind of each of the columns `names`.
     pub fn infer(table: &Table, names: &[String], hints: &Hints) -> Result<Self> {
         names.iter().map(|name| Ok((name.clone(), Kind::infer(table, name, hints)?))).collect::<Result<_>>().map(Self)
     }

@@ -2,8 +2,8 @@
 
 mod actions;
 mod dimension;
-#[doc(hidden)]
 pub mod encoding;
+mod feature;
 mod functions;
 mod mccourt;
 mod observations;
@@ -14,16 +14,14 @@ mod split;
 mod synthetic;
 mod textbook;
 
-pub use actions::{Action, Domain, Goal, ProblemFeature};
+pub use actions::{Action, Domain, Goal};
 pub use dimension::Dimension;
+pub use feature::ProblemFeature;
 pub use observations::Observations;
-#[doc(hidden)]
 pub use observations::logged_matrix;
-#[doc(hidden)]
 pub use region::{Region, Setting};
 pub use requirement::Requirement;
 pub use space::{Point, Space};
-#[doc(hidden)]
 pub use split::Scale;
 pub use split::Split;
 pub use synthetic::SyntheticProblem;

@@ -63,7 +63,6 @@ impl Observations {
     }
 
     /// The given rows, of which there must be at least one, in the given order.
-    #[doc(hidden)]
     pub fn select(&self, rows: &[usize]) -> Self {
         let pick = |values: &[f64]| rows.iter().map(|&row| values[row]).collect();
         Self {
@@ -75,7 +74,6 @@ impl Observations {
 }
 
 /// The columns `names` as a matrix. Those that are also in `log` are replaced by their logarithms.
-#[doc(hidden)]
 pub fn logged_matrix(table: &Table, names: &[String], log: &[String]) -> Result<Array2<f64>> {
     let mut x = table.matrix(names)?;
     let log = table.spellings(log)?;

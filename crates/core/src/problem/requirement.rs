@@ -26,7 +26,6 @@ impl Requirement {
     }
 
     /// Replaces each name by a table's own spelling of it.
-    #[doc(hidden)]
     pub fn respelt(mut self, spelling: impl Fn(&str) -> Result<String>) -> Result<Self> {
         for (name, _) in &mut self.terms {
             *name = spelling(name).map_err(|error| error.context(format_args!("in `{}`", self.text)))?;

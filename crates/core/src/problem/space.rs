@@ -99,7 +99,7 @@ impl Space {
     fn covering(region: Region) -> Result<Self> {
         let rows = region.cover(CANDIDATES, Seed::of(["space"]))?;
         let mut hints = Hints::default();
-        region.dimensions.iter().for_each(|(name, dimension)| hints.follow(name, dimension));
+        region.dimensions.iter().for_each(|(name, dimension)| dimension.add_hint(name, &mut hints));
         Self::inferred(rows, &hints)?.within(region, true)
     }
 
@@ -113,7 +113,7 @@ impl Space {
         Self::encoded(rows, encoding)
     }
 
-    #[doc(hidden)]
+    /// Like [`Self::pool`], with the kind of each column given.
     pub fn encoded(rows: Table, encoding: Encoding) -> Result<Self> {
         let mut scales = Vec::new();
         let domain = Domain::with_levels(encoding.encode(&rows, &mut scales)?, &[(0.0, 1.0)])?;
@@ -121,7 +121,6 @@ impl Space {
     }
 
     /// Keeps to the candidates in `region`. If `is_open`, the settings between them are searched too.
-    #[doc(hidden)]
     pub fn within(mut self, region: Region, is_open: bool) -> Result<Self> {
         self.admitted = region.admitted(&self.named()?.rows)?;
         self.domain.keep_goals(&self.admitted);
@@ -130,7 +129,6 @@ impl Space {
     }
 
     /// Refuses a region that holds none of the candidates for which `counts` is true.
-    #[doc(hidden)]
     pub fn check_admits(&self, counts: impl Fn(usize) -> bool) -> Result<()> {
         let has_one = |admitted: &[bool]| (0..admitted.len()).any(|index| admitted[index] && counts(index));
         if has_one(&self.admitted) && !self.domain.goals().is_empty() {
@@ -169,7 +167,6 @@ impl Space {
     }
 
     /// The candidate with this index, with the values of its inputs.
-    #[doc(hidden)]
     pub fn point(&self, index: usize) -> Point {
         Point {
             index: Some(index),

@@ -9,7 +9,6 @@ use crate::numeric::{Seed, summary::mean_and_sd};
 
 /// A pool and a test set with the same inputs.
 #[derive(Debug, Clone)]
-#[non_exhaustive]
 pub struct Split {
     /// The candidates.
     pub pool: Observations,
@@ -54,13 +53,15 @@ impl Split {
 
 /// A mean and an SD to standardise by.
 #[derive(Debug, Clone, Copy)]
-#[doc(hidden)]
 pub struct Scale {
+    /// What is subtracted.
     pub mean: f64,
+    /// What the rest is divided by.
     pub sd: f64,
 }
 
 impl Scale {
+    /// The scale that standardises `values`.
     pub fn of(values: &[f64]) -> Self {
         if values.iter().all(|&value| value == values[0]) {
             return Self { mean: values[0], sd: 1.0 };
@@ -71,10 +72,12 @@ impl Scale {
         Self { mean: mean * unit, sd: sd * unit }
     }
 
+    /// Standardises a value.
     pub fn apply(self, value: f64) -> f64 {
         (value - self.mean) / self.sd
     }
 
+    /// Takes a standardised value back to its own units.
     pub fn undo(self, value: f64) -> f64 {
         self.mean + self.sd * value
     }

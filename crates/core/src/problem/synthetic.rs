@@ -79,7 +79,6 @@ impl SyntheticProblem {
 
 impl Split {
     /// Like [`SyntheticProblem::split`], for any function on a box. `sizes` are those of the pool and the test set.
-    #[doc(hidden)]
     pub fn of_function(
         bounds: &[(f64, f64)],
         values: impl Fn(&Points) -> Result<Vec<f64>>,

@@ -64,7 +64,7 @@ impl Units {
 }
 
 /// Converts hyperparameters that were fitted to standardised values back to the values' own units.
-pub(super) fn unscaled(fitted: Hyperparameters, scale: Scale) -> Hyperparameters {
+fn unscaled(fitted: Hyperparameters, scale: Scale) -> Hyperparameters {
     Hyperparameters {
         mean: scale.undo(fitted.mean),
         // On pure noise the fitted variance falls to zero, so it needs a floor.
@@ -72,6 +72,12 @@ pub(super) fn unscaled(fitted: Hyperparameters, scale: Scale) -> Hyperparameters
         noise_variance: scale.sd * scale.sd * fitted.noise_variance,
         ..fitted
     }
+}
+
+/// Fits `gp` to the standardised objective, and converts the hyperparameters back to the objective's own units.
+pub fn fitted_prior(gp: &Gp, data: &Observations) -> Result<Hyperparameters> {
+    let scale = Scale::of(data.y());
+    Ok(unscaled(gp.hyperparameters(&scale.observe(data.x().rows().to_owned(), data)?)?, scale))
 }
 
 /// The results of some candidates, as a model sees them.

@@ -35,7 +35,7 @@ impl Optimizer {
         let index = self.outcome_index(name)?;
         let outcome = &self.outcomes[index];
         let is_given = self.given_prior(index).is_some();
-        if outcome.results.is_empty() || !(is_given || outcome.varies()) {
+        if !self.history.has_results(index) || !(is_given || self.history.varies(index)) {
             return Ok(None);
         }
         let (model, data, units) = self.modelled(index)?;
@@ -55,9 +55,9 @@ impl Optimizer {
     }
 
     /// The first objective's mean at each point of the domain, on the model's scale.
-    pub(super) fn means(&self) -> Result<Option<Vec<f64>>> {
-        if let Some(search) = self.search.as_ref().filter(|_| self.given_prior(0).is_some()) {
-            return Ok(Some((0..self.domain().points().count()).map(|point| search.mean(point)).collect()));
+    pub(super) fn means(&mut self) -> Result<Option<Vec<f64>>> {
+        if self.given_prior(0).is_some() {
+            return Ok(Some(self.planner()?.means()));
         }
         if !self.can_fit() {
             return Ok(None);
@@ -80,7 +80,6 @@ impl FittedModel<'_> {
     }
 
     /// Like [`Self::predict_at`], for the candidates with these indices.
-    #[doc(hidden)]
     pub fn predict_candidates(&self, indices: &[usize]) -> Result<Prediction> {
         let mut all = Prediction::new(Vec::new(), Vec::new());
         for chunk in indices.chunks(CHUNK) {

@@ -7,7 +7,6 @@ use crate::{calibration::Curve, numeric::summary::mean};
 
 /// A run's regret, and its model's scores averaged over the records.
 #[derive(Debug, Clone, PartialEq, Serialize)]
-#[non_exhaustive]
 pub struct Metrics {
     /// The last regret.
     pub instant_regret: f64,
@@ -55,7 +54,6 @@ impl Metrics {
     }
 
     /// Each metric with its name.
-    #[doc(hidden)]
     pub fn named(&self) -> [(&'static str, f64); 11] {
         [
             ("instant_regret", self.instant_regret),

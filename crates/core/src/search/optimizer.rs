@@ -2,23 +2,29 @@
 
 use std::sync::{Arc, OnceLock};
 
-use calibo_base::{Error, Result, settings};
+use calibo_base::{Error, Result, component::Component, settings};
 
 use super::{
-    fit::{Fit, Model, Units, observations},
+    Method,
+    fit::{Fit, Model, Units, fitted_prior, observations},
+    history::{Ending, History, Results},
     hypervolume::{MAX_OBJECTIVES, front},
-    outcome::{MAX_MEASUREMENTS, Objective, Outcome},
-    rule_search::RuleSearch,
+    outcome::{MAX_MEASUREMENTS, Objective, Outcome, thinned},
+    planner::Planner,
 };
 use crate::{
     acquisition::{
-        Acquisition,
-        planning::{Capabilities, Rule, TruVar},
+        ExpectedImprovement,
+        planning::{Straddle, TruVar},
     },
     numeric::Seed,
     problem::{Domain, Goal, Observations, Point, ProblemFeature, Requirement, Space},
-    surrogate::{Gp, Surrogate, gp::Hyperparameters, sound_settings},
+    protocol::Protocol,
+    surrogate::{Gp, Surrogate, gp::Hyperparameters},
 };
+
+/// The most candidates that a rule takes with a fitted prior. It relates every pair, so its time grows with their square.
+const MAX_RELATED_ROWS: usize = 50_000;
 
 /// Proposes experiments with [`ask`](Self::ask), and learns from their results with [`tell`](Self::tell).
 ///
@@ -31,31 +37,19 @@ pub struct Optimizer {
     /// The objectives, and after them the other outcomes that a requirement names.
     pub(super) outcomes: Vec<Outcome>,
     pub(super) objectives: usize,
-    /// Without one, the goal decides.
-    pub(super) method: Option<Method>,
+    pub(super) method: Method,
     pub(super) gp: Gp,
     /// If there is one, it takes the GP's place for the objectives.
-    pub(super) surrogate: Option<Arc<dyn Surrogate>>,
-    /// The candidate of each experiment that gave results. Candidates are named by their index in the space.
-    pub(super) measured: Vec<usize>,
-    pub(super) pending: Vec<usize>,
-    pub(super) failed: Vec<usize>,
-    pub(super) available: Vec<bool>,
+    surrogate: Option<Arc<dyn Surrogate>>,
+    /// The first objective's prior, in its own units, if one was given.
+    prior: Option<Hyperparameters>,
+    pub(super) history: History,
+    /// How many candidates the space had at first. Those that were added since are never proposed from the list.
+    listed: usize,
     pub(super) repeats: bool,
     start: usize,
-    /// Under a prior that was given, this follows every result. Otherwise a rule builds it anew after each fit.
-    pub(super) search: Option<RuleSearch>,
-    pub(super) is_prior_given: bool,
-}
-
-/// How an optimiser chooses.
-#[derive(Clone)]
-#[non_exhaustive]
-pub enum Method {
-    /// An acquisition, which works with any surrogate, and the name that messages call it by.
-    Acquisition(&'static str, Arc<dyn Acquisition>),
-    /// A rule, which needs the GP.
-    Rule(Arc<dyn Rule>),
+    /// It lasts as long as the prior does, which for a fitted one is until the next result.
+    planner: Option<Planner>,
 }
 
 impl Optimizer {
@@ -71,23 +65,27 @@ impl Optimizer {
         check_objectives(&outcomes)?;
         let domain = space.domain();
         let has_noise = domain.actions().iter().any(|action| action.noise_variance > 0.0);
-        let needs_truvar =
-            domain.has_fidelities() || (outcomes[0].goal.threshold().is_some() && (domain.has_costs() || has_noise));
+        let is_level_set = outcomes[0].goal.threshold().is_some();
+        let method = if domain.has_fidelities() || (is_level_set && (domain.has_costs() || has_noise)) {
+            Method::Rule(Arc::new(TruVar::default()))
+        } else if is_level_set {
+            Method::Acquisition(Straddle::NAME, Arc::new(Straddle::default()))
+        } else {
+            Method::Acquisition(ExpectedImprovement::NAME, Arc::new(ExpectedImprovement::default()))
+        };
         Ok(Self {
             seed,
             objectives: outcomes.len(),
             outcomes,
-            method: needs_truvar.then(|| Method::Rule(Arc::new(TruVar::default()))),
-            gp: settings::parse(&sound_settings("gp"))?,
+            method,
+            gp: settings::parse(&Protocol::Sound.settings(Gp::NAME))?,
             surrogate: None,
-            measured: Vec::new(),
-            pending: Vec::new(),
-            failed: Vec::new(),
-            available: (0..domain.actions().len()).map(|index| space.admits(index)).collect(),
+            prior: None,
+            history: History::default(),
+            listed: domain.actions().len(),
             repeats: false,
             start: if space.searched_region().is_some() { (space.input_columns().len() + 1).min(10) } else { 0 },
-            search: None,
-            is_prior_given: false,
+            planner: None,
             space,
         })
     }
@@ -107,7 +105,7 @@ impl Optimizer {
 
     /// Chooses by `method`.
     pub fn with_method(self, method: Method) -> Self {
-        Self { method: Some(method), ..self }
+        Self { method, ..self }
     }
 
     /// Fits this surrogate to the objectives instead of the GP. It sees them standardised, and lower values are better.
@@ -117,13 +115,14 @@ impl Optimizer {
 
     /// Fits the GP with these settings.
     pub fn with_gp(mut self, gp: Gp) -> Self {
-        self.outcomes.iter_mut().for_each(|outcome| outcome.fitted = OnceLock::new());
+        (0..self.outcomes.len()).for_each(|outcome| self.forget_fit(outcome));
         Self { gp, surrogate: None, ..self }
     }
 
     /// Keeps the first objective's GP to a known prior, in that objective's units, until [`refit`](Self::refit) is called.
     pub fn with_prior(self, prior: Hyperparameters) -> Result<Self> {
-        Ok(Self { search: Some(self.replayed(prior)?), is_prior_given: true, start: 0, ..self })
+        let planner = Planner::new(self.domain(), self.goal(), prior.clone(), self.seed)?;
+        Ok(Self { prior: Some(prior), planner: Some(planner), start: 0, ..self })
     }
 
     /// Lets a candidate be proposed again, as noisy measurements may need.
@@ -137,15 +136,9 @@ impl Optimizer {
         Self { start: count, ..self }
     }
 
-    /// Proposes up to `count` experiments, which are then pending. There are fewer once no candidate is left.
-    pub fn ask(&mut self, count: usize) -> Result<Vec<Point>> {
-        self.check()?;
-        Ok(self.propose(count)?.into_iter().map(|index| self.space.point(index)).collect())
-    }
-
     /// Takes the first objective's result in an experiment. It need not be one that the optimiser proposed.
     pub fn tell(&mut self, point: &Point, result: f64) -> Result<()> {
-        self.record(point, vec![(0, result)])
+        self.record(point, &[(0, result)])
     }
 
     /// Takes the results of an experiment by name. An outcome that was not measured may be left out.
@@ -155,50 +148,52 @@ impl Optimizer {
         results: impl IntoIterator<Item = (N, f64)>,
     ) -> Result<()> {
         let located = |(name, value): (N, f64)| self.outcome_index(name.as_ref()).map(|index| (index, value));
-        let mut results = results.into_iter().map(located).collect::<Result<Vec<_>>>()?;
-        results.sort_by_key(|(outcome, _)| *outcome);
-        results.dedup_by_key(|(outcome, _)| *outcome);
-        self.record(point, results)
+        self.record(point, &results.into_iter().map(located).collect::<Result<Vec<_>>>()?)
     }
 
-    fn record(&mut self, point: &Point, results: Vec<(usize, f64)>) -> Result<()> {
+    fn record(&mut self, point: &Point, results: &[(usize, f64)]) -> Result<()> {
         results.iter().try_for_each(|&(outcome, value)| self.outcomes[outcome].check(value))?;
-        let index = self.finish(point)?;
-        self.available[index] &= self.repeats;
-        self.search.take_if(|_| !self.is_prior_given);
-        for (outcome, value) in results {
-            self.outcomes[outcome].record(self.measured.len(), index, value);
-            let value = self.outcomes[outcome].modelled(value);
-            self.search.iter_mut().filter(|_| outcome == 0).try_for_each(|search| search.record(index, value))?;
+        let mut values = vec![None; self.outcomes.len()];
+        for &(outcome, value) in results {
+            values[outcome].get_or_insert(value);
+            self.forget_fit(outcome);
         }
-        self.measured.push(index);
-        Ok(())
+        self.end(point, Ending::Measured(Results(values)))
     }
 
     /// Notes that an experiment gave no result. It is not proposed again, and later picks avoid where failures gather.
     pub fn fail(&mut self, point: &Point) -> Result<()> {
-        let index = self.finish(point)?;
-        self.failed.push(index);
-        self.exclude(&Point::at(index))
+        self.end(point, Ending::Failed)
     }
 
     /// Notes that an experiment is under way, although the optimiser did not propose it.
     pub fn begin(&mut self, point: &Point) -> Result<()> {
-        let index = self.locate(point)?;
-        self.mark_pending(index);
-        Ok(())
+        self.locate(point).map(|index| self.history.begin(index))
     }
 
     /// Rules a candidate out.
     pub fn exclude(&mut self, point: &Point) -> Result<()> {
-        let index = self.finish(point)?;
-        self.available[index] = false;
-        self.search.iter_mut().try_for_each(|search| search.forbid(index))
+        self.end(point, Ending::Excluded)
+    }
+
+    /// The experiments that are under way, in the order in which they began.
+    pub fn pending(&self) -> Vec<Point> {
+        self.history.pending().iter().map(|&index| self.space.point(index)).collect()
     }
 
     /// Replaces a prior that was given by one that is fitted to the results so far.
     pub fn refit(&mut self) -> Result<()> {
-        self.search.iter_mut().filter(|_| self.is_prior_given).try_for_each(|search| search.refit(&self.gp))
+        if self.given_prior(0).is_none() {
+            return Ok(());
+        }
+        let sign = self.goal().sign();
+        let (candidates, values): (Vec<usize>, Vec<f64>) =
+            self.results(0).into_iter().map(|(index, value)| (index, sign * value)).unzip();
+        let noise = candidates.iter().map(|&index| self.domain().actions()[index].noise_variance).collect();
+        let data = Observations::new(self.space.encode_candidates(&candidates), values)?.with_noise_variances(noise)?;
+        let fitted = fitted_prior(&self.gp, &data)?;
+        let prior = self.prior.insert(Hyperparameters { mean: sign * fitted.mean, ..fitted });
+        self.planner.iter_mut().try_for_each(|planner| planner.restart(prior.clone()))
     }
 
     /// The experiments that no other beats, each with its objectives, among those that lie in the space and meet the
@@ -216,14 +211,14 @@ impl Optimizer {
 
     /// The name of the method that chooses.
     pub fn method_name(&self) -> &'static str {
-        self.capabilities().name()
+        self.method.capabilities().name()
     }
 
     /// What a user should know of how the next proposals are made.
     pub fn notes(&self) -> Vec<String> {
         let mut notes = Vec::new();
-        let count = self.measured.len();
-        if self.domain().has_costs() && !self.capabilities().has(ProblemFeature::Costs) {
+        let count = self.history.measured().count();
+        if self.domain().has_costs() && !self.method.capabilities().has(ProblemFeature::Costs) {
             notes.push(format!("`{}` does not support costs, so it ignores them.", self.method_name()));
         }
         if !self.can_fit() {
@@ -235,8 +230,8 @@ impl Optimizer {
                 "The model sees {MAX_MEASUREMENTS} of the {count} measurements: half nearest the goal, and half at random."
             ));
         }
-        for outcome in self.outcomes.iter().filter(|outcome| outcome.is_required() && count > 0) {
-            if !(0..count).any(|experiment| outcome.is_met_in(experiment)) {
+        for (index, outcome) in self.outcomes.iter().enumerate() {
+            if count > 0 && !self.history.measurements().any(|(_, results)| outcome.is_met_by(results.of(index))) {
                 let name = &outcome.name;
                 notes.push(format!(
                     "Warning: no measurement meets the requirement on `{name}` yet. Check its unit; 5% is 0.05."
@@ -266,90 +261,96 @@ impl Optimizer {
 
     /// The candidate and the objectives of each experiment that counts towards the goal and meets the requirements.
     pub(super) fn eligible(&self) -> Vec<(usize, Vec<f64>)> {
-        let values = |(experiment, &index): (usize, &usize)| {
-            let counts =
-                self.domain().counts(index) && self.outcomes.iter().all(|outcome| outcome.is_met_in(experiment));
-            let values = self.outcomes[..self.objectives].iter().map(|outcome| outcome.value_in(experiment));
+        let values = |(index, results): (usize, &Results)| {
+            let is_met = |(place, outcome): (usize, &Outcome)| outcome.is_met_by(results.of(place));
+            let counts = self.domain().counts(index) && self.outcomes.iter().enumerate().all(is_met);
+            let values = (0..self.objectives).map(|objective| results.of(objective));
             Some((index, values.collect::<Option<_>>().filter(|_| counts)?))
         };
-        self.measured.iter().enumerate().filter_map(values).collect()
+        self.history.measurements().filter_map(values).collect()
     }
 
-    fn capabilities(&self) -> Capabilities {
-        use ProblemFeature::{LevelSet, Optimum, SeveralObjectives, Target};
-        match &self.method {
-            Some(Method::Acquisition(name, own)) => Capabilities::new(name, &[Optimum], own.scores_log_gains()),
-            Some(Method::Rule(rule)) => rule.capabilities(),
-            None if self.goal().threshold().is_some() => Capabilities::new("straddle", &[LevelSet], false),
-            None => Capabilities::new("ei", &[Optimum, Target, SeveralObjectives], true),
-        }
+    /// Whether each candidate may be proposed, as far as its own place in the history goes.
+    pub(super) fn available(&self) -> Vec<bool> {
+        let is_listed = |index: usize| index < self.listed && self.space.admits(index);
+        let mut available: Vec<bool> = (0..self.domain().actions().len()).map(is_listed).collect();
+        self.history.spent(self.repeats).for_each(|index| available[index] = false);
+        available
     }
 
     /// Refuses a method that does not suit the problem or the surrogate.
     pub(super) fn check(&self) -> Result<()> {
-        let mut features = self.domain().features_among(self.goal(), |index| self.available[index]);
+        let available = self.available();
+        let mut features = self.domain().features_among(self.goal(), |index| available[index]);
         features.extend((self.objectives > 1).then_some(ProblemFeature::SeveralObjectives));
-        self.capabilities().check(&features)?;
+        self.method.capabilities().check(&features)?;
+        let name = self.method_name();
         if self.uses_rule() && self.surrogate.is_some() {
-            let error = Error::input(format!("`{}` needs the GP", self.method_name()));
-            return Err(error.hint("with another surrogate, choose an acquisition such as ei, ucb or ts"));
+            Err(Error::input(format!("`{name}` needs the GP"))
+                .hint("with another surrogate, choose an acquisition such as ei, ucb, ts or straddle"))
+        } else if self.uses_rule() && self.prior.is_none() && self.listed > MAX_RELATED_ROWS {
+            Err(Error::input(format!("`{name}` takes at most {MAX_RELATED_ROWS} rows"))
+                .hint("list fewer candidates, or choose ei, ucb, ts or straddle"))
+        } else {
+            Ok(())
         }
-        Ok(())
     }
 
     pub(super) fn locate(&mut self, point: &Point) -> Result<usize> {
-        let index = self.space.locate(point, &self.pending)?;
-        if index == self.available.len() {
-            self.available.push(false);
-            let prior = self.search.take().filter(|_| self.is_prior_given).map(|search| search.prior());
-            self.search = prior.map(|prior| self.replayed(prior)).transpose()?;
-        }
+        let known = self.domain().actions().len();
+        let index = self.space.locate(point, self.history.pending())?;
+        // The planner's belief has no place for a new point.
+        self.planner.take_if(|_| index == known);
         Ok(index)
     }
 
-    pub(super) fn mark_pending(&mut self, index: usize) {
-        self.pending.push(index);
-        self.available[index] &= self.repeats;
+    fn end(&mut self, point: &Point, ending: Ending) -> Result<()> {
+        self.locate(point).map(|index| self.history.end(index, ending))
     }
 
-    fn finish(&mut self, point: &Point) -> Result<usize> {
-        let index = self.locate(point)?;
-        if let Some(position) = self.pending.iter().position(|&other| other == index) {
-            self.pending.remove(position);
-        }
-        Ok(index)
+    fn forget_fit(&mut self, outcome: usize) {
+        self.outcomes[outcome].fitted = OnceLock::new();
+        self.planner.take_if(|_| outcome == 0 && self.prior.is_none());
     }
 
     fn uses_rule(&self) -> bool {
-        matches!(self.method, Some(Method::Rule(_)))
+        matches!(self.method, Method::Rule(_))
     }
 
     /// The prior that was given, or the one that has replaced it, if it applies to this outcome.
-    pub(super) fn given_prior(&self, outcome: usize) -> Option<Hyperparameters> {
-        let applies = self.is_prior_given && self.surrogate.is_none() && outcome == 0;
-        self.search.as_ref().filter(|_| applies).map(RuleSearch::prior)
+    pub(super) fn given_prior(&self, outcome: usize) -> Option<&Hyperparameters> {
+        self.prior.as_ref().filter(|_| self.surrogate.is_none() && outcome == 0)
     }
 
     pub(super) fn can_fit(&self) -> bool {
-        let objectives = &self.outcomes[..self.objectives];
-        let has_results = objectives.iter().all(|objective| !objective.results.is_empty());
+        let has_results = (0..self.objectives).all(|objective| self.history.has_results(objective));
         // With a known prior, a rule needs no result, and an acquisition needs only one to improve on.
         match self.given_prior(0) {
             Some(_) => has_results || self.uses_rule(),
-            None => has_results && self.outcomes.iter().any(Outcome::varies),
+            None => has_results && (0..self.outcomes.len()).any(|outcome| self.history.varies(outcome)),
         }
     }
 
     pub(super) fn is_starting(&self) -> bool {
-        !self.can_fit() || self.measured.len() < self.start
+        !self.can_fit() || self.history.measured().count() < self.start
+    }
+
+    /// Each candidate that has a result for an outcome, with that result on the model's scale.
+    fn results(&self, outcome: usize) -> Vec<(usize, f64)> {
+        self.history.results(outcome).map(|(index, value)| (index, self.outcomes[outcome].modelled(value))).collect()
+    }
+
+    /// Those of the results that a model is fitted to.
+    pub(super) fn fitted_results(&self, outcome: usize) -> Vec<(usize, f64)> {
+        thinned(self.results(outcome), self.outcomes[outcome].goal, self.seed)
     }
 
     /// The model of an outcome that has results, with those results as the model sees them.
     pub(super) fn modelled(&self, index: usize) -> Result<(Model, Observations, Units)> {
         let outcome = &self.outcomes[index];
-        let given = self.given_prior(index);
+        let given = self.given_prior(index).cloned();
         let (data, units) =
-            observations(&self.space, &outcome.fitted_results(self.seed), outcome.goal, given.is_none(), index == 0)?;
+            observations(&self.space, &self.fitted_results(index), outcome.goal, given.is_none(), index == 0)?;
         let model = match (given, self.surrogate.as_ref().filter(|_| index < self.objectives), outcome.fitted.get()) {
             (Some(prior), ..) => Model::Gp(Hyperparameters { mean: units.apply(prior.mean), ..prior }),
             (None, Some(surrogate), _) => Model::Other(surrogate.clone(), self.seed),
@@ -367,12 +368,26 @@ impl Optimizer {
         Fit::new(model, data, units)
     }
 
-    /// A search under `prior` that has seen the first objective's results.
-    pub(super) fn replayed(&self, prior: Hyperparameters) -> Result<RuleSearch> {
-        let mut search = RuleSearch::new(self.domain(), self.goal(), prior, self.seed)?;
-        let results = self.outcomes[0].fitted_results(self.seed);
-        results.iter().try_for_each(|&(index, result)| search.record(index, result))?;
-        Ok(search)
+    /// The planner, which has followed the history up to now.
+    pub(super) fn planner(&mut self) -> Result<&mut Planner> {
+        let results = if self.prior.is_some() { self.results(0) } else { self.fitted_results(0) };
+        let planner = match self.planner.take() {
+            Some(planner) => planner,
+            None => Planner::new(self.domain(), self.goal(), self.gp_prior()?, self.seed)?,
+        };
+        let planner = self.planner.insert(planner);
+        planner.follow(&results, self.history.pending()).map(|()| planner)
+    }
+
+    /// The prior of the first objective's GP, in that objective's units.
+    fn gp_prior(&self) -> Result<Hyperparameters> {
+        if let Some(prior) = &self.prior {
+            return Ok(prior.clone());
+        }
+        match self.modelled(0)? {
+            (Model::Gp(prior), _, units) => Ok(units.undo_prior(prior)),
+            (Model::Other(..), ..) => Err(Error::input(format!("`{}` needs the GP", self.method_name()))),
+        }
     }
 }
 

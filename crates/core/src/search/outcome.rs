@@ -16,7 +16,6 @@ pub(super) const MAX_MEASUREMENTS: usize = 5000;
 
 /// A named result, and what is sought of it.
 #[derive(Debug, Clone, PartialEq)]
-#[non_exhaustive]
 pub struct Objective {
     /// The name that results are reported under.
     pub name: String,
@@ -43,10 +42,6 @@ pub(super) struct Outcome {
     /// On the model's scale. An outcome that is no objective has `Minimize`, which leaves its sign as it is.
     pub goal: Goal,
     pub is_log: bool,
-    /// Each candidate that was measured, with its result in the user's units.
-    pub results: Vec<(usize, f64)>,
-    /// The number of the experiment that gave each result.
-    pub experiments: Vec<usize>,
     /// The lowest and the highest value that is allowed, in the user's units.
     pub bounds: [f64; 2],
     requirements: Vec<Requirement>,
@@ -60,8 +55,6 @@ impl Outcome {
             name: name.to_owned(),
             goal: Goal::Minimize,
             is_log: false,
-            results: Vec::new(),
-            experiments: Vec::new(),
             bounds: [f64::NEG_INFINITY, f64::INFINITY],
             requirements: Vec::new(),
             fitted: OnceLock::new(),
@@ -96,20 +89,6 @@ impl Outcome {
         if self.is_log { libm::log(value.max(0.0)) } else { value }
     }
 
-    pub fn record(&mut self, experiment: usize, candidate: usize, value: f64) {
-        self.results.push((candidate, value));
-        self.experiments.push(experiment);
-        self.fitted = OnceLock::new();
-    }
-
-    pub fn value_in(&self, experiment: usize) -> Option<f64> {
-        self.experiments.binary_search(&experiment).ok().map(|place| self.results[place].1)
-    }
-
-    pub fn varies(&self) -> bool {
-        self.results.iter().any(|(_, value)| *value != self.results[0].1)
-    }
-
     /// Narrows the bounds by a requirement that names this outcome alone.
     pub fn require(&mut self, requirement: Requirement) -> Result<()> {
         if requirement.low == requirement.high {
@@ -129,21 +108,18 @@ impl Outcome {
         !self.requirements.is_empty()
     }
 
-    /// Whether the experiment is known to meet this outcome's requirements.
-    pub fn is_met_in(&self, experiment: usize) -> bool {
-        !self.is_required()
-            || self.value_in(experiment).is_some_and(|value| (self.bounds[0]..=self.bounds[1]).contains(&value))
+    /// Whether an experiment with this result, or with none, is known to meet this outcome's requirements.
+    pub fn is_met_by(&self, result: Option<f64>) -> bool {
+        !self.is_required() || result.is_some_and(|value| (self.bounds[0]..=self.bounds[1]).contains(&value))
     }
+}
 
-    /// The results that a model is fitted to, on its scale. Of too many, it takes the half nearest the goal and a
-    /// random half.
-    pub fn fitted_results(&self, seed: Seed) -> Vec<(usize, f64)> {
-        let mut results: Vec<_> = self.results.iter().map(|&(index, value)| (index, self.modelled(value))).collect();
-        if results.len() > MAX_MEASUREMENTS {
-            results.sort_by(|a, b| self.goal.loss(a.1).total_cmp(&self.goal.loss(b.1)));
-            results[MAX_MEASUREMENTS / 2..].shuffle(&mut seed.child("measurements").rng());
-            results.truncate(MAX_MEASUREMENTS);
-        }
-        results
+/// The results that a model is fitted to. Of too many, it takes the half nearest the goal and a random half.
+pub(super) fn thinned(mut results: Vec<(usize, f64)>, goal: Goal, seed: Seed) -> Vec<(usize, f64)> {
+    if results.len() > MAX_MEASUREMENTS {
+        results.sort_by(|a, b| goal.loss(a.1).total_cmp(&goal.loss(b.1)));
+        results[MAX_MEASUREMENTS / 2..].shuffle(&mut seed.child("measurements").rng());
+        results.truncate(MAX_MEASUREMENTS);
     }
+    results
 }

@@ -14,7 +14,6 @@ use crate::{
 
 /// The pool rows that are observed before the first fit.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
-#[non_exhaustive]
 pub enum Start {
     /// This many random rows. They depend only on the seed, so every surrogate and acquisition gets the same ones.
     Random(usize),
@@ -24,7 +23,6 @@ pub enum Start {
 
 /// The settings of a run. The defaults are the paper's sizes.
 #[derive(Debug, Clone, PartialEq)]
-#[non_exhaustive]
 pub struct PoolSearch {
     /// What is observed first.
     pub start: Start,
@@ -81,8 +79,11 @@ impl PoolSearch {
                 records.push(Record { pick, regret: best - optimum, score, expected, prediction });
             }
             if step < self.steps {
-                let mut context = AcquisitionContext::new(&*posterior, surrogate.conventions(), pool.x(), best);
-                context.available = Some(&available);
+                let context = AcquisitionContext {
+                    step: step + 1,
+                    available: Some(&available),
+                    ..AcquisitionContext::new(&*posterior, surrogate.conventions(), pool.x(), best)
+                };
                 let row = best_available(&acquisition.scores(&context, &mut draws)?, &available, &mut ties)?
                     .ok_or_else(|| Error::failure("the pool is used up"))?;
                 let prediction = posterior.predict(pool.select(&[row]).x())?;

@@ -12,11 +12,14 @@ use super::{
     choice::best_available,
     design::space_filling,
     fit::{Fit, Model, observations},
-    outcome::Outcome,
+    outcome::thinned,
     scoring::{Chance, Gain, Risks, Scorer, safety_bar},
 };
 use crate::{
-    acquisition::{ExpectedImprovement, UpperConfidenceBound, planning::Rule},
+    acquisition::{
+        Acquisition, UpperConfidenceBound,
+        planning::{Rule, Straddle},
+    },
     numeric::{Points, Seed},
     problem::{Goal, Point, Setting},
 };
@@ -45,29 +48,55 @@ impl Places {
 }
 
 impl Optimizer {
+    /// Proposes up to `count` experiments, which are then pending. There are fewer once no candidate is left.
+    pub fn ask(&mut self, count: usize) -> Result<Vec<Point>> {
+        self.check()?;
+        Ok(self.propose(count)?.into_iter().map(|index| self.space.point(index)).collect())
+    }
+
     /// `ask`, by index and without its checks.
     pub(super) fn propose(&mut self, count: usize) -> Result<Vec<usize>> {
         if self.is_starting() {
-            return Ok(self.fill_space(count));
+            let mut spread = self.spread(count).into_iter();
+            return self.batch(count, |_| Ok(spread.next()));
         }
-        let gain = match self.method.clone() {
-            Some(Method::Rule(rule)) => return self.propose_by_rule(&*rule, count),
-            Some(Method::Acquisition(_, acquisition)) => Some(Gain::Acquisition(acquisition)),
-            None => None,
-        };
-        let mut scorer = self.scorer(gain)?;
-        let mut awaited: Vec<usize> = self.pending.iter().copied().take(MAX_AWAITED).collect();
-        let mut picks = Vec::new();
-        while picks.len() < count {
-            if !awaited.is_empty() {
-                scorer.expect(self.space.encode_candidates(&awaited).view())?;
+        match self.method.clone() {
+            Method::Rule(rule) => {
+                let risks = self.risks()?;
+                self.batch(count, |optimizer| optimizer.pick_by_rule(&*rule, &risks))
             }
-            let barred = self.barred();
-            let Some(point) = self.choose(&scorer, &self.open_among(&barred), &barred, true)? else { break };
-            let pick = self.locate(&point)?;
-            self.mark_pending(pick);
-            picks.push(pick);
-            awaited = vec![pick];
+            Method::Acquisition(_, acquisition) => {
+                let mut scorer = self.scorer(acquisition)?;
+                match scorer.level {
+                    _ if !self.method.is_improvement() => {}
+                    _ if self.objectives > 1 => scorer.gain = Gain::Hypervolume,
+                    Some(target) => scorer.gain = Gain::Target(target),
+                    None => {}
+                }
+                let mut expected = 0;
+                self.batch(count, |optimizer| {
+                    let pending = optimizer.history.pending();
+                    let awaited = &pending[expected..pending.len().min(expected + MAX_AWAITED)];
+                    expected = pending.len();
+                    if !awaited.is_empty() {
+                        scorer.expect(optimizer.space.encode_candidates(awaited).view())?;
+                    }
+                    let barred = optimizer.barred();
+                    let point = optimizer.choose(&scorer, &optimizer.open_among(&barred), &barred, true)?;
+                    point.map(|point| optimizer.locate(&point)).transpose()
+                })
+            }
+        }
+    }
+
+    /// Makes up to `count` picks, each of which is pending by the time of the next.
+    fn batch(&mut self, count: usize, mut pick: impl FnMut(&mut Self) -> Result<Option<usize>>) -> Result<Vec<usize>> {
+        let mut picks = Vec::new();
+        while picks.len() < count
+            && let Some(index) = pick(self)?
+        {
+            self.history.begin(index);
+            picks.push(index);
         }
         Ok(picks)
     }
@@ -75,16 +104,16 @@ impl Optimizer {
     /// The experiment with the best predicted mean of the first objective, whether or not it has been measured, among
     /// those that are likely to work and to meet the requirements. There is none for a threshold, or before a fit.
     pub fn recommend(&self) -> Result<Option<Point>> {
-        if self.goal().threshold().is_some() || self.outcomes[0].results.is_empty() || !self.can_fit() {
+        if self.goal().threshold().is_some() || !self.history.has_results(0) || !self.can_fit() {
             return Ok(None);
         }
-        let mut scorer = self.scorer(None)?;
-        scorer.gain = match scorer.gain {
-            Gain::Target(level) => Gain::Straddle { level, width: 0.0 },
-            _ => Gain::Acquisition(Arc::new(UpperConfidenceBound { beta: 0.0, sd: None })),
-        };
+        let scorer = self.scorer(match self.goal() {
+            Goal::Target(_) => Arc::new(Straddle { width: 0.0 }),
+            _ => Arc::new(UpperConfidenceBound { beta: 0.0, sd: None }),
+        })?;
+        let failed: HashSet<usize> = self.history.failed().collect();
         let goals =
-            (0..self.available.len()).filter(|&index| self.domain().counts(index) && !self.failed.contains(&index));
+            (0..self.domain().actions().len()).filter(|index| self.domain().counts(*index) && !failed.contains(index));
         self.choose(&scorer, &Vec::from_iter(goals), &Places::default(), false)
     }
 
@@ -96,74 +125,70 @@ impl Optimizer {
     /// No pick repeats a failed or a pending experiment. A listed candidate may repeat a measurement, since the user
     /// listed it, but a setting that the optimiser makes up may not.
     fn barred(&self) -> Places {
-        let measured = self.measured.iter().filter(|_| self.space.is_open());
-        let taken = self.pending.iter().chain(measured).filter(|_| !self.repeats).chain(&self.failed);
-        let x = self.space.encode_candidates(&Vec::from_iter(taken.copied()));
+        let measured = self.history.measured().filter(|_| self.space.is_open());
+        let taken = self.history.pending().iter().copied().chain(measured).filter(|_| !self.repeats);
+        let x = self.space.encode_candidates(&Vec::from_iter(taken.chain(self.history.failed())));
         Places(x.outer_iter().map(Places::key).collect())
     }
 
     fn open_among(&self, barred: &Places) -> Vec<usize> {
         let x = self.domain().points().rows();
-        let is_open =
-            |&index: &usize| self.available[index] && !barred.has(x.row(self.domain().actions()[index].point));
-        (0..self.available.len()).filter(is_open).collect()
+        let available = self.available();
+        let is_open = |&index: &usize| available[index] && !barred.has(x.row(self.domain().actions()[index].point));
+        (0..available.len()).filter(is_open).collect()
     }
 
     /// A stream that is new at every pick, and the same for an optimiser that is told the same history afresh.
     fn stream(&self, purpose: &str) -> Seed {
-        self.seed.child(purpose).child(self.measured.len() + self.pending.len() + self.failed.len())
+        self.seed.child(purpose).child(self.history.taken().count())
     }
 
-    fn fill_space(&mut self, count: usize) -> Vec<usize> {
+    /// Up to `count` candidates that fill the space between the experiments so far.
+    fn spread(&self, count: usize) -> Vec<usize> {
         let mut open = self.open_among(&self.barred());
         open.shuffle(&mut self.stream("start").rng());
         open.truncate(MAX_SPREAD.max(count));
-        let taken: Vec<usize> =
-            self.measured.iter().chain(&self.pending).chain(&self.failed).copied().take(MAX_SPREAD).collect();
+        let taken: Vec<usize> = self.history.taken().take(MAX_SPREAD).collect();
         let [candidates, taken] = [&open, &taken].map(|indices| self.space.encode_candidates(indices));
-        let picks: Vec<usize> =
-            space_filling(candidates.view(), taken.view(), count).into_iter().map(|row| open[row]).collect();
-        picks.iter().for_each(|&pick| self.mark_pending(pick));
-        picks
+        space_filling(candidates.view(), taken.view(), count).into_iter().map(|row| open[row]).collect()
     }
 
-    /// Fits every model. Without a `gain`, the goal decides.
-    fn scorer(&self, gain: Option<Gain>) -> Result<Scorer> {
+    /// Fits every model.
+    fn scorer(&self, acquisition: Arc<dyn Acquisition>) -> Result<Scorer> {
         let objectives = (0..self.objectives).map(|outcome| self.fit(outcome)).collect::<Result<Vec<_>>>()?;
-        let units = objectives[0].units;
-        let gain = gain.unwrap_or_else(|| match self.goal() {
-            _ if self.objectives > 1 => Gain::Hypervolume,
-            Goal::Threshold(threshold) => Gain::Straddle { level: units.apply(threshold), width: 1.96 },
-            Goal::Target(target) => Gain::Target(units.apply(target)),
-            _ => Gain::Acquisition(Arc::new(ExpectedImprovement::default())),
-        });
+        let level = match self.goal() {
+            Goal::Threshold(level) | Goal::Target(level) => Some(objectives[0].units.apply(level)),
+            Goal::Maximize | Goal::Minimize => None,
+        };
         let on_scale = |(_, values): (usize, Vec<f64>)| {
             let fitted = values.into_iter().zip(&self.outcomes).zip(&objectives);
             fitted.map(|((value, outcome), fit)| fit.units.apply(outcome.modelled(value))).collect()
         };
         let achieved = self.eligible().into_iter().map(on_scale).collect();
-        Ok(Scorer { gain, objectives, achieved, risks: self.risks()? })
+        Ok(Scorer { gain: Gain::Acquisition(acquisition), level, objectives, achieved, risks: self.risks()? })
     }
 
     fn risks(&self) -> Result<Risks> {
         let mut risks = Risks { requirements: Vec::new(), success: None };
-        for outcome in self.outcomes.iter().filter(|outcome| outcome.is_required() && !outcome.results.is_empty()) {
-            let bounds = outcome.bounds.map(|bound| outcome.modelled(bound));
-            risks.requirements.push(Chance { fit: self.plain_fit(outcome)?, bounds });
+        for (index, outcome) in self.outcomes.iter().enumerate() {
+            if outcome.is_required() && self.history.has_results(index) {
+                let bounds = outcome.bounds.map(|bound| outcome.modelled(bound));
+                risks.requirements.push(Chance { fit: self.plain_fit(&self.fitted_results(index))?, bounds });
+            }
         }
         // Least-squares classification (Rasmussen and Williams 2006, §6.5): a success counts as 1, and a failure as −1.
-        if !self.failed.is_empty() && !self.measured.is_empty() {
-            let mut success = Outcome::named("success");
-            success.results.extend(self.measured.iter().map(|&index| (index, 1.0)));
-            success.results.extend(self.failed.iter().map(|&index| (index, -1.0)));
-            risks.success = Some(Chance { fit: self.plain_fit(&success)?, bounds: [0.0, f64::INFINITY] });
+        if self.history.failed().next().is_some() && self.history.measured().next().is_some() {
+            let failures = self.history.failed().map(|index| (index, -1.0));
+            let labels = self.history.measured().map(|index| (index, 1.0)).chain(failures).collect();
+            let fit = self.plain_fit(&thinned(labels, Goal::Minimize, self.seed))?;
+            risks.success = Some(Chance { fit, bounds: [0.0, f64::INFINITY] });
         }
         Ok(risks)
     }
 
-    /// The GP's fit to an outcome, without the known noise, which belongs to the first objective.
-    fn plain_fit(&self, outcome: &Outcome) -> Result<Fit> {
-        let (data, units) = observations(&self.space, &outcome.fitted_results(self.seed), Goal::Minimize, true, false)?;
+    /// The GP's fit to some results, without the known noise, which belongs to the first objective.
+    fn plain_fit(&self, results: &[(usize, f64)]) -> Result<Fit> {
+        let (data, units) = observations(&self.space, results, Goal::Minimize, true, false)?;
         Fit::new(Model::Gp(self.gp.hyperparameters(&data)?), data, units)
     }
 
@@ -171,15 +196,18 @@ impl Optimizer {
     fn choose(&self, scorer: &Scorer, open: &[usize], barred: &Places, weighs_costs: bool) -> Result<Option<Point>> {
         // Every call gets the same random numbers, so that Thompson sampling sees one function throughout.
         let draws = self.stream("acquisition");
+        let step = self.history.taken().count() + 1;
         let [mut scores, mut ln_chances] = [(); 2].map(|()| Vec::with_capacity(open.len()));
         for chunk in open.chunks(CHUNK) {
-            let [more, chances] = scorer.scores(&Points::new(self.space.encode_candidates(chunk)), &mut draws.rng())?;
+            let [more, chances] =
+                scorer.scores(&Points::new(self.space.encode_candidates(chunk)), step, &mut draws.rng())?;
             scores.extend(more);
             ln_chances.extend(chances);
         }
         if weighs_costs && self.domain().has_costs() && scorer.scores_log_gains() {
             let actions = self.domain().actions();
-            let last = self.pending.last().or(self.measured.last()).map(|&index| actions[index].point);
+            let last = self.history.pending().last().copied().or_else(|| self.history.measured().last());
+            let last = last.map(|index| actions[index].point);
             let costs = open.iter().map(|&index| self.domain().cost(actions[index], last));
             scores.iter_mut().zip(costs).for_each(|(score, cost)| *score -= libm::log(cost));
         }
@@ -197,7 +225,7 @@ impl Optimizer {
         leaders.extend(self.best().iter().take(STARTS).filter_map(|(point, _)| point.index()));
         let score = |settings: &[Setting]| {
             let points = Points::new(self.space.encode_rows(&region.table(settings)?)?);
-            let [mut scores, ln_chances] = scorer.scores(&points, &mut draws.rng())?;
+            let [mut scores, ln_chances] = scorer.scores(&points, step, &mut draws.rng())?;
             for ((score, ln_chance), x) in scores.iter_mut().zip(ln_chances).zip(points.rows().outer_iter()) {
                 if score.is_nan() || ln_chance < bar || barred.has(x) {
                     *score = f64::NEG_INFINITY;
@@ -210,30 +238,16 @@ impl Optimizer {
         Ok(found.map(|setting| self.space.point_at(setting)).transpose()?.or(listed))
     }
 
-    fn propose_by_rule(&mut self, rule: &dyn Rule, count: usize) -> Result<Vec<usize>> {
-        if self.search.is_none()
-            && let (Model::Gp(prior), _, units) = self.modelled(0)?
-        {
-            self.search = Some(self.replayed(units.undo_prior(prior))?);
+    fn pick_by_rule(&mut self, rule: &dyn Rule, risks: &Risks) -> Result<Option<usize>> {
+        let (offered, pending, seed) = (self.offered(risks)?, self.history.pending().to_vec(), self.stream("rule"));
+        let is_fitted = self.given_prior(0).is_none();
+        let planner = self.planner()?;
+        // A planner that is built anew after each result would otherwise draw the same numbers at every step.
+        if is_fitted {
+            planner.reseed(seed);
         }
-        let risks = self.risks()?;
         // A prior that is fitted to a few results can settle every point too soon, so then no rule may stop.
-        let goes_on = rule.goes_on() || !self.is_prior_given;
-        let mut picks = Vec::new();
-        while picks.len() < count {
-            let offered = self.offered(&risks)?;
-            let Some(search) = &mut self.search else { break };
-            for &index in &self.pending {
-                if !search.is_pending(index) {
-                    search.begin(rule, index)?;
-                }
-            }
-            search.available = offered;
-            let Some(pick) = search.propose(rule, goes_on)? else { break };
-            self.mark_pending(pick);
-            picks.push(pick);
-        }
-        Ok(picks)
+        planner.pick(rule, &pending, &offered, rule.goes_on() || is_fitted)
     }
 
     /// Whether each candidate is open, and safe enough for a rule to pick.
@@ -244,7 +258,7 @@ impl Optimizer {
             [_, ln_chances] = risks.ln_chances(&Points::new(self.space.encode_candidates(&open)))?;
         }
         let bar = safety_bar(&ln_chances);
-        let mut offered = vec![false; self.available.len()];
+        let mut offered = vec![false; self.domain().actions().len()];
         open.into_iter().zip(ln_chances).for_each(|(index, ln_chance)| offered[index] = ln_chance >= bar);
         Ok(offered)
     }

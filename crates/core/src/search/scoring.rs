@@ -25,11 +25,6 @@ const SAFE_SHARE: f64 = 0.75;
 /// Levels are on the scale of the fit.
 pub(super) enum Gain {
     Acquisition(Arc<dyn Acquisition>),
-    /// `width`·σ − |μ − `level`| (Bryan et al. 2005).
-    Straddle {
-        level: f64,
-        width: f64,
-    },
     /// The expected drop in the distance from this target.
     Target(f64),
     Hypervolume,
@@ -80,6 +75,8 @@ pub(super) fn safety_bar(ln_chances: &[f64]) -> f64 {
 
 pub(super) struct Scorer {
     pub gain: Gain,
+    /// The threshold or the target, on the scale of the fit.
+    pub level: Option<f64>,
     pub objectives: Vec<Fit>,
     /// The results to beat, each with a value for every objective, on the scale of the fits.
     pub achieved: Vec<Vec<f64>>,
@@ -90,15 +87,14 @@ impl Scorer {
     pub fn scores_log_gains(&self) -> bool {
         match &self.gain {
             Gain::Acquisition(acquisition) => acquisition.scores_log_gains(),
-            Gain::Straddle { .. } => false,
             Gain::Target(_) | Gain::Hypervolume => true,
         }
     }
 
     /// Each point's score, and the ln chance by which it may be passed over. A gain is multiplied by the chance of
     /// meeting the requirements (Gardner et al. 2014). Other scores can't be, so for them that chance counts as a risk.
-    pub fn scores(&self, points: &Points, rng: &mut Rng) -> Result<[Vec<f64>; 2]> {
-        let mut scores = self.gains(points, rng)?;
+    pub fn scores(&self, points: &Points, step: usize, rng: &mut Rng) -> Result<[Vec<f64>; 2]> {
+        let mut scores = self.gains(points, step, rng)?;
         if scores.len() != points.count() {
             return Err(Error::failure("the acquisition did not give a number for every candidate"));
         }
@@ -110,17 +106,13 @@ impl Scorer {
         Ok([scores, works])
     }
 
-    fn gains(&self, points: &Points, rng: &mut Rng) -> Result<Vec<f64>> {
+    fn gains(&self, points: &Points, step: usize, rng: &mut Rng) -> Result<Vec<f64>> {
         let first = &self.objectives[0];
         Ok(match self.gain {
             Gain::Acquisition(ref acquisition) => {
                 let best = self.best(|value| value);
-                acquisition
-                    .scores(&AcquisitionContext::new(&*first.posterior, first.model.conventions(), points, best), rng)?
-            }
-            Gain::Straddle { level, width } => {
-                let [means, sds] = first.beliefs(points)?;
-                means.iter().zip(sds).map(|(mean, sd)| width * sd - (mean - level).abs()).collect()
+                let context = AcquisitionContext::new(&*first.posterior, first.model.conventions(), points, best);
+                acquisition.scores(&AcquisitionContext { level: self.level, step, ..context }, rng)?
             }
             Gain::Target(target) => {
                 let [means, sds] = first.beliefs(points)?;
@@ -152,10 +144,11 @@ impl Scorer {
             let [mut guesses, sds] = self.objectives[objective].beliefs(&points)?;
             for ((guess, sd), expected) in guesses.iter_mut().zip(sds).zip(&mut expected) {
                 *guess = match self.gain {
+                    Gain::Acquisition(_) if self.level.is_some() => *guess,
                     Gain::Acquisition(_) if self.achieved.is_empty() => *guess + sd,
                     Gain::Acquisition(_) => guess.max(self.best(|value| value)) + sd,
                     Gain::Target(target) => *guess + sd.copysign(*guess - target),
-                    Gain::Straddle { .. } | Gain::Hypervolume => *guess,
+                    Gain::Hypervolume => *guess,
                 };
                 expected.push(*guess);
             }

@@ -3,7 +3,7 @@
 use calibo_base::{Result, settings::require};
 use rand::seq::index;
 
-use super::{Optimizer, rule_search::best_goal};
+use super::Optimizer;
 use crate::{
     numeric::{Seed, normal, summary::max},
     problem::{Domain, Goal, Point},
@@ -12,7 +12,6 @@ use crate::{
 
 /// The settings of a simulated campaign.
 #[derive(Debug, Clone, PartialEq)]
-#[non_exhaustive]
 pub struct Simulation {
     /// What is sought.
     pub goal: Goal,
@@ -34,7 +33,6 @@ pub struct Simulation {
 
 /// One measurement, and how good the answer is after it.
 #[derive(Debug, Clone, PartialEq)]
-#[non_exhaustive]
 pub struct Step {
     /// The action's index in the domain.
     pub action: usize,
@@ -119,7 +117,8 @@ impl Simulation {
     fn accuracy(&self, means: Option<Vec<f64>>, domain: &Domain, truth: &[f64]) -> (f64, Option<f64>) {
         let means = means.unwrap_or_else(|| vec![f64::NEG_INFINITY; truth.len()]);
         let Some(threshold) = self.goal.threshold() else {
-            let best = best_goal(domain, &Vec::from_iter(means.iter().map(|mean| self.goal.sign() * mean)));
+            let mean = |point: usize| self.goal.sign() * means[point];
+            let best = domain.goals().iter().copied().max_by(|&a, &b| mean(a).total_cmp(&mean(b))).unwrap_or_default();
             let value = |point: usize| self.goal.sign() * truth[point];
             return (max(domain.goals().iter().map(|&point| value(point))) - value(best), None);
         };

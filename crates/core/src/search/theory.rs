@@ -20,7 +20,6 @@ const MAX_MEASUREMENTS: usize = 5000;
 
 /// A lower and an upper bound on the maximum information gain γ_T.
 #[derive(Debug, Clone, Copy, PartialEq)]
-#[non_exhaustive]
 pub struct InformationGain {
     /// The lower bound: the gain of T greedily chosen measurements, in nats.
     pub greedy: f64,
@@ -48,7 +47,6 @@ pub fn information_gain(
 
 /// The size and the cost of a set of measurements.
 #[derive(Debug, Clone, Copy, Default, PartialEq)]
-#[non_exhaustive]
 pub struct MeasurementCost {
     /// How many there are.
     pub measurements: usize,

@@ -7,7 +7,6 @@ use crate::{
 
 /// The records of one run, in order.
 #[derive(Debug, Clone, PartialEq)]
-#[non_exhaustive]
 pub struct Trace {
     /// The levels that the records' calibration counts were taken at.
     pub levels: Levels,
@@ -17,7 +16,6 @@ pub struct Trace {
 
 /// The state of a run after one fit.
 #[derive(Debug, Clone, PartialEq)]
-#[non_exhaustive]
 pub struct Record {
     /// The pool row that was just observed, from 0; `None` at the start.
     pub pick: Option<usize>,

@@ -19,7 +19,6 @@ const LEVEL: f64 = 0.9;
 
 /// How well a model predicts measurements that it was not fitted to. A design's replicates are left out together.
 #[derive(Debug, Clone, PartialEq)]
-#[non_exhaustive]
 pub struct Validation {
     /// How many measurements were predicted.
     pub count: usize,

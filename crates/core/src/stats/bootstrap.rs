@@ -28,8 +28,11 @@ pub struct Bootstrap {
     pub least: usize,
 }
 
+/// A statistic with its uncertainty.
 pub struct Estimate {
+    /// The statistic of all the runs.
     pub value: f64,
+    /// Its interval, if there are enough units for one.
     pub interval: Option<[f64; 2]>,
     /// The SD over the samples. It is NaN where there is no interval.
     pub sd: f64,
@@ -38,6 +41,7 @@ pub struct Estimate {
 }
 
 impl Bootstrap {
+    /// Estimates a statistic of `runs`.
     pub fn estimate(&self, runs: &Table, statistic: &Statistic) -> Result<Estimate> {
         let runs = statistic.paired(runs, &[&self.over[..], &self.within, &self.balance].concat())?;
         let estimator = statistic.estimator(&runs, &self.balance)?;

@@ -9,7 +9,6 @@ use super::ols::{student, two_sided};
 
 /// A correlation and its test against zero.
 #[derive(Debug, Clone, Copy, PartialEq)]
-#[non_exhaustive]
 pub struct Correlation {
     /// Pearson's r.
     pub r: f64,

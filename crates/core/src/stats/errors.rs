@@ -12,7 +12,6 @@ use super::design::Regressor;
 /// What the standard errors assume of the rows.
 #[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "kebab-case")]
-#[non_exhaustive]
 pub enum Errors {
     /// The rows are independent and have the same variance.
     #[default]

@@ -102,7 +102,6 @@ pub(super) fn logarithms(table: &Table, name: &str) -> Result<Option<Vec<f64>>> 
 
 impl Formula {
     /// The table's columns that it reads.
-    #[doc(hidden)]
     pub fn columns(&self, table: &Table) -> Vec<String> {
         let Self { response, terms, .. } = self.resolved(table);
         let names = [&response].into_iter().chain(terms.iter().flatten());

@@ -27,7 +27,6 @@ const BLOCK_ROWS: usize = 1 << 15;
 
 /// A fitted linear model.
 #[derive(Debug, Clone, PartialEq, Serialize)]
-#[non_exhaustive]
 pub struct Regression {
     /// The coefficients.
     pub terms: Vec<Term>,
@@ -48,7 +47,6 @@ pub struct Regression {
 
 /// One coefficient.
 #[derive(Debug, Clone, PartialEq, Serialize)]
-#[non_exhaustive]
 pub struct Term {
     /// Its name, such as `x`, `group[b]` or `x:group[b]`.
     pub term: String,
@@ -154,7 +152,6 @@ impl Regression {
     }
 
     /// The baselines, the size and the fit, in a sentence or two.
-    #[doc(hidden)]
     pub fn summary(&self) -> String {
         let Self { rows, residual_df, r_squared, .. } = self;
         let errors = match &self.errors {

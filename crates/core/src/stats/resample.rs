@@ -27,6 +27,7 @@ impl Resampler {
         Ok(Self { unit_of_row, strata })
     }
 
+    /// The number of units in the smallest stratum.
     pub fn fewest_units(&self) -> usize {
         self.strata.iter().map(Vec::len).min().unwrap_or(0)
     }

@@ -15,6 +15,7 @@ use serde::{Deserialize, Serialize};
 use super::correlation::{pearson, residuals};
 use crate::numeric::summary::{log_slope, min};
 
+/// One number that sums up a table of runs.
 #[derive(Debug, Clone, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "snake_case", deny_unknown_fields)]
 pub enum Statistic {
@@ -23,11 +24,26 @@ pub enum Statistic {
     /// One group's centre, divided by the lowest centre of some others.
     Ratio(Contrast),
     /// Pearson's r of the means of `x` and `y` in the groups `by`, perhaps with the factor `given` partialled out.
-    Correlation { x: String, y: String, by: Vec<String>, given: Option<String> },
+    Correlation {
+        /// One column.
+        x: String,
+        /// The other.
+        y: String,
+        /// The columns that form the groups.
+        by: Vec<String>,
+        /// A column of levels.
+        given: Option<String>,
+    },
     /// The slope of the mean of `y` against `x`, both in logs.
-    Slope { x: String, y: String },
+    Slope {
+        /// The column that varies.
+        x: String,
+        /// The column that responds.
+        y: String,
+    },
 }
 
+/// A group of runs, and the groups that it is set against.
 #[derive(Debug, Clone, Serialize, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 pub struct Contrast {

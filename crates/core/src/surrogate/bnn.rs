@@ -37,7 +37,6 @@ pub type BnnSmall = BayesianNetwork<true>;
 /// name and the defaults. The defaults are those of the published runs, and leave the model nearly collapsed.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 #[serde(default = "BayesianNetwork::<SMALL>::default", deny_unknown_fields)]
-#[non_exhaustive]
 pub struct BayesianNetwork<const SMALL: bool> {
     /// The widths of the hidden layers.
     pub hidden: Vec<usize>,

@@ -27,7 +27,6 @@ use crate::{
 /// ReLU networks that differ in their starting weights. The default is the paper's.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 #[serde(default, deny_unknown_fields)]
-#[non_exhaustive]
 pub struct DeepEnsemble {
     /// How many networks.
     pub members: usize,

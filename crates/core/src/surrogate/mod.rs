@@ -18,5 +18,3 @@ pub use forest::{Features, RandomForest};
 pub use gp::Gp;
 pub use model::{Conventions, Draw, FitSeeds, Posterior, Prediction, Spread, Surrogate};
 pub use registry::surrogates;
-#[doc(hidden)]
-pub use sound::sound_settings;

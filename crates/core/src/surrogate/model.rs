@@ -25,7 +25,7 @@ pub trait Surrogate: Send + Sync {
 }
 
 /// A fitted model.
-pub trait Posterior {
+pub trait Posterior: Send + Sync {
     /// A Gaussian prediction for each point.
     fn predict(&self, points: &Points) -> Result<Prediction>;
 
@@ -36,13 +36,11 @@ pub trait Posterior {
 
     /// Gives independent standard `normals`, one for each point, the correlations of the model, by the first `columns`
     /// columns of a Cholesky factor. Each keeps a variance of 1. It is `None` if the model has no covariances.
-    #[doc(hidden)]
     fn correlate(&self, _points: &Points, _normals: &[f64], _columns: usize) -> Result<Option<Vec<f64>>> {
         Ok(None)
     }
 
     /// The mean and spread that an acquisition sees at each point: σ, without noise if that is known, or its root.
-    #[doc(hidden)]
     fn mean_and_spread(&self, points: &Points, spread: Spread) -> Result<[Vec<f64>; 2]> {
         let Prediction { mean, sd, latent_sd } = self.predict(points)?;
         let mut sd = latent_sd.unwrap_or(sd);
@@ -53,13 +51,11 @@ pub trait Posterior {
     }
 
     /// The model that Thompson sampling draws from, if it is not this one.
-    #[doc(hidden)]
     fn sampled_model(&self) -> Option<&dyn Posterior> {
         None
     }
 
     /// This model after further training on `data`; `None` if it can only be fitted from scratch.
-    #[doc(hidden)]
     fn trained_on(&self, _data: &Observations, _seeds: FitSeeds) -> Option<Result<Box<dyn Posterior>>> {
         None
     }
@@ -67,7 +63,6 @@ pub trait Posterior {
 
 /// The randomness of one fit.
 #[derive(Debug, Clone, Copy)]
-#[non_exhaustive]
 pub struct FitSeeds {
     /// The same at every step of a run.
     pub run: Seed,
@@ -97,7 +92,6 @@ impl FitSeeds {
 
 /// Gaussian predictions, one per point.
 #[derive(Debug, Clone, PartialEq)]
-#[non_exhaustive]
 pub struct Prediction {
     /// μ.
     pub mean: Vec<f64>,
@@ -132,7 +126,6 @@ const SD_FLOOR: f64 = 1e-8;
 /// The SD that an acquisition sees.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "kebab-case")]
-#[non_exhaustive]
 pub enum Spread {
     /// σ itself.
     Plain,
@@ -143,7 +136,6 @@ pub enum Spread {
 /// What Thompson sampling draws.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "kebab-case")]
-#[non_exhaustive]
 pub enum Draw {
     /// One function: a path of the GP, one member, one tree or one set of weights.
     Joint,
@@ -153,7 +145,6 @@ pub enum Draw {
 
 /// How the published protocol's acquisitions read a model.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
-#[non_exhaustive]
 pub struct Conventions {
     /// Whether acquisitions use σ or √σ.
     pub sd: Spread,

@@ -8,7 +8,7 @@ use calibo_base::{
 };
 use calibo_core::{
     numeric::Seed,
-    search::{Method, Optimizer, Simulation, Step},
+    search::{Method, Methods, Optimizer, Simulation, Step},
 };
 use calibo_engine::operation::{Artifact, Inputs, Operation, Port};
 use schemars::JsonSchema;
@@ -16,7 +16,7 @@ use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
 use super::action_problem::{ActionProblem, PosedProblem};
-use crate::{methods::Methods, shorthand::spelt_out, table_files};
+use crate::table_files;
 
 #[derive(Serialize, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
@@ -72,21 +72,7 @@ impl SimulateCampaign {
     }
 
     fn method(&self, methods: &Methods) -> Result<Selected<Method>> {
-        let choice = spelt_out(&self.rule);
-        let name = choice.get("name").unwrap_or(&choice);
-        let is_rule = self.surrogate.is_none() && methods.rules.names().any(|rule| name == rule);
-        let (method, settings, code, missing) =
-            match methods.acquisitions.names().find(|&other| name == other && !is_rule) {
-                Some(name) => {
-                    let chosen = methods.acquisitions.select(&choice).map_err(|error| error.under("rule"))?;
-                    (Method::Acquisition(name, chosen.component.into()), chosen.settings, chosen.code, chosen.missing)
-                }
-                None => {
-                    let chosen = methods.rules.select(&choice).map_err(|error| error.under("rule"))?;
-                    (Method::Rule(chosen.component.into()), chosen.settings, chosen.code, chosen.missing)
-                }
-            };
-        Ok(Selected::new(settings, Box::new(method)).reaching(code).lacking(missing))
+        methods.select(&self.rule, self.surrogate.is_none()).map_err(|error| error.under("rule"))
     }
 }
 
@@ -106,12 +92,8 @@ impl Operation for Run {
         let seed = Seed::of([&self.settings.seed]);
         let PosedProblem { rows, domain, truth, goal, prior, refit, grades } =
             problem.pose(&table_files::read(inputs.one("table")?)?, seed)?;
-        let mut simulation = Simulation::new(goal, prior, steps);
-        simulation.refit = refit;
-        simulation.start = start;
-        simulation.batch = batch.unwrap_or(1);
-        simulation.budget = budget.unwrap_or(f64::INFINITY);
-        simulation.repeats = repeats;
+        let (batch, budget) = (batch.unwrap_or(1), budget.unwrap_or(f64::INFINITY));
+        let simulation = Simulation { goal, prior, refit, start, batch, steps, budget, repeats };
         let surrogate =
             self.settings.surrogate.as_ref().map(|choice| self.methods.surrogates.select(choice)).transpose()?;
         let method = *self.settings.method(&self.methods)?.component;

@@ -1,7 +1,6 @@
 //! `command`: any program as a stage.
 
 use std::{
-    collections::BTreeMap,
     io,
     path::Path,
     process::ExitStatus,
@@ -12,7 +11,6 @@ use std::{
 use calibo_base::{
     Error, Result,
     component::{Component, Selected},
-    settings::{canonical, positive},
 };
 use calibo_engine::{
     operation::{Artifact, Inputs, Operation, Port},
@@ -24,7 +22,8 @@ use serde::{Deserialize, Serialize};
 use super::{
     layout,
     process::{self, Process, Streams},
-    program::{Environment, Program, Word, check_inside},
+    program::Program,
+    settings::Settings,
 };
 
 /// The variables by which numerical libraries learn how many threads to start.
@@ -41,53 +40,26 @@ const THREAD_VARIABLES: [&str; 7] = [
 const HELPERS_SECONDS: f64 = 60.0;
 
 #[derive(Serialize, Deserialize, JsonSchema)]
-#[serde(deny_unknown_fields)]
-pub struct RunCommand {
-    /// The program and its arguments. No shell reads them.
-    args: Vec<Word>,
-    /// The project's files, folders and globs that it needs. They are in the key, and copied to its scratch folder.
-    #[serde(default)]
-    files: Vec<String>,
-    /// Environment variables whose values are in the key. One that is given no value here is inherited.
-    #[serde(default)]
-    env: Environment,
-    /// Commands, such as `["python3", "--version"]`, whose output is in the key.
-    #[serde(default)]
-    tools: Vec<Vec<String>>,
-    /// What was found for `files`, `env` and `tools`. calibo fills it in.
-    #[serde(default)]
-    found: BTreeMap<String, String>,
-    /// The files, folders and globs that it must leave in its folder.
-    outputs: Vec<String>,
-    /// How long the program may run. By default there is no limit.
-    timeout_seconds: Option<f64>,
-}
+#[serde(transparent)]
+pub struct RunCommand(Settings);
 
 impl Component for RunCommand {
     const NAME: &'static str = "command";
     const MODULE: &'static str = module_path!();
 
     fn check(&self) -> Result<()> {
-        self.outputs.iter().try_for_each(|output| check_inside("outputs", output))?;
-        positive("timeout_seconds", self.timeout_seconds.unwrap_or(1.0))
+        self.0.check(&["args", "outputs"], &[])
     }
 }
 
 impl RunCommand {
-    pub fn select(mut self) -> Result<Selected<dyn Operation>> {
-        let program = Program::new(&self.args, &self.files, &self.env, &self.tools)?;
-        self.found = program.found.clone();
-        let settings = canonical(&self)?;
-        let missing = program.missing.clone();
-        let run = Run { program, outputs: self.outputs, timeout_seconds: self.timeout_seconds };
-        Ok(Selected::<dyn Operation>::new(settings, Box::new(run)).lacking(missing))
+    pub fn select(self) -> Result<Selected<dyn Operation>> {
+        Program::of_args(self.0)?.select(|program| Box::new(Run { program }) as _)
     }
 }
 
 struct Run {
     program: Program,
-    outputs: Vec<String>,
-    timeout_seconds: Option<f64>,
 }
 
 impl Operation for Run {
@@ -139,7 +111,7 @@ impl Run {
         self.wait_for_helpers(&process, start, inputs)?;
         self.program.check_unchanged()?;
         let mut names = Vec::new();
-        for output in &self.outputs {
+        for output in self.program.settings.outputs.iter().flatten() {
             names.extend(self.files_of(output, folder).map_err(|cause| {
                 process
                     .blame(format_args!("left no usable {output}: {cause}"))
@@ -152,8 +124,9 @@ impl Run {
     /// The files that an entry of `outputs` stands for. A glob does not match what calibo put in the folder.
     fn files_of(&self, output: &str, folder: &Path) -> Result<Vec<String>> {
         let tree = Tree::confined_to(folder);
-        let is_given =
-            |name: &String| Path::new(name).starts_with(layout::FOLDER) || self.program.found.contains_key(name);
+        let is_given = |name: &String| {
+            Path::new(name).starts_with(layout::FOLDER) || self.program.settings.found.contains_key(name)
+        };
         let is_glob = tree.is_glob(output);
         let mut paths = tree.matching(output)?;
         paths.retain(|path| !(is_glob && is_given(path)));
@@ -165,7 +138,7 @@ impl Run {
 
     /// Waits for the program and returns its exit status, or `None` if the time ran out.
     fn wait(&self, process: &mut Process, start: Instant) -> io::Result<Option<ExitStatus>> {
-        let Some(seconds) = self.timeout_seconds else {
+        let Some(seconds) = self.program.settings.timeout_seconds else {
             return process.child.wait().map(Some);
         };
         while process.child.try_wait()?.is_none() && start.elapsed().as_secs_f64() < seconds {
@@ -176,7 +149,7 @@ impl Run {
 
     /// Waits for the processes that the program started, since they may still be writing to an output.
     fn wait_for_helpers(&self, process: &Process, start: Instant, inputs: &Inputs) -> Result<()> {
-        let seconds = self.timeout_seconds.unwrap_or(start.elapsed().as_secs_f64() + HELPERS_SECONDS);
+        let seconds = self.program.settings.timeout_seconds.unwrap_or(start.elapsed().as_secs_f64() + HELPERS_SECONDS);
         while process.group.is_running() {
             if start.elapsed().as_secs_f64() > seconds {
                 let error = process

@@ -11,7 +11,7 @@ use calibo_engine::operation::{Input, Inputs};
 use calibo_table::csv;
 use serde_json::{Map, Value};
 
-use super::program::check_inside;
+use super::settings::check_inside;
 use crate::table_files;
 
 pub const FOLDER: &str = "inputs";

@@ -3,33 +3,62 @@
 use std::{
     fs::File,
     io::{self, BufRead, BufReader, Read, Write},
-    sync::{Mutex, MutexGuard, PoisonError, mpsc},
+    sync::{Arc, Mutex, PoisonError, mpsc},
     thread,
     time::{Duration, Instant},
 };
 
-use calibo_base::{Error, Result};
+use calibo_base::{Error, Result, component::Selected};
 use calibo_core::numeric::Points;
 use calibo_engine::scratch::Scratch;
 use serde::{Deserialize, de::DeserializeOwned};
 use serde_json::{Value, json};
 
 use super::{
-    process::{Process, Streams},
+    process::{self, Process, Streams},
     program::Program,
 };
 
 const PROTOCOL: u32 = 1;
 const MAX_REPLY_BYTES: u64 = 1 << 28;
 const TICK: Duration = Duration::from_millis(100);
-
-/// How long one answer may take by default.
-pub fn ten_minutes() -> f64 {
-    600.0
-}
+/// How long one answer may take, unless `timeout_seconds` is set.
+const ANSWER_SECONDS: f64 = 600.0;
 
 pub fn rows(points: &Points) -> Vec<Vec<f64>> {
     points.rows().outer_iter().map(|row| row.to_vec()).collect()
+}
+
+/// A program that starts at the first request, and ends when this and its clones are dropped.
+#[derive(Clone)]
+pub struct Server(Arc<Shared>);
+
+struct Shared {
+    program: Program,
+    /// The arguments that a Python function may take.
+    offered: &'static [&'static str],
+    link: Mutex<Option<Link>>,
+}
+
+impl Server {
+    pub fn select<T: ?Sized>(
+        mut program: Program,
+        offered: &'static [&'static str],
+        build: impl FnOnce(Self) -> Box<T>,
+    ) -> Result<Selected<T>> {
+        program.settings.timeout_seconds.get_or_insert(ANSWER_SECONDS);
+        program.select(|program| build(Self(Arc::new(Shared { program, offered, link: Mutex::new(None) }))))
+    }
+
+    /// Has the program to itself for the length of `conversation`.
+    pub fn converse<T>(&self, conversation: impl FnOnce(&mut Link) -> Result<T>) -> Result<T> {
+        let mut slot = self.0.link.lock().unwrap_or_else(PoisonError::into_inner);
+        let link = match slot.take() {
+            Some(link) => link,
+            None => Link::open(&self.0.program, self.0.offered)?,
+        };
+        conversation(slot.insert(link))
+    }
 }
 
 pub struct Link {
@@ -39,17 +68,15 @@ pub struct Link {
     requests: mpsc::Sender<String>,
     replies: mpsc::Receiver<io::Result<Vec<u8>>>,
     timeout_seconds: f64,
-    /// How many fits it has made, if it is a surrogate.
-    pub fits: usize,
-}
-
-pub fn lock<T>(shared: &Mutex<T>) -> MutexGuard<'_, T> {
-    shared.lock().unwrap_or_else(PoisonError::into_inner)
+    /// The request that made its latest fit, if it is a surrogate.
+    pub fit: Option<Arc<Value>>,
+    /// The arguments that it takes, if it is a Python function.
+    pub wants: Vec<String>,
 }
 
 impl Link {
-    /// Starts `program` in a folder that `process::prepare` has made for it.
-    pub fn open(program: &Program, scratch: Scratch, timeout_seconds: f64) -> Result<Self> {
+    fn open(program: &Program, offered: &[&str]) -> Result<Self> {
+        let scratch = process::prepare(program)?;
         let log = scratch.folder().join(".calibo-log");
         let log = File::options()
             .read(true)
@@ -73,16 +100,23 @@ impl Link {
         thread::Builder::new()
             .spawn(converse)
             .map_err(|cause| Error::failure(format!("cannot start a thread: {cause}")))?;
-        let mut link = Self { process, _scratch: scratch, requests, replies, timeout_seconds, fits: 0 };
-        match link.ask::<Greeting>(json!({ "request": "start", "protocol": PROTOCOL }))?.protocol {
-            PROTOCOL => Ok(link),
-            other => {
-                Err(link.process.blame(format_args!("speaks protocol {other}, but this calibo speaks {PROTOCOL}")))
-            }
+        let timeout_seconds = program.settings.timeout_seconds.unwrap_or(ANSWER_SECONDS);
+        let mut link =
+            Self { process, _scratch: scratch, requests, replies, timeout_seconds, fit: None, wants: Vec::new() };
+        let mut start = json!({ "request": "start", "protocol": PROTOCOL });
+        if let Some(keywords) = &program.settings.keywords {
+            (start["settings"], start["offered"]) = (json!(keywords), json!(offered));
         }
+        let Greeting { protocol, wants } = link.ask(&start)?;
+        if protocol != PROTOCOL {
+            return Err(link
+                .process
+                .blame(format_args!("speaks protocol {protocol}, but this calibo speaks {PROTOCOL}")));
+        }
+        Ok(Self { wants, ..link })
     }
 
-    pub fn ask<T: DeserializeOwned>(&mut self, request: Value) -> Result<T> {
+    pub fn ask<T: DeserializeOwned>(&mut self, request: &Value) -> Result<T> {
         let kind = request["request"].to_string();
         let start = Instant::now();
         drop(self.requests.send(format!("{request}\n")));
@@ -135,4 +169,6 @@ impl Link {
 #[derive(Deserialize)]
 struct Greeting {
     protocol: u32,
+    #[serde(default)]
+    wants: Vec<String>,
 }

@@ -1,4 +1,4 @@
-//! A user's own program, as a stage or as a surrogate.
+//! A user's own program, as a stage or as a surrogate, and their Python functions.
 
 pub(crate) mod command;
 pub(crate) mod external;
@@ -8,3 +8,4 @@ pub(crate) mod process;
 pub(crate) mod process_group;
 pub(crate) mod program;
 pub(crate) mod python;
+mod settings;

@@ -27,6 +27,10 @@ pub fn prepare(program: &Program) -> Result<Scratch> {
             file.blob.save(&scratch.folder().join(name), file.is_executable)?;
         }
     }
+    if let Some((name, text)) = program.runner {
+        let path = scratch.folder().join(name);
+        fs::write(&path, text).map_err(|cause| Error::writing(&path, cause))?;
+    }
     Ok(scratch)
 }
 

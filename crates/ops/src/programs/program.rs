@@ -3,60 +3,19 @@
 use std::{
     collections::BTreeMap,
     io,
-    path::{Component, Path},
+    path::Path,
     process::{Command, Stdio},
     sync::{Arc, Mutex, PoisonError},
 };
 
-use calibo_base::{Error, Result, settings::require};
+use calibo_base::{
+    Error, Result,
+    component::Selected,
+    settings::{canonical, require},
+};
 use calibo_engine::{snapshot::Snapshot, tree::Tree};
-use schemars::JsonSchema;
-use serde::{Deserialize, Serialize};
 
-/// An argument. `"${n}"` keeps the type of `n`, so it may be a number.
-#[derive(Clone, Serialize, Deserialize, JsonSchema)]
-#[serde(untagged, expecting = "expected a text, a number or a boolean")]
-pub enum Word {
-    Text(String),
-    Number(serde_json::Number),
-    Flag(bool),
-}
-
-impl Word {
-    fn text(&self) -> String {
-        match self {
-            Self::Text(text) => text.clone(),
-            Self::Number(number) => number.to_string(),
-            Self::Flag(flag) => flag.to_string(),
-        }
-    }
-}
-
-/// Environment variables: a list of `NAME` or `NAME=VALUE`, or a table of values. It is stored as the list.
-#[derive(Clone, Serialize, Deserialize, JsonSchema)]
-#[serde(untagged, expecting = "expected a list of names, or a table of values", into = "Vec<String>")]
-#[schemars(!into)]
-pub enum Environment {
-    List(Vec<String>),
-    Table(BTreeMap<String, Word>),
-}
-
-impl Default for Environment {
-    fn default() -> Self {
-        Self::List(Vec::new())
-    }
-}
-
-impl From<Environment> for Vec<String> {
-    fn from(environment: Environment) -> Self {
-        match environment {
-            Environment::List(entries) => entries,
-            Environment::Table(values) => {
-                values.iter().map(|(name, value)| format!("{name}={}", value.text())).collect()
-            }
-        }
-    }
-}
+use super::settings::{Settings, Word, check_inside};
 
 /// What one entry of `files` stood for when the run began.
 pub struct Files {
@@ -70,6 +29,8 @@ type Script = Option<(String, String)>;
 
 #[derive(Clone)]
 pub struct Program {
+    /// With the defaults filled in, and with all that was `found`.
+    pub settings: Settings,
     pub args: Vec<String>,
     /// The environment variables that are given values.
     pub variables: Vec<(String, String)>,
@@ -77,45 +38,54 @@ pub struct Program {
     pub files: Vec<Arc<Files>>,
     /// The program itself and its digest, if it is a file of the project that `files` doesn't list.
     script: Script,
-    /// The digest of each file and variable, and of what each tool printed. The operation puts these among its settings.
-    pub found: BTreeMap<String, String>,
-    /// The first of those files and tools that this machine lacks.
+    /// The name and the text of a script of calibo's own, which is put in its scratch folder too.
+    pub runner: Option<(&'static str, &'static str)>,
+    /// The first of its files and tools that this machine lacks.
     pub missing: Option<Error>,
 }
 
 impl Program {
-    pub fn new(args: &[Word], files: &[String], env: &Environment, tools: &[Vec<String>]) -> Result<Self> {
+    /// The program that the setting `args` names.
+    pub fn of_args(mut settings: Settings) -> Result<Self> {
+        settings.env.get_or_insert_default();
+        let args = settings.args.iter().flatten().map(Word::text).collect();
+        Self::new(settings, args, &[])
+    }
+
+    /// Looks up all that the program depends on. It needs the project's `modules` as well as its `files`.
+    pub fn new(settings: Settings, args: Vec<String>, modules: &[String]) -> Result<Self> {
         static FILES: Mutex<BTreeMap<String, Result<Arc<Files>>>> = Mutex::new(BTreeMap::new());
         static TOOLS: Mutex<BTreeMap<Vec<String>, Result<String>>> = Mutex::new(BTreeMap::new());
         static SCRIPTS: Mutex<BTreeMap<String, Result<Script>>> = Mutex::new(BTreeMap::new());
         require("args", !args.is_empty(), "name a program")?;
-        let args = args.iter().map(Word::text).collect();
         let mut program = Self {
+            settings,
             args,
             variables: Vec::new(),
             files: Vec::new(),
             script: None,
-            found: BTreeMap::new(),
+            runner: None,
             missing: None,
         };
-        for entry in files {
+        let mut found = BTreeMap::new();
+        for entry in modules.iter().chain(&program.settings.files) {
             check_inside("files", entry)?;
             match once(&FILES, entry, || snapshot(entry)) {
                 Ok(entry) => {
                     for (name, file) in &entry.files {
                         let mark = if entry.is_tree && file.is_executable { " +x" } else { "" };
-                        program.found.insert(name.clone(), format!("{}{mark}", &file.blob.digest.to_string()[..32]));
+                        found.insert(name.clone(), format!("{}{mark}", &file.blob.digest.to_string()[..32]));
                     }
                     program.files.push(entry);
                 }
                 Err(error) => drop(program.missing.get_or_insert(error.under("files"))),
             }
         }
-        if !program.found.contains_key(program.args[0].trim_start_matches("./")) {
+        if !found.contains_key(program.args[0].trim_start_matches("./")) {
             program.script = once(&SCRIPTS, &program.args[0], || script(&program.args[0]))?;
-            program.found.extend(program.script.clone());
+            found.extend(program.script.clone());
         }
-        for entry in Vec::from(env.clone()) {
+        for entry in Vec::from(program.settings.env.clone().unwrap_or_default()) {
             require(
                 "env",
                 !entry.is_empty() && !entry.starts_with('=') && !entry.contains('\0'),
@@ -127,17 +97,24 @@ impl Program {
                 // Only a digest is kept, because a value may be a secret and settings are written to the manifest.
                 let value =
                     std::env::var_os(&entry).map_or("unset".to_owned(), |value| digest(value.as_encoded_bytes()));
-                program.found.insert(format!("${entry}"), value);
+                found.insert(format!("${entry}"), value);
             }
         }
-        for tool in tools {
+        for tool in &program.settings.tools {
             require("tools", !tool.is_empty(), "not hold an empty command")?;
             match once(&TOOLS, tool, || version(tool)) {
-                Ok(said) => drop(program.found.insert(tool.join(" "), said)),
+                Ok(said) => drop(found.insert(tool.join(" "), said)),
                 Err(error) => drop(program.missing.get_or_insert(error.under("tools"))),
             }
         }
+        program.settings.found = found;
         Ok(program)
+    }
+
+    /// The component that `build` makes of the program, with its settings.
+    pub fn select<T: ?Sized>(self, build: impl FnOnce(Self) -> Box<T>) -> Result<Selected<T>> {
+        let (settings, missing) = (canonical(&self.settings)?, self.missing.clone());
+        Ok(Selected::new(settings, build(self)).lacking(missing))
     }
 
     /// Fails if the program has been edited since the run began. Unlike its `files`, it runs from where it is.
@@ -149,16 +126,6 @@ impl Program {
             _ => Ok(()),
         }
     }
-}
-
-/// Refuses the setting `key` unless `path` stays inside the folder that it starts from.
-pub fn check_inside(key: &str, path: &str) -> Result<()> {
-    let is_inside = !path.is_empty() && Path::new(path).components().all(|part| matches!(part, Component::Normal(_)));
-    require(
-        key,
-        is_inside,
-        &format!("hold paths that neither start with `/` or `./` nor go through `..`, unlike `{path}`"),
-    )
 }
 
 /// Calls `find` once for each key and remembers the answer, so that every task of a plan sees the same one.

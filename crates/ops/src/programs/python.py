@@ -1,4 +1,4 @@
-"""Calls one function of a user's for calibo, or lists the project's files that a module imports."""
+"""Serves one function of a user's to calibo, or lists the project's files that a module imports."""
 
 import ast
 import importlib
@@ -51,36 +51,66 @@ def load(
     return instance, {}
 
 
+def wanted(
+    function: Callable[..., Any], name: str, settings: dict[str, Any], offered: list[str]
+) -> list[str]:
+    """Those of the `offered` arguments that the function takes."""
+    wants = []
+    for own in inspect.signature(function).parameters.values():
+        if own.name in settings:
+            continue
+        if own.name in offered:
+            wants.append(own.name)
+        elif own.default is own.empty and "VAR" not in own.kind.name:
+            known = ", ".join(offered)
+            sys.exit(f"`{name}` takes `{own.name}`, which is no setting and none of: {known}")
+    return wants
+
+
+def predicted(model: Any, x: Any, name: str) -> dict[str, Any]:
+    """The means, the SDs and any SDs without noise, from the model that `name` has returned."""
+    if not hasattr(model, "predict"):
+        sys.exit(f"`{name}` returned {type(model).__name__}; it must return a model with `predict`")
+    is_regressor = "return_std" in inspect.signature(model.predict).parameters
+    parts = model.predict(x, return_std=True) if is_regressor else model.predict(x)
+    if not isinstance(parts, tuple) or len(parts) not in (2, 3):
+        sys.exit(f"the `predict` of `{name}`'s model must return a tuple of the means and the SDs")
+    return dict(zip(["mean", "sd", "latent_sd"], parts, strict=False))
+
+
 def serve(file: Path, name: str) -> None:
+    """Speaks a surrogate's protocol, and answers `call` for a function that returns numbers."""
     import numpy as np
+
+    def numbers(values: Any) -> Any:
+        return np.ravel(np.asarray(values, dtype=np.float64))
 
     # Whatever the function prints goes to standard error, and so to calibo's log.
     answers = os.fdopen(os.dup(1), "w")
     os.dup2(2, 1)
+    start = json.loads(sys.stdin.readline())
+    function, settings = load(file, name, start["settings"])
+    wants = wanted(function, name, settings, start["offered"])
+    print(json.dumps({"protocol": 1, "wants": wants}), file=answers, flush=True)
+    model: Any = None
     for request in map(json.loads, sys.stdin):
-        answer: dict[str, Any] = {"protocol": 1}
-        if request["request"] == "load":
-            function, settings = load(file, name, request["settings"])
-            answer["wants"] = []
-            for own in inspect.signature(function).parameters.values():
-                is_needed = own.default is own.empty and "VAR" not in own.kind.name
-                if own.name in request["offered"] and own.name not in settings:
-                    answer["wants"].append(own.name)
-                elif is_needed and own.name not in settings:
-                    offered = ", ".join(request["offered"])
-                    sys.exit(
-                        f"`{name}` takes `{own.name}`, which is no setting and none of: {offered}"
-                    )
-        elif request["request"] == "call":
-            given = request["arguments"]
-            given |= {key: np.array(value) for key, value in given.items() if type(value) is list}
-            if "rng" in given:
-                given["rng"] = np.random.default_rng(given["rng"])
-            values = np.ravel(np.asarray(function(**given, **settings), dtype=np.float64))
+        kind, answer = request["request"], {}
+        request |= {key: np.array(value) for key, value in request.items() if type(value) is list}
+        if "rng" in request:
+            request["rng"] = np.random.default_rng(request["rng"])
+        if kind == "call":
+            values = numbers(function(**{key: request[key] for key in wants}, **settings))
             if np.isnan(values).any():
                 sys.exit(f"`{name}` returned NaN or None; it must return numbers")
-            answer["values"] = np.nan_to_num(values).tolist()
-        print(json.dumps(answer), file=answers, flush=True)
+            answer = {"values": np.nan_to_num(values)}
+        elif kind == "fit":
+            model = function(**{key: request[key] for key in wants}, **settings)
+        elif kind == "predict":
+            answer = predicted(model, request["x"], name)
+        elif kind == "draw" and hasattr(model, "draw"):
+            answer = {"values": model.draw(request["x"], request["seed"])}
+        lists = {key: numbers(values).tolist() for key, values in answer.items()}
+        print(json.dumps(lists), file=answers, flush=True)
 
 
 if __name__ == "__main__":

@@ -5,12 +5,13 @@ use std::sync::Arc;
 use calibo_base::{
     Result,
     component::{Component, Registry, Selected},
-    settings::{canonical, within},
+    settings::{canonical, require, within},
 };
 use calibo_core::{
     acquisition::Acquisition,
     calibration::Levels,
     numeric::Seed,
+    problem::ProblemFeature,
     search::{PoolSearch, Start},
     surrogate::Surrogate,
 };
@@ -20,7 +21,7 @@ use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
 use super::{split, trace};
-use crate::{shorthand::spelt_out, span::Span, unless_default::is_default};
+use crate::{span::Span, unless_default::is_default};
 
 #[derive(Serialize, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
@@ -69,20 +70,22 @@ impl Bo {
         acquisitions: &Arc<Registry<dyn Acquisition>>,
     ) -> Result<Selected<dyn Operation>> {
         let surrogate = surrogates.select(&self.surrogate).map_err(|error| error.under("surrogate"))?;
-        let acquisition =
-            acquisitions.select(&spelt_out(&self.acquisition)).map_err(|error| error.under("acquisition"))?;
+        let acquisition = acquisitions.select(&self.acquisition).map_err(|error| error.under("acquisition"))?;
+        let seeks_optimum = acquisition.component.features().contains(&ProblemFeature::Optimum);
+        require("acquisition", seeks_optimum, "seek an optimum, as ei, ucb and ts do")?;
         let observations = self.start_rows.saturating_add(self.steps);
         surrogate.component.check_size(observations).map_err(|error| error.under("steps"))?;
         (self.surrogate, self.acquisition) = (surrogate.settings, acquisition.settings);
-        let mut search = PoolSearch::default();
-        search.start = match self.start {
-            StartRows::Random => Start::Random(self.start_rows),
-            StartRows::First => Start::First(self.start_rows),
+        let search = PoolSearch {
+            start: match self.start {
+                StartRows::Random => Start::Random(self.start_rows),
+                StartRows::First => Start::First(self.start_rows),
+            },
+            steps: self.steps,
+            record_start: self.record_start,
+            levels: Levels::new(self.levels.values())?,
+            keep_predictions: self.keep_predictions.clone(),
         };
-        search.steps = self.steps;
-        search.record_start = self.record_start;
-        search.levels = Levels::new(self.levels.values())?;
-        search.keep_predictions.clone_from(&self.keep_predictions);
         let run = Run {
             search,
             surrogates: surrogates.clone(),

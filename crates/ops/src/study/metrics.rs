@@ -15,10 +15,7 @@ use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
 use super::{metric::Metric, trace};
-use crate::{
-    shorthand::spelt_out,
-    table_files::{self, Format},
-};
+use crate::table_files::{self, Format};
 
 #[derive(Serialize, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
@@ -40,7 +37,7 @@ impl GatherMetrics {
         let (mut code, mut missing) = (Vec::new(), None);
         for (name, choice) in &mut self.added {
             let located = |error: Error| error.under(name).under("added");
-            let chosen = registry.select(&spelt_out(choice)).map_err(located)?;
+            let chosen = registry.select(choice).map_err(located)?;
             *choice = chosen.settings;
             code.extend(chosen.code);
             missing = missing.or(chosen.missing.map(located));

@@ -14,7 +14,7 @@ use serde_json::{Value, json};
 use super::split;
 use crate::programs::python::{Function, Python};
 
-#[derive(Clone, Serialize, Deserialize, JsonSchema)]
+#[derive(Serialize, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 pub struct PythonSplit {
     /// The problem's name. Together with `seed`, it decides which points are drawn.
@@ -50,30 +50,27 @@ impl Component for PythonSplit {
 
 impl PythonSplit {
     pub fn select(mut self) -> Result<Selected<dyn Operation>> {
-        let choice =
-            if self.function.is_string() { json!({ "function": self.function }) } else { self.function.take() };
-        let python = settings::parse::<Python>(&choice).and_then(|python| python.check().map(|()| python));
-        let chosen = python.and_then(|python| python.select(Box::new)).map_err(|error| error.under("function"))?;
-        self.function = chosen.settings;
-        let settings = canonical(&self)?;
-        let run = Run { settings: self, function: *chosen.component };
-        Ok(Selected::<dyn Operation>::new(settings, Box::new(run)).lacking(chosen.missing))
+        let Selected { settings, missing, .. } = chosen(&self.function).map_err(|error| error.under("function"))?;
+        self.function = settings;
+        Ok(Selected::<dyn Operation>::new(canonical(&self)?, Box::new(self)).lacking(missing))
     }
 }
 
-struct Run {
-    settings: PythonSplit,
-    function: Function,
+fn chosen(function: &Value) -> Result<Selected<Function>> {
+    let table = if function.is_string() { json!({ "function": function }) } else { function.clone() };
+    let python: Python = settings::parse(&table)?;
+    python.check().and_then(|()| python.problem())
 }
 
-impl Operation for Run {
+impl Operation for PythonSplit {
     fn ports(&self) -> &'static [Port] {
         &[]
     }
 
     fn run(&self, _: &Inputs) -> Result<Artifact> {
-        let PythonSplit { ref problem, ref bounds, seed, pool, test, noise, .. } = self.settings;
-        let function = self.function.fresh();
+        let Self { ref problem, ref function, ref bounds, seed, pool, test, noise } = *self;
+        // Each run has a process of its own, which ends with the run.
+        let function = chosen(function)?.component;
         let seed = Seed::of([problem]).child(bounds.len()).child(seed);
         split::write(&Split::of_function(bounds, |points| function.at(points), [pool, test], noise, seed)?)
     }

@@ -12,7 +12,6 @@ use crate::{
 /// The logarithm of the expected improvement over the best measured mean.
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
 #[serde(default, deny_unknown_fields)]
-#[non_exhaustive]
 pub struct Improvement {
     /// Whether the gain is divided by the cost.
     pub per_cost: bool,

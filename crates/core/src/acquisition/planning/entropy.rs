@@ -12,7 +12,6 @@ use crate::{numeric::Rng, problem::ProblemFeature};
 /// The expected drop in the entropy of p*, the distribution of the maximiser.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 #[serde(default, deny_unknown_fields)]
-#[non_exhaustive]
 pub struct EntropySearch {
     /// How many likely maximisers stand for the domain. Thompson sampling picks them.
     pub representers: usize,

@@ -19,7 +19,6 @@ use crate::{
 /// The expected improvement of the best among x and the points that are predicted to follow it.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 #[serde(default, deny_unknown_fields)]
-#[non_exhaustive]
 pub struct Glasses {
     /// How many points to look ahead, including x.
     pub horizon: usize,

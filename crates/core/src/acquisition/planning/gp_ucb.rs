@@ -15,7 +15,6 @@ use crate::{numeric::Rng, problem::ProblemFeature};
 /// μ + √β·σ, with β = `scale`·2·ln(|D|·t²·π²/6δ).
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 #[serde(default, deny_unknown_fields)]
-#[non_exhaustive]
 pub struct GpUcb {
     /// A factor on β. It is 1 in the theorem, and 0.2 in the authors' experiments.
     pub scale: f64,

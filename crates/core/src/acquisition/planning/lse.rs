@@ -3,13 +3,12 @@
 use calibo_base::{Result, component::Component, settings::positive};
 use serde::{Deserialize, Serialize};
 
-use super::{Capabilities, Rule, RuleContext, RuleState};
+use super::{Capabilities, Rule, RuleContext, RuleState, Straddle};
 use crate::{numeric::Rng, problem::ProblemFeature};
 
 /// The ambiguity min(u − h, h − l) of the points that are not yet classified.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 #[serde(default, deny_unknown_fields)]
-#[non_exhaustive]
 pub struct Lse {
     /// √β, so that u, l = μ ± `width`·σ.
     pub width: f64,
@@ -40,7 +39,7 @@ impl Rule for Lse {
     }
 
     fn scores(&self, context: &RuleContext, state: &RuleState, _: &mut Rng) -> Result<Vec<f64>> {
-        let mut scores = context.pointwise(|mean, sd| self.width * sd - context.margin(mean));
+        let mut scores = Straddle { width: self.width }.of_actions(context);
         for (score, action) in scores.iter_mut().zip(context.domain.actions()) {
             if state.open.binary_search(&action.point).is_err() {
                 *score = f64::NEG_INFINITY;

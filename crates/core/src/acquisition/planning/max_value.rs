@@ -17,7 +17,6 @@ use crate::{
 /// The logarithm of the mean of γφ(γ)/2Φ(γ) − ln Φ(γ) over sampled maxima y*, with γ = (y* − μ)/σ.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 #[serde(default, deny_unknown_fields)]
-#[non_exhaustive]
 pub struct MaxValueEntropy {
     /// How many maxima y* are sampled.
     pub maxima: usize,

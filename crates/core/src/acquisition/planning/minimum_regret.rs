@@ -12,7 +12,6 @@ use crate::{numeric::Rng, problem::ProblemFeature};
 /// The expected drop in Σᵢ p*ᵢ·E[max f − fᵢ].
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 #[serde(default, deny_unknown_fields)]
-#[non_exhaustive]
 pub struct MinimumRegret {
     /// How many likely maximisers stand for the domain. Thompson sampling picks them.
     pub representers: usize,

@@ -9,7 +9,6 @@ use crate::{numeric::Rng, problem::ProblemFeature};
 /// Gives every action the same score, so the pick is random.
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
 #[serde(default, deny_unknown_fields)]
-#[non_exhaustive]
 pub struct RandomAction {}
 
 impl Component for RandomAction {

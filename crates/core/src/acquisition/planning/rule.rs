@@ -53,7 +53,7 @@ impl Capabilities {
         match features.iter().find(|&&feature| feature != ProblemFeature::Costs && !self.has(feature)) {
             Some(feature) => {
                 let cure = match feature {
-                    ProblemFeature::Target | ProblemFeature::SeveralObjectives => "the optimiser's default method does",
+                    ProblemFeature::Target | ProblemFeature::SeveralObjectives => "`ei` does",
                     _ => "`truvar` supports level sets, costs, noise levels and fidelities",
                 };
                 Err(Error::input(format!("`{}` does not support {feature}", self.name)).hint(cure))
@@ -64,10 +64,9 @@ impl Capabilities {
 }
 
 /// What is known before a pick.
-#[non_exhaustive]
 pub struct RuleContext<'a> {
     /// The model, with the variances that the pending measurements will leave.
-    pub belief: &'a Belief<'a>,
+    pub belief: &'a Belief,
     /// The points and the actions.
     pub domain: &'a Domain,
     /// The threshold h, if the goal is a level set.
@@ -84,7 +83,6 @@ pub struct RuleContext<'a> {
 
 /// What a rule carries from step to step.
 #[derive(Debug, Clone, PartialEq)]
-#[non_exhaustive]
 pub struct RuleState {
     /// The set M of points that are still undecided. The search ends when it is empty.
     pub open: Vec<usize>,
@@ -117,16 +115,6 @@ impl RuleContext<'_> {
     pub(super) fn pointwise(&self, score: impl Fn(f64, f64) -> f64) -> Vec<f64> {
         let at = |point: usize| score(self.belief.mean()[point], self.belief.sd(point));
         self.domain.actions().iter().map(|action| at(action.point)).collect()
-    }
-
-    /// The straddle rule's scores for a level set, and otherwise the upper confidence bounds.
-    pub(crate) fn last_resort(&self) -> Vec<f64> {
-        self.pointwise(|mean, sd| 1.96 * sd + if self.threshold.is_some() { -self.margin(mean) } else { mean })
-    }
-
-    /// |μ − h|.
-    pub(super) fn margin(&self, mean: f64) -> f64 {
-        (mean - self.threshold.unwrap_or_default()).abs()
     }
 
     /// The SD of an action's result.

@@ -17,7 +17,6 @@ use crate::{
 /// The drop in Σ max(βσ², η²) over the open points, per unit cost. The defaults are calibo's choice.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 #[serde(default, deny_unknown_fields)]
-#[non_exhaustive]
 pub struct TruVar {
     /// η₁, the first epoch's target, in SDs of the prior.
     pub eta: f64,

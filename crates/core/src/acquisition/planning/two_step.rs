@@ -16,7 +16,6 @@ use crate::{
 /// EI(x), plus the expected best EI once x is measured.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 #[serde(default, deny_unknown_fields)]
-#[non_exhaustive]
 pub struct TwoStep {
     /// How many possible results are simulated for each action.
     pub fantasies: usize,

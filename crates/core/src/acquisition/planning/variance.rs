@@ -9,7 +9,6 @@ use crate::{numeric::Rng, problem::ProblemFeature};
 /// Scores a point by its σ.
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
 #[serde(default, deny_unknown_fields)]
-#[non_exhaustive]
 pub struct LargestVariance {}
 
 impl Component for LargestVariance {

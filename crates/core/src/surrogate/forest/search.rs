@@ -22,7 +22,6 @@ use crate::{
 /// Bootstrapped regression trees, with the grid that each fit chooses from. The default is the paper's.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 #[serde(default, deny_unknown_fields)]
-#[non_exhaustive]
 pub struct RandomForest {
     /// The numbers of trees to try.
     pub trees: Vec<usize>,
@@ -40,7 +39,6 @@ pub struct RandomForest {
 /// How many inputs a node tries.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "kebab-case")]
-#[non_exhaustive]
 pub enum Features {
     /// All d inputs.
     All,

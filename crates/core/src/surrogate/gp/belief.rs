@@ -1,7 +1,6 @@
 //! The GP on a finite set of points, kept up to date by one rank-one update per measurement.
 
 use std::{
-    borrow::Cow,
     collections::HashMap,
     sync::{Mutex, MutexGuard, PoisonError},
 };
@@ -26,9 +25,9 @@ const MIN_NOISE: f64 = 1e-8;
 /// A measurement lowers the variances as soon as it is planned, since they don't depend on its
 /// result. That is all that a batch needs.
 #[derive(Debug)]
-pub struct Belief<'a> {
+pub struct Belief {
     hyper: Hyperparameters,
-    points: Cow<'a, Points>,
+    points: Points,
     mean: Vec<f64>,
     variance: Vec<f64>,
     measurements: Vec<Measurement>,
@@ -54,13 +53,9 @@ struct Kept {
     rows: HashMap<usize, Vec<f64>>,
 }
 
-impl<'a> Belief<'a> {
+impl Belief {
     /// The prior at `points`.
-    pub fn new(hyper: Hyperparameters, points: &'a Points) -> Result<Self> {
-        Self::at(hyper, Cow::Borrowed(points))
-    }
-
-    pub(crate) fn at(hyper: Hyperparameters, points: Cow<'a, Points>) -> Result<Self> {
+    pub fn new(hyper: Hyperparameters, points: &Points) -> Result<Self> {
         hyper.check(points.dim())?;
         positive("outputscale", hyper.outputscale)?;
         Ok(Self {
@@ -72,7 +67,7 @@ impl<'a> Belief<'a> {
             kept: Mutex::default(),
             most_kept: MAX_KEPT,
             hyper,
-            points,
+            points: points.clone(),
         })
     }
 

@@ -17,7 +17,6 @@ use crate::{
 /// A GP with a constant mean, refitted by L-BFGS-B. The default is the paper's, with its synthetic priors.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 #[serde(default, deny_unknown_fields)]
-#[non_exhaustive]
 pub struct Gp {
     /// The correlation function.
     pub kernel: Kernel,
@@ -41,7 +40,6 @@ pub struct Gp {
 /// How many lengthscales a kernel has.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "kebab-case")]
-#[non_exhaustive]
 pub enum Lengthscales {
     /// One for all inputs.
     Shared,

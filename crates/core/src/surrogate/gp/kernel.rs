@@ -12,7 +12,6 @@ use crate::numeric::elementary::decay;
 /// A stationary correlation function of r, the distance in lengthscales.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "kebab-case")]
-#[non_exhaustive]
 pub enum Kernel {
     /// The squared exponential, exp(−r²/2).
     Rbf,
@@ -57,7 +56,6 @@ impl Kernel {
 
 /// The hyperparameters of a GP prior and its noise.
 #[derive(Debug, Clone, PartialEq)]
-#[non_exhaustive]
 pub struct Hyperparameters {
     /// The correlation function.
     pub kernel: Kernel,

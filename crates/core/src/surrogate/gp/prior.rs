@@ -6,7 +6,6 @@ use serde::{Deserialize, Serialize};
 /// A prior density on the hyperparameter itself. No Jacobian is added for the transform that the fit uses.
 #[derive(Debug, Clone, Copy, PartialEq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case", deny_unknown_fields)]
-#[non_exhaustive]
 pub enum Prior {
     /// No prior: plain maximum likelihood.
     Flat,

@@ -1,7 +1,7 @@
 //! The GP under the recalibration of Foldager et al.'s code, where the folds overwrite the kernel of the full fit. It is
 //! for reproducing their printed rows, and not a method to use.
 
-use std::rc::Rc;
+use std::sync::Arc;
 
 use calibo_base::{Result, component::Component};
 use serde::{Deserialize, Serialize};
@@ -31,7 +31,7 @@ impl Component for GpSharingKernel {
 
 impl Surrogate for GpSharingKernel {
     fn fit(&self, data: &Observations, _: FitSeeds) -> Result<Box<dyn Posterior>> {
-        let whole = Rc::new(GpPosterior::new(self.0.hyperparameters(data)?, data)?);
+        let whole = Arc::new(GpPosterior::new(self.0.hyperparameters(data)?, data)?);
         Ok(Box::new(Fitted { gp: self.0.clone(), latest: whole.clone(), whole, picker: None }))
     }
 
@@ -42,9 +42,9 @@ impl Surrogate for GpSharingKernel {
 
 struct Fitted {
     gp: Gp,
-    whole: Rc<GpPosterior>,
+    whole: Arc<GpPosterior>,
     /// The latest fold's model, which predicts.
-    latest: Rc<GpPosterior>,
+    latest: Arc<GpPosterior>,
     /// What picks once a fold has been fitted.
     picker: Option<Picker>,
 }
@@ -79,7 +79,7 @@ impl Posterior for Fitted {
                 Some(_) => self.whole.with_stale_solves(overwritten),
                 None => self.whole.solved_anew(overwritten)?,
             });
-            let latest = Rc::new(GpPosterior::new(fold, data)?);
+            let latest = Arc::new(GpPosterior::new(fold, data)?);
             Ok(Box::new(Self { gp: self.gp.clone(), whole: self.whole.clone(), latest, picker: Some(picker) }))
         };
         Some(fit())

@@ -2,7 +2,7 @@
 //! and not a method to use: the moments are not divided by the total mass, so σ grows with |μ|.
 
 use std::{
-    rc::Rc,
+    sync::Arc,
     sync::{Mutex, PoisonError},
 };
 
@@ -100,7 +100,7 @@ impl Moments {
 impl Recalibrator {
     /// Fits all of `data`, and then each fold. A model that can go on training does so from fold to fold.
     fn cross_validate(&self, data: &Observations, seeds: FitSeeds) -> Result<Fitted> {
-        let whole: Rc<dyn Posterior> = self.inner.fit(data, seeds)?.into();
+        let whole: Arc<dyn Posterior> = self.inner.fit(data, seeds)?.into();
         let rows = data.count();
         let folds = self.folds.min(rows);
         let start = |fold: usize| fold * (rows / folds) + fold.min(rows % folds);
@@ -158,9 +158,9 @@ impl Surrogate for Recalibrator {
 
 /// Predictions come from the first two fields, and picks from the other two.
 struct Fitted {
-    scored: Rc<dyn Posterior>,
+    scored: Arc<dyn Posterior>,
     scored_map: Option<Moments>,
-    picking: Rc<dyn Posterior>,
+    picking: Arc<dyn Posterior>,
     map: Option<Moments>,
 }
 

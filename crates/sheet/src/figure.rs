@@ -1,6 +1,9 @@
 //! The fit along each input, and the Pareto front of several objectives, with the measurements and the picks.
 
-use calibo_base::{Result, settings, table::Table};
+use calibo_base::{
+    Result,
+    table::{Table, Values},
+};
 use calibo_core::{
     numeric::summary::linspace,
     problem::{Point, encoding::Kind},
@@ -8,30 +11,34 @@ use calibo_core::{
 };
 use serde_json::{Value, json};
 
-use super::sheet::Experiments;
-use crate::{render::plot::Plot, table_files};
+use crate::{
+    experiments::Experiments,
+    round::{Findings, Round},
+};
 
 const MAX_INPUTS: usize = 12;
 const MAX_DOTS: usize = 1000;
 const POINTS: usize = 60;
 
-/// Draws the fits as SVG, holding the other inputs at their values in `through`. `models` has one for each objective.
-pub fn draw(
-    experiments: &Experiments,
-    models: &[&FittedModel],
-    picks: &[Point],
-    through: &Point,
-    front: &[Vec<f64>],
-) -> Result<String> {
+pub const DESCRIPTION: &str = "The fit along each input, with the measurements and the picks";
+
+/// The settings of a plot of the fits through the first pick, and the table that it draws. There is none until each
+/// objective has a model.
+pub fn plot(findings: &Findings) -> Result<Option<(Value, Table)>> {
+    let Round { experiments, optimizer, picks, .. } = findings.round;
+    let models = findings.models[..experiments.objectives.len()].iter().map(Option::as_ref);
+    let Some(models) = models.collect::<Option<Vec<_>>>() else { return Ok(None) };
+    let through = picks.first().cloned().unwrap_or_else(|| optimizer.space().point(0));
+    let front: Vec<Vec<f64>> = optimizer.best().into_iter().map(|(_, values)| values).collect();
     let mut figure = Figure { experiments, marks: Table::default(), panels: Vec::new() };
     for second in 1..models.len() {
-        (0..second).try_for_each(|first| figure.trade_off([first, second], models, picks, front))?;
+        (0..second).try_for_each(|first| figure.trade_off([first, second], &models, picks, &front))?;
     }
     let encoding = &experiments.encoding;
     let inputs = encoding.0.iter().filter(|(name, _)| encoding.position(name).is_some());
     for (name, kind) in inputs.take(MAX_INPUTS / models.len()) {
-        for (objective, model) in experiments.outcomes.iter().zip(models) {
-            figure.slice((name, kind), objective, model, picks, through)?;
+        for (objective, model) in experiments.outcomes.iter().zip(&models) {
+            figure.slice((name, kind), objective, model, picks, &through)?;
         }
     }
     let legend = json!([
@@ -40,9 +47,7 @@ pub fn draw(
         { "of": "front", "label": "Pareto front", "colour": "green", "style": "dots" },
         { "of": "pick", "label": "Picks, ± 2 SD", "colour": "vermilion", "style": "dots" },
     ]);
-    let plot: Plot =
-        settings::parse(&json!({ "panels": figure.panels, "series": "series", "legend": legend, "per_row": 2 }))?;
-    plot.draw(&figure.marks, "The fit along each input, with the measurements and the picks")
+    Ok(Some((json!({ "panels": figure.panels, "series": "series", "legend": legend, "per_row": 2 }), figure.marks)))
 }
 
 struct Figure<'a> {
@@ -61,7 +66,9 @@ impl Figure<'_> {
             ("high", mean + 2.0 * sd),
         ];
         let texts = [("panel", self.panels.len().to_string()), ("series", series.to_owned()), ("label", label)];
-        table_files::row(texts, numbers).map(|row| self.marks.append(&row))
+        let texts = texts.map(|(name, text)| (name, Values::Texts(vec![text])));
+        let numbers = numbers.map(|(name, number)| (name, Values::Numbers(vec![number])));
+        Table::new(texts.into_iter().chain(numbers)).map(|row| self.marks.append(&row))
     }
 
     fn slice(

@@ -5,7 +5,7 @@ use calibo_base::{
     table::{Table, Values},
 };
 use calibo_core::{
-    numeric::{Seed, summary::mean},
+    numeric::summary::mean,
     problem::{
         Goal, Point, Space,
         encoding::{Encoding, Kind},
@@ -13,9 +13,10 @@ use calibo_core::{
     search::{Objective, Optimizer},
 };
 
-use super::{
+use crate::{
     columns::{Question, State, complete, states},
     roles::{Layout, Roles},
+    setup::Setup,
 };
 
 /// A sheet whose usable rows are an optimiser's first candidates. Any further candidates were made from ranges.
@@ -33,12 +34,12 @@ pub struct Experiments {
 }
 
 impl Experiments {
-    pub fn read(sheet: Table, layout: &Layout, question: &Question, seed: Seed) -> Result<(Self, Optimizer)> {
+    pub fn read(sheet: Table, layout: &Layout, question: &Question, setup: &Setup) -> Result<(Self, Optimizer)> {
         let Roles { objectives, requirements, inputs, hints, region, is_open, states } =
             Roles::of(&sheet, layout, question)?;
         let mut table = sheet.only(&inputs)?;
         if is_open {
-            table.append(&region.cover(layout.candidates, seed)?);
+            table.append(&region.cover(layout.candidates, setup.seed)?);
         }
         let encoding = question.encoding(&table, &inputs, &hints)?;
         let rows = complete(&sheet, &encoding.used(), question.note)?;
@@ -61,8 +62,7 @@ impl Experiments {
         }
         let space = experiments.priced(space, layout)?;
         let space = layout.fidelity.iter().try_fold(space, |space, input| space.with_fidelity(input))?;
-        let optimizer = Optimizer::for_objectives(space, experiments.objectives.clone(), seed)?;
-        let mut optimizer = requirements.into_iter().try_fold(optimizer, Optimizer::with_requirement)?;
+        let mut optimizer = setup.optimizer(space, experiments.objectives.clone(), requirements)?;
         experiments.tell(&mut optimizer)?;
         Ok((experiments, optimizer))
     }

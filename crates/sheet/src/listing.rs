@@ -1,21 +1,24 @@
-//! The tables that `suggest` prints and writes.
+//! A round as tables: its picks, every row with its predictions, and the sheet for the next round.
 
 use calibo_base::{
     Result,
     table::{Table, Values},
 };
 use calibo_core::{problem::Point, search::FittedModel, surrogate::Prediction};
-use calibo_ops::own_table::sheet::Experiments;
 
-use super::findings::Findings;
-use crate::cli::output::{aligned, note, number};
+use crate::{
+    columns::Note,
+    experiments::Experiments,
+    round::{Findings, Round},
+};
 
-fn is_prediction(name: &str) -> bool {
+/// Whether `name` is that of a column of predictions that was added here.
+pub fn is_prediction(name: &str) -> bool {
     ["predicted_mean", "predicted_sd"].iter().any(|start| name.trim_start_matches("calibo_").starts_with(start))
 }
 
 /// Drops the columns that `suggest` itself has added, so that a file that it wrote can be filled in and given back.
-pub fn without_predictions(sheet: Table) -> Table {
+pub fn without_predictions(sheet: Table, note: Note) -> Table {
     if sheet.names().filter(|name| is_prediction(name)).count() < 2 {
         return sheet;
     }
@@ -36,7 +39,7 @@ fn with_predictions(
     findings: &Findings,
     predict: impl Fn(&FittedModel) -> Result<Prediction>,
 ) -> Result<Table> {
-    let Experiments { sheet, outcomes, .. } = findings.experiments;
+    let Experiments { sheet, outcomes, .. } = &findings.round.experiments;
     for (name, model) in outcomes.iter().zip(&findings.models) {
         let Some(Prediction { mean, sd, .. }) = model.as_ref().map(&predict).transpose()? else { continue };
         let suffix = if *name == outcomes[0] { String::new() } else { format!("_{name}") };
@@ -48,8 +51,8 @@ fn with_predictions(
 }
 
 /// Each pick's row and line if it has them, all the sheet's columns, and the predictions.
-pub fn of_picks(findings: &Findings, picks: &[Point]) -> Result<Table> {
-    let experiments = findings.experiments;
+pub fn of_picks(findings: &Findings) -> Result<Table> {
+    let Round { experiments, picks, .. } = findings.round;
     let place = |name: &str, of: &dyn Fn(usize) -> Option<f64>| {
         let places: Vec<f64> =
             picks.iter().map(|pick| experiments.row_of(pick).and_then(of).unwrap_or(f64::NAN)).collect();
@@ -70,12 +73,12 @@ pub fn of_picks(findings: &Findings, picks: &[Point]) -> Result<Table> {
 
 /// The usable rows of the sheet, with their predictions.
 pub fn of_every_row(findings: &Findings) -> Result<Table> {
-    let Experiments { sheet, rows, .. } = findings.experiments;
+    let Experiments { sheet, rows, .. } = &findings.round.experiments;
     with_predictions(sheet.select(rows), findings, |model| model.predict_candidates(&Vec::from_iter(0..rows.len())))
 }
 
 /// The sheet with the picks marked as pending. Picks that it lacks are added at its end.
-pub fn next_sheet(experiments: &Experiments, picks: &[Point]) -> Result<Table> {
+pub fn next_sheet(Round { experiments, picks, .. }: &Round) -> Result<Table> {
     let mut sheet = experiments.sheet.clone();
     let made: Vec<Point> = picks.iter().filter(|pick| experiments.row_of(pick).is_none()).cloned().collect();
     sheet.append(&experiments.cells(&made)?);
@@ -86,15 +89,4 @@ pub fn next_sheet(experiments: &Experiments, picks: &[Point]) -> Result<Table> {
         sheet = sheet.with(&objective.name, Values::Texts(cells))?;
     }
     Ok(sheet)
-}
-
-/// The table without its empty columns.
-pub fn printed(table: &Table) -> String {
-    let columns = || table.columns().filter(|(_, cells)| (0..table.rows()).any(|row| !cells.text(row).is_empty()));
-    let cell = |name: &str, cells: &Values, row: usize| {
-        cells.number(row).filter(|_| is_prediction(name)).map_or_else(|| cells.text(row), number)
-    };
-    let names = columns().map(|(name, _)| name.to_owned()).collect();
-    let rows = (0..table.rows()).map(|row| columns().map(|(name, cells)| cell(name, cells, row)).collect());
-    if table.rows() == 0 { String::new() } else { aligned(&Vec::from_iter([names].into_iter().chain(rows))) + "\n" }
 }

@@ -6,6 +6,7 @@ use calibo_core::{
         Goal,
         encoding::{Encoding, Hints, Kind},
     },
+    protocol::Protocol,
     search::Objective,
 };
 
@@ -21,8 +22,7 @@ pub struct Question {
     pub more: Vec<(String, Goal)>,
     pub ignore: Vec<String>,
     pub hints: Hints,
-    /// Whether the models use the sound settings instead of the paper's.
-    pub is_sound: bool,
+    pub protocol: Protocol,
     pub note: Note,
 }
 
@@ -67,7 +67,7 @@ impl Question {
         let mut encoding = Encoding::infer(table, inputs, hints)?;
         for (name, kind) in &mut encoding.0 {
             if let Kind::Log(ends) = *kind
-                && !self.is_sound
+                && self.protocol == Protocol::Published
                 && !hints.log.contains(name)
             {
                 *kind = Kind::Linear(ends);

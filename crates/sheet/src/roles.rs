@@ -9,7 +9,10 @@ use calibo_core::{
     search::Objective,
 };
 
-use super::columns::{Note, Question, State, states};
+use crate::{
+    columns::{Note, Question, State, states},
+    setup::limits_and_requirements,
+};
 
 /// The columns of a sheet that are neither inputs nor objectives, and the experiments that are allowed.
 pub struct Layout {
@@ -63,9 +66,7 @@ impl Roles {
         let requirements = layout.requirements.iter().map(|requirement| requirement.clone().respelt(spelling));
         let requirements = requirements.collect::<Result<Vec<_>>>()?;
         roles.leave_out_results(sheet, &requirements, is_listed, question.note)?;
-        (roles.region.limits, roles.requirements) = requirements
-            .into_iter()
-            .partition(|rule| rule.names().all(|name| roles.inputs.iter().any(|input| input == name)));
+        (roles.region.limits, roles.requirements) = limits_and_requirements(requirements, &roles.inputs);
         let varying =
             Encoding::infer(sheet, if layout.dimensions.is_empty() { &[] } else { &roles.inputs }, &roles.hints)?;
         roles.is_open =
@@ -91,7 +92,7 @@ impl Roles {
                 return Err(Error::input(format!("`{name}` has two ranges or lists of levels")).hint("give it one"));
             }
             let dimension = if self.hints.log.contains(&name) { dimension.clone().log() } else { dimension.clone() };
-            self.hints.follow(&name, &dimension);
+            dimension.add_hint(&name, &mut self.hints);
             let cells = sheet.column(&name)?;
             if matches!(dimension, Dimension::Range { .. })
                 && sheet.rows() > 0

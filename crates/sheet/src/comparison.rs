@@ -1,22 +1,22 @@
 //! The study that `compare` writes, which replays several methods on the measured rows of a table.
 
-use std::{cmp::Ordering, path::Path};
+use std::cmp::Ordering;
 
 use calibo_base::{Error, Result, table::Table};
 use calibo_core::{
     numeric::summary::mean,
     problem::{Goal, encoding::Encoding, logged_matrix},
+    protocol::Protocol,
     search::Objective,
-    surrogate::sound_settings,
 };
-use calibo_engine::{spec::MAIN_FILE, written};
-use calibo_table::npy;
 use ndarray::{Array1, Array2, Axis, concatenate};
 use serde_json::{Map, Value, json};
 
-use super::columns::{Question, State, complete, states};
+use crate::columns::{Question, State, complete, states};
 
 const MARK: &str = "# Written by `calibo compare`, which replaces this file unless you have edited it.\n";
+/// Where the study reads its table from.
+pub const TABLE_FILE: &str = "data/table.npy";
 const MIN_ROWS: usize = 30;
 const MIN_DESIGNS: usize = 6;
 const MAX_POOL: usize = 5000;
@@ -25,21 +25,26 @@ const MAX_STEPS: usize = 50;
 
 pub struct Comparison {
     pub question: Question,
-    /// The name and the settings of each surrogate.
+    /// The name of each surrogate, and the choice that selects it before any protocol applies.
     pub surrogates: Vec<(String, Value)>,
     pub acquisitions: Vec<String>,
     pub seeds: usize,
     pub steps: Option<usize>,
 }
 
-/// An acquisition's settings. UCB's bound is two SDs from the mean with the sound settings, and one with the paper's.
-pub fn acquisition_settings(name: &str, is_sound: bool) -> Value {
-    if is_sound && name == "ucb" { json!({ "name": name, "beta": 4.0 }) } else { json!({ "name": name }) }
+/// What a study's folder must hold.
+pub struct Study {
+    /// The text of its main file.
+    pub toml: String,
+    /// The array for [`TABLE_FILE`]: a row for each design, with the objective last.
+    pub designs: Array2<f64>,
+    /// How each column was encoded.
+    pub encoding: Encoding,
 }
 
 impl Comparison {
-    /// Writes a study of `table` to `folder`, with `name` in its title. Returns how each column was encoded.
-    pub fn write_study(&self, table: Table, name: &str, folder: &Path) -> Result<Encoding> {
+    /// A study of `table`, with `name` in its title.
+    pub fn study(&self, table: Table, name: &str) -> Result<Study> {
         let question = &self.question;
         let objectives = question.objectives(&table)?;
         let [Objective { name: objective, is_log, .. }] = &objectives[..] else {
@@ -61,9 +66,7 @@ impl Comparison {
             None => format!("the {} {objective}", if question.goal == Goal::Minimize { "lowest" } else { "highest" }),
         };
         let toml = self.toml(&format!("Which method finds {aim} in {name}?"), &encoding, x.dim(), *is_log)?;
-        let array = npy::write(&concatenate![Axis(1), x, Array1::from(y).insert_axis(Axis(1))])?;
-        let files = [(folder.join(MAIN_FILE), toml.into_bytes()), (folder.join("data/table.npy"), array)];
-        written::write(&files, "name another folder with --out").map(|()| encoding)
+        Ok(Study { toml, designs: concatenate![Axis(1), x, Array1::from(y).insert_axis(Axis(1))], encoding })
     }
 
     /// The measured rows. Failed, pending and candidate rows are skipped, so the same sheet can serve `suggest` too.
@@ -118,7 +121,8 @@ impl Comparison {
     }
 
     fn toml(&self, title: &str, encoding: &Encoding, (rows, inputs): (usize, usize), is_log: bool) -> Result<String> {
-        let Question { goal, is_sound, .. } = self.question;
+        let Question { goal, protocol, .. } = self.question;
+        let is_sound = protocol == Protocol::Sound;
         let (test, usual, stages) = match goal {
             Goal::Threshold(_) => (0, &["truvar", "lse", "straddle", "var"][..], include_str!("level_set.toml")),
             _ => ((rows / 3).min(MAX_POOL), &["ei", "ucb", "ts"][..], include_str!("optimum.toml")),
@@ -137,8 +141,9 @@ impl Comparison {
             acquisitions = usual.to_vec();
         }
         let names: Vec<&String> = self.surrogates.iter().map(|(name, _)| name).collect();
+        let models = self.surrogates.iter().map(|(name, choice)| (name.clone(), protocol.surrogate(choice.clone())));
         let rules =
-            acquisitions.iter().chain(&["random"]).map(|&name| (name.to_owned(), acquisition_settings(name, is_sound)));
+            acquisitions.iter().chain(&["random"]).map(|&name| (name.to_owned(), protocol.completed(&name.into())));
         let scored = if test > 0 { format!(", and is scored on {test} other rows") } else { String::new() };
         let extent = format!(
             "Each of {} seeds draws {pool} of the {rows} rows, starts from {start} at random, picks {steps} more{scored}.",
@@ -167,11 +172,11 @@ impl Comparison {
                 (false, true) => "SDs of the objective's logarithm",
             },
             "inputs": (1..=inputs).map(|input| format!("x{input}")).collect::<Vec<_>>(),
-            "gp": if is_sound { sound_settings("gp") } else { json!({}) },
+            "gp": protocol.settings("gp"),
             "methods": [{ "surrogate": names, "acquisition": acquisitions }, { "surrogate": names.first(), "acquisition": "random" }],
             "acquisitions": acquisitions,
             "rule_names": ([&acquisitions[..], &["random"]].concat()),
-            "models": self.surrogates.iter().cloned().collect::<Map<_, _>>(),
+            "models": models.collect::<Map<_, _>>(),
             "rules": rules.collect::<Map<_, _>>(),
         });
         let vars = toml::to_string(&json!({ "vars": vars }))
