@@ -81,6 +81,7 @@ fn a_faulty_function_is_named_with_its_fault() {
         project.write("f.py", source);
         project.run("repro --set rule=f.py:f").exits(status).says(words);
     }
+    project.run("repro --set rules.ours=straddle").exits(2).says("`acquisition` must seek an optimum");
     project.run("repro --set rule=absent.py:f").exits(2).says("cannot read absent.py");
     project.run("repro --set rule=../f.py:f").exits(2).says("nor go through `..`");
     project.run("repro --set stages.runs.params.keep_predictions=[]").exits(1).says("kept no predictions");
