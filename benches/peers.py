@@ -47,8 +47,8 @@ def main() -> None:
         parser.error(f"unknown parts: {', '.join(unknown)}")
 
     if not args.binary:
-        subprocess.run(["cargo", "build"], cwd=ROOT, check=True)
-    binary = args.binary or ROOT / "target/debug/calibo"
+        subprocess.run(["cargo", "build", "--profile", "training"], cwd=ROOT, check=True)
+    binary = args.binary or ROOT / "target/training/calibo"
     bench = Bench(binary.resolve(), args.scratch.resolve(), args.data.resolve())
     bench.experiments = (args.experiments or args.data).resolve()
     if not bench.tool("pip").exists():

@@ -32,6 +32,7 @@
 pub mod acquisition;
 pub mod calibration;
 pub mod cli;
+mod fingerprints;
 pub mod numeric;
 pub mod pipeline;
 pub mod problem;

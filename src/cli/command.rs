@@ -10,9 +10,10 @@ use clap::{CommandFactory, Parser, Subcommand};
 use super::{
     assess, audit, carry, compare, diff, editor, gc, graph, init, log,
     output::{self, Reply},
-    project::{FINGERPRINTS, Project},
+    project::Project,
     regress, repro, run, show, status, suggest, transfer, worker,
 };
+use crate::fingerprints::FINGERPRINTS;
 
 /// Rebuilds a study of uncertainty in Bayesian optimisation, and re-runs only what changed.
 #[derive(Parser)]
@@ -93,10 +94,10 @@ pub fn main_from(arguments: Vec<OsString>) -> u8 {
 }
 
 fn execute(mut arguments: Arguments, extensions: Extensions) -> u8 {
-    arguments.project.registries = Registries::new(extensions, &FINGERPRINTS);
+    arguments.project.registries = Registries::new(calibo_grids::operations(), extensions, &FINGERPRINTS);
     // With a handler, a write beyond `ulimit -f` fails with an error, where it would end the process without a word.
     #[cfg(unix)]
-    drop(signal_hook::flag::register(signal_hook::consts::SIGXFSZ, Default::default()));
+    drop(signal_hook::flag::register(signal_hook::consts::SIGXFSZ, std::sync::Arc::default()));
     let reply = dispatch(&arguments);
     if matches!(arguments.command, Command::Audit(_)) {
         snapshot::keep_corrections_only();

@@ -1,13 +1,11 @@
 //! Printing replies and errors.
 
-use std::{
-    fmt,
-    io::{self, IsTerminal, Write},
-};
+use std::io::{self, IsTerminal, Write};
 
-use calibo_base::number::significant;
-use calibo_base::{Error, ErrorKind, Result};
-use miette::{Diagnostic, GraphicalReportHandler, GraphicalTheme, LabeledSpan, NamedSource, SourceCode};
+use annotate_snippets::{AnnotationKind, Group, Level, Renderer, Snippet};
+use calibo_base::{Error, ErrorKind, Result, number::significant};
+use console::{Alignment, measure_text_width, pad_str};
+use indicatif::DecimalBytes;
 use serde::Serialize;
 use serde_json::{Value, json};
 
@@ -62,27 +60,15 @@ pub fn complain(error: &Error) {
         let (start, rest) = (before.rsplit('\n').next()?, from_here.split('\n').next()?);
         let is_quotable =
             start.len() + rest.len() <= LONGEST_QUOTED && printable(&place.text) == *place.text && !rest.is_empty();
-        is_quotable.then(|| {
-            (
-                NamedSource::new(&*place.file, place.text.clone()),
-                LabeledSpan::underline((before.len(), rest.len().min(place.bytes.len()))),
-            )
-        })
+        let fault = AnnotationKind::Primary.span(before.len()..before.len() + rest.len().min(place.bytes.len()));
+        is_quotable.then(|| Snippet::source(&*place.text).path(&*place.file).annotation(fault))
     });
+    let report = Group::with_title(Level::ERROR.primary_title(shortened(&error.to_string())))
+        .elements(quote)
+        .elements(error.advice().map(|advice| Level::HELP.message(shortened(advice))));
     let is_coloured = io::stderr().is_terminal() && std::env::var_os("NO_COLOR").is_none();
-    let theme = if is_coloured { GraphicalTheme::unicode() } else { GraphicalTheme::unicode_nocolor() };
-    let handler = GraphicalReportHandler::new_themed(theme).with_wrap_lines(false).with_context_lines(0);
-    let mut text = String::new();
-    if handler.render_report(&mut text, &Complaint { error, quote }).is_err() {
-        text = printable(&error.to_string());
-    }
-    drop(writeln!(io::stderr(), "{}", text.trim_end()));
-}
-
-#[derive(Debug)]
-struct Complaint<'a> {
-    error: &'a Error,
-    quote: Option<(NamedSource<std::sync::Arc<str>>, LabeledSpan)>,
+    let renderer = if is_coloured { Renderer::styled() } else { Renderer::plain() };
+    drop(writeln!(io::stderr(), "{}", renderer.render(&[report])));
 }
 
 fn shortened(text: &str) -> String {
@@ -98,36 +84,15 @@ fn shortened(text: &str) -> String {
     }
 }
 
-impl fmt::Display for Complaint<'_> {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.write_str(&shortened(&self.error.to_string()))
-    }
-}
-
-impl std::error::Error for Complaint<'_> {}
-
-impl Diagnostic for Complaint<'_> {
-    fn help(&self) -> Option<Box<dyn fmt::Display + '_>> {
-        self.error.advice().map(|advice| Box::new(shortened(advice)) as _)
-    }
-
-    fn source_code(&self) -> Option<&dyn SourceCode> {
-        self.quote.as_ref().map(|(source, _)| source as _)
-    }
-
-    fn labels(&self) -> Option<Box<dyn Iterator<Item = LabeledSpan> + '_>> {
-        Some(Box::new(self.quote.iter().map(|(_, span)| span.clone())))
-    }
-}
-
 /// Lays rows out in columns. The first column is aligned left, and the others right.
 pub fn aligned(rows: &[Vec<String>]) -> String {
     let width = |column: usize| {
-        rows.iter().filter_map(|row| row.get(column)).map(|cell| cell.chars().count()).max().unwrap_or(0).min(200)
+        rows.iter().filter_map(|row| row.get(column)).map(|cell| measure_text_width(cell)).max().unwrap_or(0).min(200)
     };
     let widths: Vec<usize> = (0..rows.first().map_or(0, Vec::len)).map(width).collect();
     let cell = |(column, (cell, &width)): (usize, (&String, &usize))| {
-        if column == 0 { format!("{cell:width$}") } else { format!("  {cell:>width$}") }
+        let (gap, side) = if column == 0 { ("", Alignment::Left) } else { ("  ", Alignment::Right) };
+        format!("{gap}{}", pad_str(cell, width, side, None))
     };
     rows.iter()
         .map(|row| row.iter().zip(&widths).enumerate().map(cell).collect::<String>().trim_end().to_owned() + "\n")
@@ -149,11 +114,7 @@ pub fn duration(seconds: f64) -> String {
 }
 
 pub fn size(bytes: u64) -> String {
-    match bytes {
-        ..10_000 => format!("{bytes} bytes"),
-        10_000..1_000_000 => format!("{:.0} kB", bytes as f64 / 1e3),
-        _ => format!("{:.1} MB", bytes as f64 / 1e6),
-    }
+    DecimalBytes(bytes).to_string()
 }
 
 /// A count with its noun, such as "1 task" or "2 tasks".

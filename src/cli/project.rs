@@ -7,7 +7,6 @@ use std::{
 
 use calibo_base::{Error, Result};
 use calibo_engine::{
-    code::{Fingerprints, Unit},
     host,
     resources::{self, Capacity},
     scheduler::Machine,
@@ -18,9 +17,7 @@ use calibo_ops::{Extensions, Registries};
 use clap::Args;
 
 use super::output::note;
-
-/// The table that `build.rs` writes.
-pub static FINGERPRINTS: Fingerprints = include!(concat!(env!("OUT_DIR"), "/fingerprints.rs"));
+use crate::fingerprints::FINGERPRINTS;
 
 #[derive(Args)]
 #[command(next_help_heading = "Global options")]
@@ -46,7 +43,7 @@ pub struct Project {
     /// The name of the folder for the results
     #[arg(long, global = true, value_name = "NAME")]
     tag: Option<String>,
-    #[arg(skip = Registries::new(Extensions::default(), &FINGERPRINTS))]
+    #[arg(skip = Registries::new(calibo_grids::operations(), Extensions::default(), &FINGERPRINTS))]
     pub registries: Registries,
 }
 
@@ -63,10 +60,7 @@ impl Project {
     pub fn spec(&self) -> Result<Spec> {
         check_freshness()?;
         if !FINGERPRINTS.is_locked {
-            note(
-                "Note: this calibo was built without a lock file, so the versions of its dependencies are unknown and it \
-                 shares no results with another build. To share them, install it with `cargo install --locked`.",
-            );
+            note(crate::fingerprints::UNLOCKED);
         }
         Spec::load(Path::new(""), &self.selection())
     }

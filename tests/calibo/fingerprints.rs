@@ -2,11 +2,11 @@
 
 use std::{collections::BTreeMap, ops::Range};
 
-use calibo_fingerprint::{Graph, Module, Package, Unit, lock_file};
+use calibo_fingerprint::{Graph, Module, Package, Unit};
 use proc_macro2::{TokenStream, TokenTree};
 use rand::{SeedableRng, seq::IndexedRandom};
 
-use crate::support::{Files, Project, files, repository};
+use crate::support::{Files, Output, Project, TOY, files, repository};
 
 const CRATE: [(&str, &str); 16] = [
     (
@@ -181,35 +181,53 @@ fn every_token_of_the_real_source_moves_its_files_digest() {
 }
 
 #[test]
-fn builds_without_a_lock_file_share_no_key_that_holds_a_crate() {
+fn a_lock_file_that_cannot_be_this_builds_fails_it() {
     let project = small_crate();
-    let unlocked = || Graph::link(&[Package::read(&project.path(""), &[]).unwrap()], None).unwrap();
-    assert!(graph_of(&project, &[]).is_locked && !unlocked().is_locked);
-    assert_eq!([changed(&unlocked(), &unlocked()), changed(&unlocked(), &graph_of(&project, &[]))], ["gp", "gp"]);
+    let packages = [Package::read(&project.path(""), &[]).unwrap()];
+    project.edit("Cargo.lock", "'small'", "'large'");
+    for (file, words) in [("Cargo.lock", "does not list `small`"), ("absent.lock", "No such file")] {
+        let message = Graph::link(&packages, Some(&project.path(file))).err().unwrap().to_string();
+        assert!(message.contains(file) && message.contains(words), "{message}");
+    }
+}
+
+/// The two things that `build.rs` and `src/fingerprints.rs` rely on cargo for, in a workspace of the same shape.
+#[test]
+fn only_a_workspaces_build_claims_its_lock_file_and_a_type_knows_the_versions_beneath_it() {
+    let project = Project::toy("");
+    let own =
+        "[features]\nclaim = []\n[workspace]\ndefault-members = ['.', 'checkout']\n[dependencies]\nnear.path = 'near'";
+    for (folder, name, more) in [
+        (".", "top", own),
+        ("checkout", "checkout", "[dependencies]\ntop = { path = '..', features = ['claim'] }"),
+        ("near", "near", "[dependencies]\nfar.path = '../far'"),
+        ("far", "far", ""),
+    ] {
+        let manifest = format!("[package]\nname = '{name}'\nversion = '1.0.0'\nedition = '2024'\n{more}");
+        project.write(&format!("{folder}/Cargo.toml"), manifest);
+        project.write(&format!("{folder}/src/lib.rs"), "pub struct Mark;");
+    }
+    let print = r#"print!("{} {:?}", cfg!(feature = "claim"), std::any::TypeId::of::<top::Mark>())"#;
+    project.write("src/main.rs", format!("fn main() {{ {print} }}"));
+    let run = |program: &str, arguments: &str| {
+        let mut command = project.command(program);
+        command.args(arguments.split(' ')).env("CARGO_TARGET_DIR", project.path("target"));
+        Output::of(command.spawn().unwrap()).exits(0).stdout
+    };
+    let first = run(env!("CARGO"), "run --offline");
+    run(env!("CARGO"), "install --offline --debug --path . --root .");
+    assert!(first.starts_with("true") && run(project.path("bin/top").to_str().unwrap(), "").starts_with("false"));
+
+    project.edit("far/Cargo.toml", "1.0.0", "1.0.1");
+    assert_ne!(run(env!("CARGO"), "run --offline"), first);
+    project.edit("far/Cargo.toml", "1.0.1", "1.0.0");
+    assert_eq!(run(env!("CARGO"), "run --offline"), first);
 }
 
 #[test]
-fn the_lock_file_is_the_one_that_cargo_follows() {
-    let project = Project::toy("");
-    ["calibo/Cargo.lock", "theirs/Cargo.lock"].iter().for_each(|lock| project.write(lock, ""));
-    let (own, theirs) = (project.path("calibo"), project.path("theirs"));
-    for (command, folder, is_primary, expected) in [
-        ("cargo run -- install", "calibo/src", true, Some(&own)),
-        ("cargo test install", "calibo", true, Some(&own)),
-        ("cargo build", "theirs/member", false, Some(&theirs)),
-        ("cargo build --manifest-path=theirs/member/Cargo.toml", "", false, Some(&theirs)),
-        ("cargo install --locked calibo", "theirs", true, Some(&own)),
-        ("cargo install --locked --path theirs", "", false, Some(&theirs)),
-        ("cargo install --path .", "calibo", true, None),
-        ("cargo --color never install --git somewhere", "calibo", true, None),
-        ("cargo install --locked their-tool", "calibo", false, None),
-    ] {
-        let arguments: Vec<String> = command.split(' ').map(str::to_owned).collect();
-        let found = lock_file::followed_by(&arguments, &project.path(folder), Some(&*own).filter(|_| is_primary));
-        assert_eq!(found, expected.map(|folder| folder.join("Cargo.lock")), "{command}");
-    }
-    // These tests were built by the cargo that runs them, or by one like it.
-    assert!(lock_file::in_use(true).is_none_or(|lock| lock == repository("Cargo.lock")));
+fn this_build_knows_its_lock_file() {
+    let said = Project::toy(TOY).ok("status").stderr;
+    assert!(!said.contains("own-lock-file"), "{said}");
 }
 
 #[test]
@@ -233,8 +251,8 @@ fn what_cannot_be_followed_fails_the_build() {
 #[test]
 fn calibos_own_parts_stay_apart() {
     let read = |name: &str| Package::read(&repository("crates").join(name), &[]).unwrap();
-    let graph =
-        Graph::link(&["base", "core", "engine", "ops", "table"].map(read), Some(&repository("Cargo.lock"))).unwrap();
+    let packages = ["base", "core", "engine", "grids", "ops", "table"].map(read);
+    let graph = Graph::link(&packages, Some(&repository("Cargo.lock"))).unwrap();
     let reaches = |module: &str, part: &str| closure(&graph, module).keys().any(|name| name.contains(part));
     for part in
         ["forest/", "gp/", "network/", "registry", "acquisition/ei", "render/", "scheduler", "store/", "crate polars"]
@@ -258,5 +276,7 @@ fn calibos_own_parts_stay_apart() {
             && !reaches("tables::ols", "render/")
             && reaches("tables::ols", "feature lapack")
     );
+    assert!(reaches("image_grid", "neural/winograd.rs") && reaches("image_grid", "numeric/adam.rs"));
+    assert!(reaches("svm_grid", "crate linfa_svm") && !reaches("svm_grid", "neural/"));
     assert!(reaches("study::bo", "core/src/search/pool.rs") && reaches("study::bo", "engine/src/operation.rs"));
 }

@@ -59,6 +59,7 @@ fn a_failed_download_says_which_file_to_put_where_and_leaves_nothing() {
 
 /// The study's own stages, on made-up data that every architecture can learn.
 #[test]
+#[ignore = "it needs the trainers optimised; .ci/extended runs it"]
 fn each_neural_grid_trains_and_pins_by_either_recipe() {
     let [plain, authors] = ["reduced", "large"].map(tiny_grids);
     for (grid, parameter, value) in [
@@ -74,8 +75,18 @@ fn each_neural_grid_trains_and_pins_by_either_recipe() {
     }
 }
 
-/// The parameters in each pin's record.
-fn tiny_grids(size: &str) -> [Value; 3] {
+#[test]
+fn unoptimised_trainers_refuse_and_name_the_build_that_trains() {
+    let (project, options) = tiny_study("reduced");
+    let pins = project.files(&["data/grids"]);
+    for grid in ["mnist_cnn", "news"] {
+        project.run(&format!("repro {grid} {options}")).exits(1).says("`cargo run --profile training -- …`");
+    }
+    assert!(project.files(&["data/grids"]) == pins);
+}
+
+/// The study with made-up data, and the options of a repin on it.
+fn tiny_study(size: &str) -> (Project, String) {
     let project = Project::study();
     let [images, labels] = banded_images(200);
     let article = |row: usize| {
@@ -86,8 +97,7 @@ fn tiny_grids(size: &str) -> [Value; 3] {
         )
     };
     let news = (0..200).map(article).collect::<String>().into_bytes();
-    let mut arguments =
-        format!("repro mnist mnist_cnn news --repin --set grid_size={size} --set grid_sizes.{size}.trainings=2");
+    let mut arguments = format!("--repin --set grid_size={size} --set grid_sizes.{size}.trainings=2");
     for (variable, file, bytes) in [
         ("image_sources.mnist.train-images-idx3-ubyte", "mnist/train-images-idx3-ubyte", images),
         ("image_sources.mnist.train-labels-idx1-ubyte", "mnist/train-labels-idx1-ubyte", labels),
@@ -104,7 +114,17 @@ fn tiny_grids(size: &str) -> [Value; 3] {
     arguments += " --set authors_cnn_axes.batch_size={from=7,to=7,count=1}";
     arguments +=
         " --set image_axes.learning_rate={from=-6,to=-6,count=1} --set news_axes.learning_rate={from=5,to=5,count=1}";
-    assert!(project.ran(&arguments).contains("image_trainings:4 mnist:1 mnist_cnn:1 news:1"));
+    (project, arguments)
+}
+
+/// The parameters in each pin's record.
+fn tiny_grids(size: &str) -> [Value; 3] {
+    let (project, options) = tiny_study(size);
+    assert!(
+        project
+            .ran(&format!("repro mnist mnist_cnn news {options}"))
+            .contains("image_trainings:4 mnist:1 mnist_cnn:1 news:1")
+    );
     ["mnist", "mnist_cnn", "news"].map(|grid| {
         let text = project.read(&format!("data/grids/{grid}.csv"));
         assert!(text.starts_with("epochs,dropout,learning_rate,batch_size,hidden,accuracy\n"));

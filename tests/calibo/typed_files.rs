@@ -2,10 +2,10 @@
 
 use std::io::{Cursor, Write};
 
+use calibo::table::{Table, Values};
 use flate2::{Compression, write::GzEncoder};
 use ndarray::array;
 use ndarray_npy::WriteNpyExt;
-use polars::{df, prelude::ParquetWriter};
 use polars_parquet_format::{
     FileMetaData,
     thrift::protocol::{TCompactInputProtocol, TCompactOutputProtocol},
@@ -156,10 +156,40 @@ fn arrays_of_integers_and_packed_text_are_read_by_commands_and_stages() {
 }
 
 #[test]
+fn an_array_is_read_in_either_order_and_refused_if_its_header_lies() {
+    let read = |bytes: &[u8]| calibo_table::read::table(bytes, "t.npy", &Default::default());
+    let cells = array![[1i8, -128, 3], [-4, 5, 127]];
+    let mut files = [(); 5].map(|()| Vec::new());
+    cells.write_npy(&mut files[0]).unwrap();
+    cells.mapv(i64::from).write_npy(&mut files[1]).unwrap();
+    cells.mapv(f32::from).write_npy(&mut files[2]).unwrap();
+    cells.t().as_standard_layout().t().write_npy(&mut files[3]).unwrap();
+    cells.mapv(f64::from).write_npy(&mut files[4]).unwrap();
+    for file in &files {
+        assert_eq!(read(file).unwrap().matrix(&["x1", "x2", "y"]).unwrap(), cells.mapv(f64::from));
+        assert!((7..file.len()).all(|cut| read(&file[..cut]).is_err()));
+    }
+    assert_eq!(calibo_table::npy::write(&cells.mapv(f64::from)), files[4]);
+    for (old, new, words) in [
+        ("<f8", "<c8", "neither integers nor floats"),
+        ("<f8", "<f4", "longer than its header says"),
+        ("(2, 3)", "(6,)  ", "two dimensions"),
+        ("(2, 3)", "(0, 3)", "empty"),
+        ("False", "Maybe", "damaged"),
+    ] {
+        let mut file = files[4].clone();
+        let at = memchr::memmem::find(&file, old.as_bytes()).unwrap();
+        file[at..at + new.len()].copy_from_slice(new.as_bytes());
+        let message = read(&file).unwrap_err().to_string();
+        assert!(message.contains("t.npy") && message.contains(words), "{message}");
+    }
+}
+
+#[test]
 fn a_parquet_files_text_is_never_taken_for_numbers() {
-    let mut frame = df!("ring" => ["1,2", "2,6", "1,2"], "y" => [Some(1), Some(2), None]).unwrap();
-    let mut bytes = Vec::new();
-    ParquetWriter::new(&mut bytes).finish(&mut frame).unwrap();
+    let rings = Values::Texts(["1,2", "2,6", "1,2"].map(String::from).into());
+    let table = Table::new([("ring", rings), ("y", Values::Numbers(vec![1.0, 2.0, f64::NAN]))]).unwrap();
+    let bytes = calibo_table::frame::write_parquet(&table).unwrap();
     assert_eq!(first_pick(suggest(bytes, "")), json!({ "ring": "1,2" }));
 }
 

@@ -10,35 +10,36 @@ use crate::{Error, Result};
 
 /// Reads typed settings from `value`.
 pub fn parse<T: DeserializeOwned>(value: &Value) -> Result<T> {
-    serde_path_to_error::deserialize(value).map_err(|failure| {
-        let mut path: Vec<String> = (failure.path().iter())
-            .filter_map(|segment| match segment {
-                Segment::Seq { index } => Some(index.to_string()),
-                Segment::Map { key } | Segment::Enum { variant: key } => Some(key.clone()),
-                Segment::Unknown => None,
-            })
-            .collect();
-        // serde offers its unknown and expected names only inside the message, in backticks.
-        let message = failure.inner().to_string();
-        let names: Vec<&str> = message.split('`').skip(1).step_by(2).collect();
-        let error = match names.split_first() {
-            Some((word, known)) if message.starts_with("unknown field") => {
-                if path.last().is_none_or(|last| last != word) {
-                    path.push((*word).to_owned());
-                }
-                Error::unknown("key", word, known)
+    serde_path_to_error::deserialize(value).map_err(explained)
+}
+
+/// It is apart from `parse`, so that it is compiled once and not for each type.
+fn explained(failure: serde_path_to_error::Error<serde_json::Error>) -> Error {
+    let mut path: Vec<String> = (failure.path().iter())
+        .filter_map(|segment| match segment {
+            Segment::Seq { index } => Some(index.to_string()),
+            Segment::Map { key } | Segment::Enum { variant: key } => Some(key.clone()),
+            Segment::Unknown => None,
+        })
+        .collect();
+    // serde offers its unknown and expected names only inside the message, in backticks.
+    let message = failure.inner().to_string();
+    let names: Vec<&str> = message.split('`').skip(1).step_by(2).collect();
+    let error = match names.split_first() {
+        Some((word, known)) if message.starts_with("unknown field") => {
+            if path.last().is_none_or(|last| last != word) {
+                path.push((*word).to_owned());
             }
-            Some((word, known)) if message.starts_with("unknown variant") => Error::unknown("choice", word, known),
-            Some((word, _)) if message.starts_with("missing field") => {
-                Error::input(format!("the key `{word}` is missing"))
-            }
-            _ => Error::input(match path.last() {
-                Some(key) => format!("`{key}`: {message}"),
-                None => message.clone(),
-            }),
-        };
-        path.into_iter().rev().fold(error, Error::under)
-    })
+            Error::unknown("key", word, known)
+        }
+        Some((word, known)) if message.starts_with("unknown variant") => Error::unknown("choice", word, known),
+        Some((word, _)) if message.starts_with("missing field") => Error::input(format!("the key `{word}` is missing")),
+        _ => Error::input(match path.last() {
+            Some(key) => format!("`{key}`: {message}"),
+            None => message.clone(),
+        }),
+    };
+    path.into_iter().rev().fold(error, Error::under)
 }
 
 /// Serialises settings so that equal ones match: defaults are filled in, keys are sorted and a float `1` is `1.0`.

@@ -40,17 +40,21 @@ pub fn declared(folder: &Path) -> Result<(String, BTreeMap<String, Declaration>)
 }
 
 /// The packages of a `Cargo.lock`.
+#[derive(Default)]
 pub struct Lock(Vec<Value>);
 
 impl Lock {
-    pub fn parse(text: &str) -> Result<Self, Failure> {
-        let mut packages = text.parse::<Table>()?.get("package").and_then(Value::as_array).cloned().unwrap_or_default();
+    /// Reads a lock file, which must list each of the `expected` packages.
+    pub fn read<'a>(path: &Path, mut expected: impl Iterator<Item = &'a str>) -> Result<Self, Failure> {
+        let refuse = |cause: String| format!("{}: {cause}; name the Cargo.lock of this build", path.display());
+        let text = fs::read_to_string(path).map_err(|cause| refuse(cause.to_string()))?;
+        let table = text.parse::<Table>().map_err(|cause| refuse(cause.message().into()))?;
+        let mut packages = table.get("package").and_then(Value::as_array).cloned().unwrap_or_default();
         packages.sort_by(|a, b| field(a, "name").cmp(field(b, "name")));
-        Ok(Self(packages))
-    }
-
-    pub fn has(&self, name: &str) -> bool {
-        matching(&self.0, name).next().is_some()
+        match expected.find(|name| matching(&packages, name).next().is_none()) {
+            Some(name) => Err(refuse(format!("it does not list `{name}`")).into()),
+            None => Ok(Self(packages)),
+        }
     }
 
     /// Returns a text that changes whenever the code of this dependency of the crate `owner` may have changed.

@@ -1,10 +1,6 @@
 //! The graph of files, crates and features, with a digest for each.
 
-use std::{
-    collections::{BTreeMap, BTreeSet},
-    fs,
-    time::SystemTime,
-};
+use std::collections::{BTreeMap, BTreeSet};
 
 use crate::{
     Failure, Package,
@@ -35,19 +31,16 @@ pub struct Graph {
     pub units: BTreeMap<String, Unit>,
     /// Every file that was read, with the digest of its bytes.
     pub sources: BTreeMap<String, String>,
-    /// Whether the versions of the dependencies are known.
-    pub is_locked: bool,
 }
 
 /// The names of units, each with the item that a path reached in it.
 type Targets = BTreeSet<(String, String)>;
 
 impl Graph {
-    /// Joins `packages` into a graph. Without a `lock` file, each dependency gets a digest unique to this build.
+    /// Joins `packages` into a graph. Without a `lock` file, the digests of dependencies leave out their versions.
     pub fn link(packages: &[Package], lock: Option<&std::path::Path>) -> Result<Self, Failure> {
-        let lock = Lock::parse(&lock.and_then(|lock| fs::read_to_string(lock).ok()).unwrap_or_default())?;
-        let is_locked = packages.iter().all(|package| lock.has(&package.name));
-        let salt = if is_locked { String::new() } else { format!("{:?} {}", SystemTime::now(), std::process::id()) };
+        let read = |path| Lock::read(path, packages.iter().map(|package| &*package.name));
+        let lock = lock.map(read).transpose()?.unwrap_or_default();
         let modules = packages.iter().flat_map(|package| &package.modules).collect();
         let mut resolver = Resolver { modules, dependencies: BTreeMap::new() };
         for package in packages {
@@ -55,7 +48,7 @@ impl Graph {
                 resolver.dependencies.entry(name).or_default().insert(lock.describe(&package.name, declaration));
             }
         }
-        let dependency = |(name, texts)| (format!("crate {name}"), Unit::of_text(&format!("{texts:?}{salt}")));
+        let dependency = |(name, texts)| (format!("crate {name}"), Unit::of_text(&format!("{texts:?}")));
         let mut units: BTreeMap<String, Unit> = resolver.dependencies.iter().map(dependency).collect();
         let mut implementors = Vec::new();
         for package in packages {
@@ -78,7 +71,7 @@ impl Graph {
             units.entry(owner).or_default().edges.insert(file.clone());
         }
         let sources = packages.iter().flat_map(|package| package.sources.clone()).collect();
-        Ok(Self { units, sources, is_locked })
+        Ok(Self { units, sources })
     }
 }
 

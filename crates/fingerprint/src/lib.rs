@@ -6,7 +6,6 @@
 
 mod dependencies;
 mod graph;
-pub mod lock_file;
 mod module;
 mod package;
 

@@ -1,7 +1,6 @@
 //! The operations that a stage can name. Each takes typed parameters and inputs, and makes files. They are grouped by
 //! what they serve, and `registry` lists them all.
 
-mod grids;
 mod lecture;
 mod methods;
 pub mod own_table;
@@ -10,11 +9,11 @@ mod registry;
 pub mod render;
 mod report;
 mod shorthand;
-mod span;
+pub mod span;
 pub mod study;
 pub mod table_files;
 mod tables;
-mod unless_default;
+pub mod unless_default;
 
 pub use methods::Methods;
 pub use registry::{Extensions, Registries};

@@ -15,7 +15,7 @@ use calibo_engine::{
     operation::Operation,
 };
 
-use crate::{Methods, grids, lecture, programs, report, study, tables};
+use crate::{Methods, lecture, programs, report, study, tables};
 
 /// The built-in components, and any that you add. Yours replaces a built-in component of the same name.
 pub struct Extensions {
@@ -62,13 +62,14 @@ pub struct Registries {
 }
 
 impl Registries {
-    pub fn new(added: Extensions, fingerprints: &'static Fingerprints) -> Self {
+    /// `grids` are the built-in operations that lie in a crate above this one.
+    pub fn new(grids: Registry<dyn Operation>, added: Extensions, fingerprints: &'static Fingerprints) -> Self {
         let methods = Methods {
             surrogates: Arc::new(added.surrogates),
             acquisitions: Arc::new(added.acquisitions),
             rules: Arc::new(added.rules),
         };
-        let registry = operations(&methods).join(added.operations);
+        let registry = operations(&methods).join(grids).join(added.operations);
         Self { methods, operations: Operations { registry, fingerprints } }
     }
 }
@@ -87,8 +88,8 @@ fn operations(methods: &Methods) -> Registry<dyn Operation> {
         .describing::<study::bo::Bo>()
         .with_build(move |op: lecture::campaign::SimulateCampaign, _| op.select(&for_campaigns))
         .describing::<lecture::campaign::SimulateCampaign>()
-        .with_build(|op: grids::authors_grid::AuthorsGrid, _| op.select())
-        .describing::<grids::authors_grid::AuthorsGrid>()
+        .with_build(|op: study::authors_grid::AuthorsGrid, _| op.select())
+        .describing::<study::authors_grid::AuthorsGrid>()
         .with_build(|op: programs::command::RunCommand, _| op.select())
         .describing::<programs::command::RunCommand>()
         .described(|op: tables::beside::Beside| Box::new(op))
@@ -112,15 +113,7 @@ fn operations(methods: &Methods) -> Registry<dyn Operation> {
         .described(|op: study::steps::Steps| Box::new(op))
         .described(|op: study::synthetic_split::SyntheticSplit| Box::new(op))
         .described(|op: study::table_split::TableSplit| Box::new(op))
-        .described(|op: grids::grid_statistics::GridStatistics| Box::new(op))
-        .described(|op: grids::download::Download| Box::new(op))
-        .described(|op: grids::image_examples::ImageExamples| Box::new(op))
-        .described(|op: grids::image_grid::ImageGrid| Box::new(op))
-        .described(|op: grids::news_articles::NewsArticles| Box::new(op))
-        .described(|op: grids::news_examples::NewsExamples| Box::new(op))
-        .described(|op: grids::news_grid::NewsGrid| Box::new(op))
-        .described(|op: grids::svm_grid::SvmGrid| Box::new(op))
-        .described(|op: grids::tree_grid::TreeGrid| Box::new(op))
+        .described(|op: study::grid_statistics::GridStatistics| Box::new(op))
         .described(|op: lecture::drawn_field::DrawnField| Box::new(op))
         .described(|op: lecture::guarantee::Guarantee| Box::new(op))
         .described(|op: lecture::matrix_field::MatrixField| Box::new(op))

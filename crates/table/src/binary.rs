@@ -18,7 +18,7 @@ mod tests {
     #[test]
     fn the_sign_of_a_nan_changes_no_byte() {
         let encode = |x: f64| super::encode(&Table::new([("x", Values::Numbers(vec![x]))]).unwrap()).unwrap();
-        let npy = |x: f64| crate::npy::write(&ndarray::array![[x]]).unwrap();
+        let npy = |x: f64| crate::npy::write(&ndarray::array![[x]]);
         assert_eq!((encode(f64::NAN), npy(f64::NAN)), (encode(-f64::NAN), npy(-f64::NAN)));
         assert_ne!(encode(0.0), encode(-0.0));
     }

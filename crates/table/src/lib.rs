@@ -1,6 +1,6 @@
 //! Tables in files. `read` takes the files that people bring, in any common format. `binary` is the format that passes
 //! between stages, which keeps every type and every bit. `csv`, `frame` and `npy` write the formats that other
-//! programs read.
+//! programs read, and `frame` also sorts.
 
 pub mod binary;
 pub mod compare;

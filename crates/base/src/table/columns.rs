@@ -1,6 +1,6 @@
 //! A table of named columns.
 
-use std::{cmp::Ordering, collections::HashSet};
+use std::collections::HashSet;
 
 use ndarray::Array2;
 use serde::{Deserialize, Serialize, Serializer};
@@ -100,16 +100,6 @@ impl Values {
         }
     }
 
-    /// The order of the cells in two rows.
-    #[doc(hidden)]
-    pub fn compare(&self, a: usize, b: usize) -> Ordering {
-        match self {
-            Self::Numbers(cells) => cells[a].total_cmp(&cells[b]),
-            Self::Integers(cells) => cells[a].cmp(&cells[b]),
-            Self::Texts(cells) => cells[a].cmp(&cells[b]),
-        }
-    }
-
     fn blank(rows: usize) -> Self {
         Self::Numbers(vec![f64::NAN; rows])
     }
@@ -138,7 +128,10 @@ struct Origin {
 impl Table {
     /// A table of columns with distinct names and equal lengths.
     pub fn new<N: Into<String>>(columns: impl IntoIterator<Item = (N, Values)>) -> Result<Self> {
-        let columns: Vec<(String, Values)> = columns.into_iter().map(|(name, values)| (name.into(), values)).collect();
+        Self::checked(columns.into_iter().map(|(name, values)| (name.into(), values)).collect())
+    }
+
+    fn checked(columns: Vec<(String, Values)>) -> Result<Self> {
         let mut names = HashSet::new();
         for (name, values) in &columns {
             if !names.insert(name) {

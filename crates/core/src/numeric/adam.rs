@@ -6,8 +6,9 @@ const BETA_1: f64 = 0.9;
 const BETA_2: f64 = 0.999;
 const EPSILON: f32 = 1e-8;
 
+/// The moments of each parameter's gradient.
 #[derive(Clone)]
-pub(crate) struct Adam {
+pub struct Adam {
     learning_rate: f64,
     first_moments: Aligned<f32>,
     second_moments: Aligned<f32>,
@@ -16,10 +17,12 @@ pub(crate) struct Adam {
 }
 
 impl Adam {
+    /// Starts with no history, for `len` parameters.
     pub fn new(learning_rate: f64, len: usize) -> Self {
         Self { learning_rate, first_moments: aligned(0.0, len), second_moments: aligned(0.0, len), decays: (1.0, 1.0) }
     }
 
+    /// Moves the parameters one step against the gradient.
     #[inline(always)]
     pub fn step(&mut self, parameters: &mut [f32], gradient: &[f32]) {
         self.step_with(parameters, gradient, f32::sqrt);

@@ -44,8 +44,17 @@ const ROUND_F32: f32 = 1.5 * (1u32 << 23) as f32;
 
 /// Replaces each x ≥ 0 by `scale`·exp(−`rate`·x). An exponent of −100 or less gives zero, which
 /// keeps denormals out of later products.
-#[inline(always)]
+#[inline(never)]
 pub(crate) fn decay<S: Simd>(simd: S, scale: f64, rate: f64, values: &mut [f64]) {
+    // Its unrolled loops are slow to compile, so all callers share one copy for each set of instructions.
+    simd.vectorize(
+        #[inline(always)]
+        || decay_all(simd, scale, rate, values),
+    );
+}
+
+#[inline(always)]
+fn decay_all<S: Simd>(simd: S, scale: f64, rate: f64, values: &mut [f64]) {
     let (vectors, rest) = values.as_chunks_mut();
     let singles = if const { is_wide::<S>() } {
         decay_together::<S, 8>(simd, scale, rate, vectors)
@@ -106,7 +115,7 @@ pub(crate) fn ln(x: f64) -> f64 {
 
 /// exp(x), with x held within ±80.
 #[inline(always)]
-pub(crate) fn exp_f32(x: f32) -> f32 {
+pub fn exp_f32(x: f32) -> f32 {
     const LN_2_REMAINDER: f32 = (f64::consts::LN_2 - f32::consts::LN_2 as f64) as f32;
     let x = x.clamp(-80.0, 80.0);
     let shifted = x.mul_add(f32::consts::LOG2_E, ROUND_F32);
@@ -118,7 +127,7 @@ pub(crate) fn exp_f32(x: f32) -> f32 {
 
 /// ln(x) for a positive, normal x, by ln m = 2·atanh((m − 1)/(m + 1)) on m in [√½, √2).
 #[inline(always)]
-pub(crate) fn ln_f32(x: f32) -> f32 {
+pub fn ln_f32(x: f32) -> f32 {
     let exponent = x.to_bits().wrapping_sub(f32::consts::FRAC_1_SQRT_2.to_bits()) as i32 >> 23;
     let m = f32::from_bits(x.to_bits().wrapping_sub((exponent << 23) as u32));
     let s = (m - 1.0) / (m + 1.0);

@@ -1,19 +1,14 @@
-//! Dense linear algebra for the statistics: faer, or the system's LAPACK with the `lapack` feature.
+//! Dense linear algebra for the statistics: `linfa-linalg`, or the system's LAPACK with the `lapack` feature.
 
 use ndarray::Array2;
 
-/// R of the QR decomposition, without pivoting, of a matrix with at least as many rows as columns.
-#[cfg(not(feature = "lapack"))]
-pub(crate) fn upper_factor(matrix: &Array2<f64>) -> Option<Array2<f64>> {
-    let (rows, columns) = matrix.dim();
-    let qr = faer::Mat::from_fn(rows, columns, |i, j| matrix[[i, j]]).qr();
-    Some(Array2::from_shape_fn((columns, columns), |(i, j)| qr.thin_R()[(i, j)]))
-}
-
-/// R of the QR decomposition, without pivoting, of a matrix with at least as many rows as columns.
-#[cfg(feature = "lapack")]
-pub(crate) fn upper_factor(matrix: &Array2<f64>) -> Option<Array2<f64>> {
-    ndarray_linalg::QR::qr(matrix).ok().map(|(_, r)| r)
+/// R of the QR decomposition, without pivoting, of a matrix with at least as many rows as columns. It is fastest on
+/// a matrix that is stored column by column.
+pub(crate) fn upper_factor(matrix: Array2<f64>) -> Option<Array2<f64>> {
+    #[cfg(not(feature = "lapack"))]
+    return Some(linfa_linalg::qr::QRInto::qr_into(matrix).ok()?.into_r());
+    #[cfg(feature = "lapack")]
+    return Some(ndarray_linalg::QRInto::qr_into(matrix).ok()?.1);
 }
 
 /// The inverse of the leading `size` rows and columns of an upper triangular matrix.

@@ -1,8 +1,8 @@
 //! Vector kernels, linear algebra and seeds.
 
-pub(crate) mod adam;
+pub mod adam;
 pub(crate) mod cholesky;
-pub(crate) mod elementary;
+pub mod elementary;
 pub(crate) mod improvement;
 pub(crate) mod lbfgsb;
 pub(crate) mod linalg;
@@ -12,7 +12,7 @@ pub(crate) mod numpy_stream;
 mod points;
 pub(crate) mod ranks;
 mod seed;
-pub(crate) mod simd;
+pub mod simd;
 #[doc(hidden)]
 pub mod summary;
 pub(crate) mod torch_stream;

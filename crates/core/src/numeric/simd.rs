@@ -29,10 +29,6 @@ thread_local! {
 }
 
 impl Vectors {
-    pub(crate) fn current() -> Self {
-        VECTORS.get()
-    }
-
     /// Runs `work` on this thread with these instructions at most.
     pub fn run<T>(self, work: impl FnOnce() -> T) -> T {
         let before = VECTORS.replace(self);
@@ -47,8 +43,9 @@ pub fn with_portable_kernels<T>(work: impl FnOnce() -> T) -> T {
     Vectors::Portable.run(work)
 }
 
-pub(crate) fn level() -> Level {
-    match Vectors::current() {
+/// The instructions that the kernels use on this thread.
+pub fn level() -> Level {
+    match VECTORS.get() {
         Vectors::Portable => Level::fallback(),
         #[cfg(target_arch = "x86_64")]
         Vectors::Avx2 => Level::new().as_avx2().map_or(Level::fallback(), Level::Avx2),
@@ -98,7 +95,7 @@ pub(crate) fn aligned<T: Copy>(value: T, len: usize) -> Aligned<T> {
 
 /// Whether one register holds a whole logical vector of 512 bits. There is then room for wider tiles. The width of a
 /// tile changes no sum.
-pub(crate) const fn is_wide<S: Simd>() -> bool {
+pub const fn is_wide<S: Simd>() -> bool {
     size_of::<S::f32s>() == 64
 }
 

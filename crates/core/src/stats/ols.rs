@@ -6,7 +6,7 @@ use calibo_base::{
     Error, Result,
     table::{Table, Values},
 };
-use ndarray::Array2;
+use ndarray::{Array2, ShapeBuilder};
 use serde::Serialize;
 use statrs::distribution::{ContinuousCDF, StudentsT};
 
@@ -23,7 +23,7 @@ use crate::numeric::{
 /// A column counts as dependent if the others leave less than this share of its length.
 const DEPENDENCE: f64 = 1e-10;
 /// How many rows are factored at a time. It exceeds the limit on coefficients, so the first block has enough.
-const BLOCK_ROWS: usize = 1 << 15;
+const BLOCK_ROWS: usize = 1 << 12;
 
 /// A fitted linear model.
 #[derive(Debug, Clone, PartialEq, Serialize)]
@@ -182,7 +182,7 @@ fn factor(columns: &[&Regressor], rows: usize) -> Option<Array2<f64>> {
         let above = r.nrows();
         let height = BLOCK_ROWS.min(rows - start);
         let value = |(i, j): (usize, usize)| if i < above { r[[i, j]] } else { columns[j].at(start + i - above) };
-        upper_factor(&Array2::from_shape_fn((above + height, columns.len()), value))
+        upper_factor(Array2::from_shape_fn((above + height, columns.len()).f(), value))
     })
 }
 

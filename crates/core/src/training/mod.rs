@@ -1,6 +1,5 @@
-//! The models that the tuning grids train.
+//! The classifiers that the tuning grids train on a table. `linfa` is generic, so it is only as optimised as its caller.
 
 pub mod examples;
-pub mod neural;
 pub mod svm;
 pub mod tree;

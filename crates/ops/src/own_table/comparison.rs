@@ -61,7 +61,7 @@ impl Comparison {
             None => format!("the {} {objective}", if question.goal == Goal::Minimize { "lowest" } else { "highest" }),
         };
         let toml = self.toml(&format!("Which method finds {aim} in {name}?"), &encoding, x.dim(), *is_log)?;
-        let array = npy::write(&concatenate![Axis(1), x, Array1::from(y).insert_axis(Axis(1))])?;
+        let array = npy::write(&concatenate![Axis(1), x, Array1::from(y).insert_axis(Axis(1))]);
         let files = [(folder.join(MAIN_FILE), toml.into_bytes()), (folder.join("data/table.npy"), array)];
         written::write(&files, "name another folder with --out").map(|()| encoding)
     }

@@ -1,7 +1,9 @@
 //! The study of Foldager et al. (2023): splits, runs, their metrics, and simulated calibration curves.
 
+pub(crate) mod authors_grid;
 pub(crate) mod bo;
 pub(crate) mod curve_simulation;
+pub(crate) mod grid_statistics;
 pub(crate) mod metric;
 pub(crate) mod metrics;
 pub(crate) mod python_split;

@@ -1,9 +1,8 @@
 //! `concat`: tables, one under the other.
 
-use std::cmp::Ordering;
-
-use calibo_base::{Result, component::Component, table::Table};
+use calibo_base::{Result, component::Component};
 use calibo_engine::operation::{Artifact, Inputs, Operation, Port};
+use calibo_table::frame;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
@@ -38,15 +37,7 @@ impl Operation for Concat {
 
     fn run(&self, inputs: &Inputs) -> Result<Artifact> {
         let (whole, notes) = table_files::gather(inputs, "tables", self.coordinates)?;
-        let whole = if self.sorted { sorted(&whole) } else { whole };
+        let whole = if self.sorted { frame::sorted(&whole)? } else { whole };
         Ok(table_files::with_notes(table_files::write(&whole, self.format)?, &notes))
     }
-}
-
-fn sorted(table: &Table) -> Table {
-    let mut rows = Vec::from_iter(0..table.rows());
-    rows.sort_by(|&a, &b| {
-        table.columns().fold(Ordering::Equal, |order, (_, values)| order.then_with(|| values.compare(a, b)))
-    });
-    table.select(&rows)
 }

@@ -1,7 +1,5 @@
 //! The neural classifiers. They use single precision, and give the same bits at every vector width.
 
-#[cfg(target_arch = "x86_64")]
-mod avx512;
 mod convolutions;
 mod dense;
 mod epochs;
@@ -22,5 +20,6 @@ mod words;
 pub use epochs::{Recipe, Setting};
 pub use first_convolution::SIDE;
 pub use images::{Architecture, Images, Normalisation};
+pub use machine::require_optimised;
 pub use text::Texts;
 pub use words::{Tokenizer, Vocabulary};

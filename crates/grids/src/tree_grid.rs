@@ -10,10 +10,9 @@ use calibo_core::training::{
     tree::{self, Criterion, Setting},
 };
 use calibo_engine::operation::{Artifact, Inputs, Operation, Port};
+use calibo_ops::table_files;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
-
-use crate::table_files;
 
 #[derive(Serialize, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]

@@ -1,5 +1,6 @@
 //! The FFNN and the CNN, for grey images of 28×28 pixels in 10 classes.
 
+use calibo_core::numeric::{Rng, adam::Adam};
 use rand::RngExt;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
@@ -10,10 +11,10 @@ use super::{
     epochs::{self, Learner, Recipe, Setting},
     first_convolution::SIDE,
     head::Head,
+    machine::on_best_machine,
     matrix::Matrix,
     second_convolution::FEATURES,
 };
-use crate::numeric::{Rng, adam::Adam, simd::vectorized};
 
 const PIXELS: usize = SIDE * SIDE;
 
@@ -131,7 +132,7 @@ impl<'a> Network<'a> {
         // Shuffled images come from main memory. Touching them all first lets those waits overlap.
         let lines = batch.iter().flat_map(|&image| self.images.pixels[image * PIXELS..][..PIXELS].iter().step_by(64));
         std::hint::black_box(lines.fold(0, |bits, pixel| bits | pixel));
-        vectorized!(_simd => for (row, &image) in batch.iter().enumerate() {
+        on_best_machine!(_machine => for (row, &image) in batch.iter().enumerate() {
             for (value, &pixel) in pixels.row_mut(row).iter_mut().zip(&self.images.pixels[image * PIXELS..]) {
                 *value = f32::from(pixel).mul_add(scale, shift);
             }
@@ -172,7 +173,7 @@ impl Learner for Network<'_> {
     fn step(&mut self, _: usize) {
         let mut optimisers = std::mem::take(&mut self.optimisers);
         for (layer, adam) in self.layers().zip(&mut optimisers) {
-            vectorized!(_simd => adam.step(layer.weights.as_flattened_mut(), layer.gradient.as_flattened()));
+            on_best_machine!(_machine => adam.step(layer.weights.as_flattened_mut(), layer.gradient.as_flattened()));
         }
         self.optimisers = optimisers;
     }
@@ -189,7 +190,7 @@ mod tests {
     use serde_json::Value;
 
     use super::{Architecture, Images, Learner, Network, Normalisation, PIXELS, Recipe, Setting};
-    use crate::numeric::{Seed, Vectors};
+    use calibo_core::numeric::{Seed, Vectors};
 
     const SETTING: Setting = Setting { epochs: 2, dropout: 0.3, learning_rate: 0.01, batch_size: 7, hidden: 19 };
 
@@ -204,6 +205,7 @@ mod tests {
 
     /// Along a layer's gradient, or a random half of it, the slope of the loss must equal that vector's length.
     #[test]
+    #[ignore = "it needs the trainers optimised; .ci/extended runs it"]
     fn gradients_match_finite_differences() {
         with_images(|images, architecture| {
             let seed = Seed::of(["gradient"]);
@@ -250,7 +252,7 @@ mod tests {
 
     #[test]
     fn gradients_match_pytorch() {
-        let golden: Value = serde_json::from_str(include_str!("../../../../../tests/golden/gradients.json")).unwrap();
+        let golden: Value = serde_json::from_str(include_str!("../../../../tests/golden/gradients.json")).unwrap();
         let pixels: Vec<u8> = (0..7 * PIXELS).map(|index| (127.0 * noise(index) + 127.0) as u8).collect();
         let images = Images { pixels: &pixels, classes: &[3, 1, 4, 1, 5, 9, 2], training: 7 };
         for (name, architecture) in [("ffnn", Architecture::Ffnn), ("cnn", Architecture::Cnn)] {
@@ -278,7 +280,9 @@ mod tests {
     }
 
     #[test]
+    #[ignore = "it needs the trainers optimised; .ci/extended runs it"]
     fn all_machines_give_the_same_bits() {
+        crate::neural::require_optimised().unwrap();
         with_images(|images, architecture| {
             let weights = || {
                 let mut rng = Seed::of(["bits"]).rng();

@@ -11,10 +11,9 @@ use calibo_core::{
     training::{examples::Examples, svm},
 };
 use calibo_engine::operation::{Artifact, Inputs, Operation, Port};
+use calibo_ops::{span::Span, table_files};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
-
-use crate::{span::Span, table_files};
 
 #[derive(Serialize, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]

@@ -2,9 +2,8 @@
 
 use std::ops::Range;
 
+use calibo_core::numeric::Rng;
 use rand::seq::SliceRandom;
-
-use crate::numeric::Rng;
 
 /// How many rows are validated at once. They fill whole tiles, and are few enough to stay in the L2 cache.
 const VALIDATION_BATCH: usize = 48;
@@ -70,7 +69,7 @@ pub fn accuracies(
 #[cfg(test)]
 mod tests {
     use super::{Learner, Recipe, Rng, Setting, accuracies};
-    use crate::numeric::Seed;
+    use calibo_core::numeric::Seed;
 
     #[derive(Default)]
     struct Recorder {

@@ -1,13 +1,16 @@
 //! `news_grid`: one training of a text classifier, scored after each epoch.
 
 use calibo_base::{Result, component::Component};
-use calibo_core::training::neural::{Recipe, Texts};
 use calibo_engine::operation::{Artifact, Inputs, Operation, Port};
+use calibo_ops::unless_default::is_default;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use super::{examples, grid_design::Axes};
-use crate::unless_default::is_default;
+use crate::{
+    examples,
+    grid_design::Axes,
+    neural::{Recipe, Texts, require_optimised},
+};
 
 #[derive(Serialize, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
@@ -40,6 +43,7 @@ impl Operation for NewsGrid {
     }
 
     fn run(&self, inputs: &Inputs) -> Result<Artifact> {
+        require_optimised()?;
         let texts: Texts = examples::decode(&inputs.one("examples")?.read("texts.data")?)?;
         let recipe = Recipe {
             dropout_twice: false,

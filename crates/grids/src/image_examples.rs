@@ -1,13 +1,15 @@
 //! `image_examples`: a sample of an image set in the IDX format.
 
 use calibo_base::{Error, Result, component::Component};
-use calibo_core::training::neural::{Images, SIDE};
 use calibo_engine::operation::{Artifact, Input, Inputs, Operation, Port};
+use calibo_ops::unless_default::is_default;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use super::examples::{Split, sample, write};
-use crate::unless_default::is_default;
+use crate::{
+    examples::{Split, sample, write},
+    neural::{Images, SIDE},
+};
 
 #[derive(Serialize, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]

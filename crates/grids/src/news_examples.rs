@@ -1,13 +1,15 @@
 //! `news_examples`: a seeded sample of AG News, as numbered words.
 
 use calibo_base::{Error, Result, component::Component};
-use calibo_core::training::neural::{Texts, Tokenizer, Vocabulary};
 use calibo_engine::operation::{Artifact, Inputs, Operation, Port};
+use calibo_ops::unless_default::is_default;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use super::examples::{Split, sample, write};
-use crate::unless_default::is_default;
+use crate::{
+    examples::{Split, sample, write},
+    neural::{Texts, Tokenizer, Vocabulary},
+};
 
 #[derive(Serialize, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]

@@ -3,10 +3,11 @@
 use std::collections::{BTreeMap, HashSet};
 
 use calibo_base::{Error, Result, component::Component, settings::require};
-use calibo_core::training::neural::Texts;
 use calibo_engine::operation::{Artifact, Input, Inputs, Operation, Port};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
+
+use crate::neural::Texts;
 
 #[derive(Serialize, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]

@@ -2,6 +2,7 @@
 
 use std::collections::HashMap;
 
+use calibo_core::numeric::Rng;
 use rand::RngExt;
 use serde::{Deserialize, Serialize};
 
@@ -9,10 +10,10 @@ use super::{
     dense::Dense,
     epochs::{self, Learner, Recipe, Setting},
     head::Head,
+    machine::on_best_machine,
     matrix::Matrix,
     words::{Tokenizer, Vocabulary},
 };
-use crate::numeric::{Rng, simd::vectorized};
 
 /// Labelled texts as numbered words. The first `training` texts are for training, and the rest for validation.
 #[derive(Serialize, Deserialize)]
@@ -86,7 +87,7 @@ impl<'a> Network<'a> {
     fn forward(&mut self, batch: &[usize]) -> Vec<u8> {
         self.means.resize(batch.len(), self.setting.hidden);
         self.means.all_mut().fill(0.0);
-        vectorized!(_simd => for (row, &text) in batch.iter().enumerate() {
+        on_best_machine!(_machine => for (row, &text) in batch.iter().enumerate() {
             let words = &self.texts.words[text];
             for &word in words {
                 add(self.means.row_mut(row), (words.len() as f32).recip(), self.embeddings.row(word as usize));
@@ -113,7 +114,7 @@ impl Learner for Network<'_> {
     fn step(&mut self, epoch: usize) {
         let rate = (self.setting.learning_rate * libm::exp10(-(epoch as f64))) as f32;
         let layer = &mut self.head.layer;
-        vectorized!(_simd => {
+        on_best_machine!(_machine => {
             add(layer.weights.as_flattened_mut(), -rate, layer.gradient.as_flattened());
             for (row, &text) in self.batch.iter().enumerate() {
                 let words = &self.texts.words[text];
@@ -133,7 +134,7 @@ impl Learner for Network<'_> {
 #[cfg(test)]
 mod tests {
     use super::{Learner, Network, Setting, Texts, Tokenizer, Vocabulary};
-    use crate::numeric::Seed;
+    use calibo_core::numeric::Seed;
 
     fn texts(vocabulary: Vocabulary) -> Texts {
         let rows = [(0, "Oil prices rise, and rise"), (2, "prices fall"), (3, "--"), (1, "OIL beats gas")];

@@ -5,13 +5,16 @@ use calibo_base::{
     component::Component,
     settings::{positive, within},
 };
-use calibo_core::training::neural::{Architecture, Images, Normalisation, Recipe};
 use calibo_engine::operation::{Artifact, Inputs, Operation, Port};
+use calibo_ops::unless_default::is_default;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use super::{examples, grid_design::Axes};
-use crate::unless_default::is_default;
+use crate::{
+    examples,
+    grid_design::Axes,
+    neural::{Architecture, Images, Normalisation, Recipe, require_optimised},
+};
 
 #[derive(Serialize, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
@@ -52,6 +55,7 @@ impl Operation for ImageGrid {
     }
 
     fn run(&self, inputs: &Inputs) -> Result<Artifact> {
+        require_optimised()?;
         let bytes = inputs.one("examples")?.read("images.data")?;
         let images: Images = examples::decode(&bytes)?;
         let recipe = Recipe {

@@ -1,13 +1,12 @@
 //! The end of every classifier: dropout, a linear layer and the cross-entropy.
 
-use rand::RngExt;
-
-use super::{dense::Dense, matrix::Matrix};
-use crate::numeric::{
+use calibo_core::numeric::{
     Rng,
     elementary::{exp_f32, ln_f32},
-    simd::vectorized,
 };
+use rand::RngExt;
+
+use super::{dense::Dense, machine::on_best_machine, matrix::Matrix};
 
 pub struct Head {
     pub layer: Dense,
@@ -45,7 +44,7 @@ impl Head {
         self.layer.forward(features, &mut self.logits);
         let share = (classes.len() as f32).recip();
         let mut loss = 0.0;
-        vectorized!(_simd => for (row, &class) in classes.iter().enumerate() {
+        on_best_machine!(_machine => for (row, &class) in classes.iter().enumerate() {
             let logits = &mut self.logits.row_mut(row)[..self.layer.outputs];
             let class = usize::from(class);
             let largest = logits.iter().copied().fold(f32::MIN, f32::max);
@@ -77,7 +76,7 @@ impl Head {
     fn drop_out(&self, values: &mut Matrix, rate: f64) {
         let threshold = (rate * f64::from(u32::MAX)) as u32;
         let scale = (1.0 - rate).recip() as f32;
-        vectorized!(_simd => for (value, &noise) in values.all_mut().iter_mut().zip(&self.noise) {
+        on_best_machine!(_machine => for (value, &noise) in values.all_mut().iter_mut().zip(&self.noise) {
             *value = if noise >= threshold { *value * scale } else { 0.0 };
         });
     }

@@ -5,17 +5,15 @@ use calibo_base::{
     settings::{positive, require, within},
     table::{Table, Values},
 };
-use calibo_core::{
-    numeric::{Rng, Seed},
-    training::neural::Setting,
-};
+use calibo_core::numeric::{Rng, Seed};
 use calibo_engine::operation::Artifact;
+use calibo_ops::{span::Span, unless_default::is_default};
 use calibo_table::binary;
 use rand::seq::SliceRandom;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use crate::{span::Span, unless_default::is_default};
+use crate::neural::Setting;
 
 #[derive(Serialize, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]

@@ -3,6 +3,7 @@
 
 use std::ops::{Add, Mul, Sub};
 
+use calibo_core::numeric::simd::is_wide;
 use fearless_simd::{Bytes, Select, Simd, SimdBase, SimdFloat, f32x4, f32x16, u8x64, u32x16};
 
 pub const LANES: usize = 16;
@@ -65,7 +66,7 @@ pub fn store<V: Vector, const COUNT: usize>(vectors: [V; COUNT], cells: &mut [La
 impl<S: Simd> Machine for S {
     type Vector = f32x16<S>;
 
-    const IS_WIDE: bool = false;
+    const IS_WIDE: bool = is_wide::<S>();
 
     #[inline(always)]
     fn splat(self, value: f32) -> f32x16<S> {
