@@ -6,7 +6,7 @@ use std::{f32, f64};
 
 use fearless_simd::{Bytes, Select, Simd, SimdBase, SimdFloat, f32x16, f64x8, u64x8};
 
-use super::simd::{each, is_wide};
+use super::simd::{each, fused, is_wide};
 
 /// Horner's rule, highest power first.
 macro_rules! polynomial {
@@ -90,7 +90,7 @@ fn decay_together<S: Simd, const N: usize>(
         let fractions = each!(i in N => x[i].mul_sub_precise(halvings, shifted[i] - ROUND));
         let mut sums = [f64x8::splat(simd, terms[0]); N];
         for &term in &terms[1..] {
-            sums = each!(i in N => sums[i].mul_add_precise(fractions[i], term));
+            sums = each!(i in N => fused(sums[i], fractions[i], f64x8::splat(simd, term)));
         }
         for i in 0..N {
             let power: f64x8<S> = (shifted[i].bitcast::<u64x8<S>>() << 52).bitcast();

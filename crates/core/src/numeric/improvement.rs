@@ -9,7 +9,7 @@ use fearless_simd::{Simd, SimdBase, SimdFloat, f64x8};
 use super::{
     elementary::{decay, ln},
     normal,
-    simd::{each, is_wide, vectorized},
+    simd::{each, fused, is_wide, vectorized},
 };
 
 const AT_ONCE: usize = 128;
@@ -64,8 +64,8 @@ fn sum_series<S: Simd, const N: usize>(simd: S, vectors: &mut [[f64; 8]]) {
         let twice_x = each!(i in N => f64x8::load_array(simd, set[i]).mul_add_precise(4.0 * BEND, -2.0));
         let [mut later, mut latest] = [[f64x8::splat(simd, 0.0); N]; 2];
         for &[even, odd] in series.iter().rev() {
-            later = each!(i in N => twice_x[i].mul_add_precise(latest[i], odd - later[i]));
-            latest = each!(i in N => twice_x[i].mul_add_precise(later[i], even - latest[i]));
+            later = each!(i in N => fused(twice_x[i], latest[i], odd - later[i]));
+            latest = each!(i in N => fused(twice_x[i], later[i], even - latest[i]));
         }
         for i in 0..N {
             let near = f64x8::load_array(simd, set[i]);

@@ -99,6 +99,21 @@ pub const fn is_wide<S: Simd>() -> bool {
     size_of::<S::f32s>() == 64
 }
 
+/// `a · b + c`, rounded once. Plain code imitates that with loops, which take the compiler minutes once they are inlined
+/// all over a large kernel. So there it is a call.
+#[inline(always)]
+pub(crate) fn fused<S: Simd, V: SimdFloat<S>>(a: V, b: V, c: V) -> V {
+    #[inline(never)]
+    fn called<S: Simd, V: SimdFloat<S>>(a: V, b: V, c: V) -> V {
+        a.mul_add_precise(b, c)
+    }
+    if const { cfg!(target_arch = "x86_64") && size_of::<S::f32s>() == 16 } {
+        called(a, b, c)
+    } else {
+        a.mul_add_precise(b, c)
+    }
+}
+
 /// The usual height of a tile. Five 512-bit sums fill ten AVX2 registers, enough to hide the latency of FMA.
 pub(crate) const PANEL: usize = 5;
 
@@ -125,7 +140,7 @@ impl<V, const ROWS: usize, const WIDTH: usize> Tile<V, ROWS, WIDTH> {
         for (sums, &weight) in self.0.iter_mut().zip(weights) {
             let weight = V::splat(simd, weight);
             for column in 0..WIDTH {
-                sums[column] = vectors[column].mul_add_precise(weight, sums[column]);
+                sums[column] = fused(vectors[column], weight, sums[column]);
             }
         }
     }

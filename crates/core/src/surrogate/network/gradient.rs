@@ -69,8 +69,17 @@ impl<'a, S: Simd> Backpropagation<'a, S> {
     }
 
     /// Writes the gradient of the mean squared error at `weights`.
-    #[inline(always)]
+    #[inline(never)]
     pub fn run(&mut self, weights: &[f32], gradient: &mut [f32]) {
+        // It is slow to compile, so all networks share one copy for each set of instructions.
+        self.simd.vectorize(
+            #[inline(always)]
+            || self.both_ways(weights, gradient),
+        );
+    }
+
+    #[inline(always)]
+    fn both_ways(&mut self, weights: &[f32], gradient: &mut [f32]) {
         let shape = self.shape;
         if const { is_wide::<S>() } {
             self.forward::<2>(weights)
