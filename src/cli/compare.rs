@@ -65,7 +65,7 @@ impl Compare {
             steps: self.iterations.map(usize::from),
         };
         let Study { toml, designs, encoding } = comparison.study(table, &name)?;
-        let files = [(folder.join(MAIN_FILE), toml.into_bytes()), (folder.join(TABLE_FILE), npy::write(&designs)?)];
+        let files = [(folder.join(MAIN_FILE), toml.into_bytes()), (folder.join(TABLE_FILE), npy::write(&designs))];
         written::write(&files, "name another folder with --out")?;
         let mut reply = replay(project, &folder)?;
         reply.json["columns"] = inputs::describe(&encoding);

@@ -29,10 +29,6 @@ thread_local! {
 }
 
 impl Vectors {
-    pub(crate) fn current() -> Self {
-        VECTORS.get()
-    }
-
     /// Runs `work` on this thread with these instructions at most.
     pub fn run<T>(self, work: impl FnOnce() -> T) -> T {
         let before = VECTORS.replace(self);
@@ -47,8 +43,9 @@ pub fn with_portable_kernels<T>(work: impl FnOnce() -> T) -> T {
     Vectors::Portable.run(work)
 }
 
-pub(crate) fn level() -> Level {
-    match Vectors::current() {
+/// The instructions that the kernels use on this thread.
+pub fn level() -> Level {
+    match VECTORS.get() {
         Vectors::Portable => Level::fallback(),
         #[cfg(target_arch = "x86_64")]
         Vectors::Avx2 => Level::new().as_avx2().map_or(Level::fallback(), Level::Avx2),
@@ -98,8 +95,23 @@ pub(crate) fn aligned<T: Copy>(value: T, len: usize) -> Aligned<T> {
 
 /// Whether one register holds a whole logical vector of 512 bits. There is then room for wider tiles. The width of a
 /// tile changes no sum.
-pub(crate) const fn is_wide<S: Simd>() -> bool {
+pub const fn is_wide<S: Simd>() -> bool {
     size_of::<S::f32s>() == 64
+}
+
+/// `a · b + c`, rounded once. Plain code imitates that with loops, which take the compiler minutes once they are inlined
+/// all over a large kernel. So there it is a call.
+#[inline(always)]
+pub(crate) fn fused<S: Simd, V: SimdFloat<S>>(a: V, b: V, c: V) -> V {
+    #[inline(never)]
+    fn called<S: Simd, V: SimdFloat<S>>(a: V, b: V, c: V) -> V {
+        a.mul_add_precise(b, c)
+    }
+    if const { cfg!(target_arch = "x86_64") && size_of::<S::f32s>() == 16 } {
+        called(a, b, c)
+    } else {
+        a.mul_add_precise(b, c)
+    }
 }
 
 /// The usual height of a tile. Five 512-bit sums fill ten AVX2 registers, enough to hide the latency of FMA.
@@ -128,7 +140,7 @@ impl<V, const ROWS: usize, const WIDTH: usize> Tile<V, ROWS, WIDTH> {
         for (sums, &weight) in self.0.iter_mut().zip(weights) {
             let weight = V::splat(simd, weight);
             for column in 0..WIDTH {
-                sums[column] = vectors[column].mul_add_precise(weight, sums[column]);
+                sums[column] = fused(vectors[column], weight, sums[column]);
             }
         }
     }
