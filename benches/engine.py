@@ -101,6 +101,22 @@ def commands(bench: Bench) -> None:
         row(name, usage.seconds, theirs.seconds / usage.seconds)
 
 
+def watching(bench: Bench) -> None:
+    """The same tasks with and without the watch, in turns. The least of five times counts."""
+    script = f'["{bench.tool("python")}", "-c", "import pandas; open(\'part.csv\', \'w\')"]'
+    pandas = COMMANDS.replace('["bash", "-c", "echo ${n} > part.csv"]', script)
+    row("Tasks", "Unwatched, s", "Watched, s", "Ratio")
+    for name, pipeline, tasks in [("import pandas", pandas, 10), ("echo", COMMANDS, 1000)]:
+        seconds: dict[str, list[float]] = {"off": [], "on": []}
+        for watch in ["off", "on"] * 5:
+            folder = bench.empty_folder()
+            (folder / "pipeline.toml").write_text(pipeline.replace("TASKS", str(tasks)))
+            usage = measure(folder, "env", f"CALIBO_WATCH={watch}", bench.calibo, "repro", "-j2")
+            seconds[watch].append(usage.seconds)
+        unwatched, watched = min(seconds["off"]), min(seconds["on"])
+        row(f"{tasks} that {name}", unwatched, watched, watched / unwatched)
+
+
 def study(bench: Bench) -> None:
     sample = ["repro", "synthetic_runs", "--set", "singles=[]", "--set"]
     sample.append("families={problem=['Ackley','Sphere','Step'],dim=6}")

@@ -20,6 +20,7 @@ PARTS = {
     "surrogates": surrogates.speed,
     "engine": engine.against_peers,
     "commands": engine.commands,
+    "watching": engine.watching,
     "project": project.against_peers,
     "cache": scale.cache,
     "large-file": scale.large_file,

@@ -6,35 +6,38 @@ from pathlib import Path
 from measure import ROOT, Bench, measure, row
 
 FILES = 60
+STATUS = {"Snakemake": ["--dry-run"], "DVC": ["status"], "calibo": ["status"]}
 SNAKEFILE = """
-PENDULUMS = sorted(glob_wildcards("raw/{pendulum}.csv").pendulum)
+import csv
+METRES = {row["pendulum"]: row["metres"] for row in csv.DictReader(open("pendulums.csv"))}
 rule plot:
     input: table="periods.csv", script="scripts/plot.py"
     output: directory("plots")
-    shell: "python3 {input.script} {input.table} {output}"
+    shell: "PYTHONPATH=lib python3 {input.script} {input.table} {output}"
 rule table:
-    input: parts=expand("periods/{pendulum}.csv", pendulum=PENDULUMS), script="scripts/gather.py"
+    input: parts=expand("periods/{pendulum}.csv", pendulum=METRES), script="scripts/gather.py"
     output: "periods.csv"
     shell: "python3 {input.script} {output} {input.parts}"
 rule periods:
     input: timings="raw/{pendulum}.csv", script="scripts/period.py"
     output: "periods/{pendulum}.csv"
-    shell: "python3 {input.script} {input.timings} {output}"
+    params: metres=lambda wildcards: METRES[wildcards.pendulum]
+    shell: "PYTHONPATH=lib python3 {input.script} {params.metres} {input.timings} {output}"
 """
 DVC_YAML = """
 stages:
   periods:
-    foreach: NAMES
+    foreach: LENGTHS
     do:
-      cmd: python3 scripts/period.py raw/${item}.csv periods/${item}.csv
-      deps: [scripts/period.py, "raw/${item}.csv"]
-      outs: ["periods/${item}.csv"]
+      cmd: PYTHONPATH=lib python3 scripts/period.py ${item} raw/${key}.csv periods/${key}.csv
+      deps: [scripts/period.py, "raw/${key}.csv"]
+      outs: ["periods/${key}.csv"]
   table:
     cmd: python3 scripts/gather.py periods.csv periods/*.csv
     deps: [scripts/gather.py, periods]
     outs: [periods.csv]
   plot:
-    cmd: python3 scripts/plot.py periods.csv plots
+    cmd: PYTHONPATH=lib python3 scripts/plot.py periods.csv plots
     deps: [scripts/plot.py, periods.csv]
     outs: [plots]
 """
@@ -42,18 +45,24 @@ stages:
 
 def prepare(bench: Bench) -> Path:
     example, folder = ROOT / "examples/pendulums", bench.empty_folder()
-    shutil.copytree(example / "scripts", folder / "scripts")
+    for part in ["scripts", "lib"]:
+        shutil.copytree(example / part, folder / part)
     shutil.copy(example / "pipeline.toml", folder)
-    names = [f"p{index:03}" for index in range(FILES)]
+    lengths = {f"p{index:03}": f"{0.2 + index / 100:.2f}" for index in range(FILES)}
     for part in ["raw", "periods"]:
         (folder / part).mkdir()
-    for index, name in enumerate(names):
-        metres = 0.2 + index / 100
-        text = f"metres,swings,seconds\n{metres:.2f},10,{20.06 * metres**0.5:.2f}\n"
-        (folder / f"raw/{name}.csv").write_text(text)
+    for name, metres in lengths.items():
+        seconds = 20.06 * float(metres) ** 0.5
+        (folder / f"raw/{name}.csv").write_text(f"swings,seconds\n10,{seconds:.2f}\n")
+    rows = "".join(f"{name},{metres}\n" for name, metres in lengths.items())
+    (folder / "pendulums.csv").write_text("pendulum,metres\n" + rows)
     (folder / "Snakefile").write_text(SNAKEFILE)
-    (folder / "dvc.yaml").write_text(DVC_YAML.replace("NAMES", str(names)))
+    (folder / "dvc.yaml").write_text(DVC_YAML.replace("LENGTHS", str(lengths)))
     return folder
+
+
+def plot(folder: Path) -> str:
+    return next(folder.glob("**/plots/periods.svg")).read_text()
 
 
 def against_peers(bench: Bench) -> None:
@@ -63,14 +72,22 @@ def against_peers(bench: Bench) -> None:
         "calibo": [bench.calibo, "repro", "-j2"],
     }
     row(f"{FILES} files", "Cold, s", "Nothing to do, s", "One file edited, s")
-    plots = set()
+    plots, edits = set(), []
     for tool, command in commands.items():
         folder = prepare(bench)
         if tool == "DVC":
             measure(folder, bench.tool("dvc"), "init", "--no-scm")
             measure(folder, bench.tool("dvc"), "config", "core.check_update", "false")
         cold, idle = (measure(folder, *command) for _ in range(2))
-        (folder / "raw/p000.csv").write_text("metres,swings,seconds\n0.2,10,9.5\n")
+        (folder / "raw/p000.csv").write_text("swings,seconds\n10,9.5\n")
         row(tool, cold.seconds, idle.seconds, measure(folder, *command).seconds)
-        plots.add(next(folder.glob("**/plots/periods.svg")).read_text())
+        plots.add(before := plot(folder))
+        # No tool has been told of the helper package.
+        helper = folder / "lib/fitting/__init__.py"
+        helper.write_text(helper.read_text().replace("return sum", "return 1.01 * sum"))
+        said = measure(folder, command[0], *STATUS[tool]).output
+        measure(folder, *command)
+        verdict = "is new" if plot(folder) != before else "is the old one"
+        edits.append(f"After an edit to the helper, {tool} says:\n{said}and its plot {verdict}.")
+    print(*edits, sep="\n\n")
     assert len(plots) == 1, "the tools gave different plots"

@@ -87,8 +87,14 @@ impl Audit {
                 findings.lenient.differed
             );
         }
+        if findings.unwatched > 0 {
+            text += &format!(
+                "For {}, a program was not watched, so a file or a package that it read may have changed unseen.\n",
+                counted(findings.unwatched, "task")
+            );
+        }
         if findings.can_carry {
-            text += "Some are stale by their code alone. `calibo carry` keeps those whose results have not changed.\n";
+            text += "Some are stale by their code or software alone. `calibo carry` keeps those whose results have not changed.\n";
         }
         if self.recompute > 0 {
             let kinds: Vec<&str> = findings.kinds.keys().map(String::as_str).collect();

@@ -37,7 +37,7 @@ impl Carry {
             class.difference.iter().for_each(|how| text += &format!("{} differs, first in {how}\n", class.class));
         }
         text += &match classes.is_empty() {
-            true => "No task is stale by its code alone, so there is nothing to carry.\n".to_owned(),
+            true => "No task is stale by its code or software alone, so there is nothing to carry.\n".to_owned(),
             false => format!(
                 "Carried {}, after running {checked} again, of which {differed} differed.\n\
                  A sample is no proof: the last column is the share of a class that could differ unseen, at 95% confidence.\n",

@@ -68,7 +68,7 @@ impl Project {
             selection: Selection::default(),
             operations: &self.registries.operations,
             capacity: Capacity { threads, mebibytes: self.memory.map_or_else(host::mebibytes, NonZeroU32::get) },
-            describe: |task| run_check::first_difference(task.output, task.recorded, &task.dependents),
+            describe: run_check::first_difference,
             note,
             on_progress: Box::new(progress::display()),
             watch_for_interrupt: progress::watch_for_interrupt,

@@ -33,6 +33,9 @@ pub struct Repro {
     /// Compute everything anew, pinned stages aside; with --where, only the tasks that it selects
     #[arg(long)]
     pub force: bool,
+    /// With --force, compute only the named stages anew, and nothing before them
+    #[arg(long, requires = "force", requires = "targets")]
+    only: bool,
     /// Keep the working folder of a command that fails
     #[arg(long)]
     keep_failed: bool,
@@ -63,7 +66,7 @@ impl Repro {
         let request = Request {
             targets: self.targets.clone(),
             conditions: self.conditions.clone(),
-            mode: Mode { force: self.force, repin: self.repin, ..Mode::default() },
+            mode: Mode { force: self.force, only: self.only, repin: self.repin, ..Mode::default() },
             is_dry_run: self.dry_run,
             on_slurm: self.executor == Executor::Slurm,
             keep_going: self.keep_going,

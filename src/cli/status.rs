@@ -28,7 +28,7 @@ pub struct Status {
 impl Status {
     pub fn reply(&self, project: &Project) -> Result<Reply> {
         let status = project.open()?.status(&self.targets)?;
-        let status::Status { summary, groups, edited, outdated, pins_of_other_code, advice } = &status;
+        let status::Status { summary, groups, edited, outdated, other_software, pins_of_other_code, advice } = &status;
         let pins = (!pins_of_other_code.is_empty()).then(|| {
             format!(
                 "Note: code has changed since these were pinned, which forces nothing: {}.",
@@ -44,6 +44,12 @@ impl Status {
             text += &format!("`repro` would replace {files} from the cache, such as {first}.\n");
         }
         text.extend(edited.iter().take(MAX_GROUPS).map(|file| edited_note(file) + "\n"));
+        if !other_software.is_empty() {
+            text += "Some results were computed on another machine. They stand until a task of their stage must run here:\n";
+            for (change, stages) in other_software.iter().take(MAX_GROUPS) {
+                text += &format!("  - {change} ({})\n", Vec::from_iter(stages.iter().cloned()).join(", "));
+            }
+        }
         text.extend(pins.clone().into_iter().chain(advice_lines(advice)).map(|line| line + "\n"));
         let is_in_order = outdated.is_empty() && edited.is_empty() && advice.git_trouble.is_none();
         let total = summary.total;
@@ -103,7 +109,7 @@ pub fn edited_note(file: &str) -> String {
 pub fn advice_lines(advice: &Advice) -> impl Iterator<Item = String> {
     let carry = (advice.carriable > 0).then(|| {
         format!(
-            "Only the code has changed for {}. If it should give the same results, `calibo carry` checks a sample and keeps the rest.",
+            "Only the code or the software has changed for {}. If it should give the same results, `calibo carry` checks a sample and keeps the rest.",
             counted(advice.carriable, "task")
         )
     });

@@ -280,3 +280,17 @@ fn calibos_own_parts_stay_apart() {
     assert!(reaches("svm_grid", "crate linfa_svm") && !reaches("svm_grid", "neural/"));
     assert!(reaches("study::bo", "core/src/search/pool.rs") && reaches("study::bo", "engine/src/operation.rs"));
 }
+
+#[test]
+fn no_file_of_the_engine_imports_in_a_circle() {
+    let packages = ["base", "engine"].map(|name| Package::read(&repository("crates").join(name), &[]).unwrap());
+    let graph = Graph::link(&packages, Some(&repository("Cargo.lock"))).unwrap();
+    let mut left = BTreeMap::from_iter(graph.units.iter().filter(|(name, _)| name.starts_with("crates/engine/")));
+    // Peel off the files that use none of the others. What stays lies on a circle, or uses one.
+    while let Some(leaf) =
+        left.keys().copied().find(|name| left[name].edges.iter().all(|it| it == *name || !left.contains_key(it)))
+    {
+        left.remove(leaf);
+    }
+    assert_eq!(Vec::from_iter(left.into_keys()), Vec::<&String>::new());
+}

@@ -15,7 +15,8 @@ use serde_json::Value;
 
 pub const BINARY: &str = env!("CARGO_BIN_EXE_calibo");
 
-const PART: &[u8] = b"calibo part 1\n";
+/// The length of the line that names a part's format.
+const PART: usize = "calibo part 1\n".len();
 
 pub fn repository(path: &str) -> PathBuf {
     Path::new(env!("CARGO_MANIFEST_DIR")).join(path)
@@ -249,7 +250,9 @@ impl Project {
     pub fn parts(&self) -> Files {
         let unpack = |(path, bytes): (String, Vec<u8>)| {
             let mut unpacked = Vec::new();
-            flate2::read::GzDecoder::new(bytes.strip_prefix(PART)?).read_to_end(&mut unpacked).unwrap();
+            flate2::read::GzDecoder::new(bytes.starts_with(b"calibo part").then(|| &bytes[PART..])?)
+                .read_to_end(&mut unpacked)
+                .unwrap();
             Some((path, unpacked))
         };
         self.files(&["results"]).into_iter().filter_map(unpack).collect()
@@ -262,7 +265,10 @@ impl Project {
                 let places: Vec<usize> = memchr::memmem::find_iter(&bytes, old).collect();
                 places.into_iter().for_each(|at| bytes[at..at + old.len()].copy_from_slice(new));
             }
-            let mut packer = flate2::write::GzEncoder::new(PART.to_vec(), flate2::Compression::fast());
+            let mut packer = flate2::write::GzEncoder::new(
+                fs::read(self.path(&path)).unwrap()[..PART].to_vec(),
+                flate2::Compression::fast(),
+            );
             packer.write_all(&bytes).unwrap();
             fs::remove_file(self.path(&path)).unwrap();
             let name = format!("{}-{}.part", path.rsplit_once('-').unwrap().0, &blake3::hash(&bytes).to_hex()[..12]);
@@ -281,10 +287,13 @@ impl Project {
     }
 }
 
+/// Through these variables a test steers a program, or makes it give other bytes under the same key.
+pub const PASSED: &str = "params.pass_env = ['DRAW', 'DRIFT', 'ROOT', 'SCORE']";
+
 /// A stage of one shell command. `more` holds further lines of the stage.
 pub fn shell(name: &str, command: &str, outputs: &str, more: &str) -> String {
     format!(
-        "[stages.{name}]\nop = 'command'\nparams.args = ['sh', '-c', '''{command} ''']\nparams.outputs = {outputs}\n{more}\n"
+        "[stages.{name}]\nop = 'command'\nparams.args = ['sh', '-c', '''{command} ''']\nparams.outputs = {outputs}\n{PASSED}\n{more}\n"
     )
 }
 

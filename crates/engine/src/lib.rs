@@ -2,8 +2,8 @@
 //!
 //! A task passes through the rooms in this order. `spec` reads the study's TOML, and `plan` expands its stages into
 //! tasks. `inputs` reads the project's files, and `key` names what each task depends on. `results` knows what exists
-//! already, and `survey` gives each task a state and a cause. `run` carries out those that are due. `commands` are built
-//! on these, and each is reached through a [`Project`].
+//! already, and `survey` gives each task a state and a cause. `run` carries out those that are due, and `watch` sees
+//! what their programs read. `commands` are built on these, and each is reached through a [`Project`].
 
 pub mod commands;
 pub mod coordinates;
@@ -17,5 +17,6 @@ pub mod run;
 pub mod spec;
 pub mod survey;
 pub mod system;
+pub mod watch;
 
 pub use project::Project;

@@ -98,6 +98,11 @@ pub trait Input {
         false
     }
 
+    /// The name that its only file has in the project, if the task's key holds that. A program's does.
+    fn file_name(&self) -> Option<&str> {
+        None
+    }
+
     /// Copies one of its files to `path`. The engine streams a file of any size, and keeps it executable if it was.
     fn copy_to(&self, name: &str, path: &Path) -> Result<()> {
         fs::write(path, self.read(name)?).map_err(|cause| Error::writing(path, cause))

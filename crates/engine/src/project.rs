@@ -106,7 +106,8 @@ impl Project<'_> {
         result_sets.retain(|name| self.selection == Selection::default() || *name == spec.result_set);
         let (cache, never) = (self.store(Access::Audit)?, AtomicBool::new(false));
         let control = &self.control(&never);
-        Audit { operations: self.operations, cache: &cache, allow_stale, sampling, control }.run(&spec, &result_sets)
+        Audit { operations: self.operations, cache: &cache, allow_stale, sampling, describe: self.describe, control }
+            .run(&spec, &result_sets)
     }
 
     /// Carries `targets`, or the whole result set if there are none.

@@ -1,6 +1,7 @@
 //! The operations that a stage can name. Each takes typed parameters and inputs, and makes files. They are grouped by
 //! what they serve, and `registry` lists them all.
 
+pub mod difference;
 mod lecture;
 mod programs;
 mod registry;

@@ -16,7 +16,7 @@ use calibo_engine::{
     operation::Operation,
 };
 
-use crate::{lecture, programs, report, study, tables};
+use crate::{lecture, programs, report, study, table_files, tables};
 
 /// The built-in components, and any that you add. Yours replaces a built-in component of the same name.
 pub struct Extensions {
@@ -73,7 +73,7 @@ impl Registries {
             rules: Arc::new(added.rules),
         };
         let registry = operations(&methods).join(grids).join(added.operations);
-        Self { methods, operations: Operations { registry, fingerprints } }
+        Self { methods, operations: Operations { registry, fingerprints, read_sheet: table_files::read_sheet } }
     }
 }
 

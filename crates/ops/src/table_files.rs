@@ -39,6 +39,11 @@ pub fn decode(name: &str, bytes: impl FnOnce() -> Result<std::sync::Arc<[u8]>>, 
     Some(bytes().and_then(|bytes| read::table(&*bytes, label, &options)))
 }
 
+/// Reads a sample sheet.
+pub fn read_sheet(path: &std::path::Path) -> Result<Table> {
+    read::file(path, &Options::default())
+}
+
 /// The first table among an input's files.
 pub fn read(input: &dyn Input) -> Result<Table> {
     let label = input.label();

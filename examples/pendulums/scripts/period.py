@@ -1,12 +1,13 @@
-"""The period of one pendulum, by least squares through the origin."""
+"""The period of one pendulum, as the slope of the time against the number of swings."""
 
 import csv
 import sys
 from pathlib import Path
 
-timings, output = map(Path, sys.argv[1:])
-rows = list(csv.DictReader(timings.read_text().splitlines()))
-products = sum(float(row["swings"]) * float(row["seconds"]) for row in rows)
-period = products / sum(float(row["swings"]) ** 2 for row in rows)
+import fitting
+
+metres, timings, output = sys.argv[1:]
+rows = list(csv.DictReader(Path(timings).read_text().splitlines()))
+period = fitting.slope([(float(row["swings"]), float(row["seconds"])) for row in rows])
 print(f"{len(rows)} readings give a period of {period:.3f} s")
-output.write_text(f"metres,period\n{rows[0]['metres']},{period:.4f}\n")
+Path(output).write_text(f"metres,period\n{metres},{period:.4f}\n")

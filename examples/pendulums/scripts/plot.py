@@ -5,10 +5,12 @@ import math
 import sys
 from pathlib import Path
 
+import fitting
+
 table, folder = map(Path, sys.argv[1:])
 rows = csv.DictReader(table.read_text().splitlines())
 points = [(float(row["metres"]), float(row["period"]) ** 2) for row in rows]
-slope = sum(x * y for x, y in points) / sum(x * x for x, _ in points)
+slope = fitting.slope(points)
 gravity = f"g = {4 * math.pi**2 / slope:.2f} m/s²"
 longest = max(x for x, _ in points)
 top = slope * longest

@@ -162,7 +162,7 @@ impl Show {
         keys.sort();
         let known = keys
             .into_iter()
-            .filter_map(|key| results.stored(key))
+            .filter_map(|key| Some(TaskOutput::of_outcome(results.store, key, &*results.store.outcome(key)?)))
             .find(|known| known.has_digest(&self.target.to_lowercase()));
         let Some((outcome, known)) = known.and_then(|known| Some((results.store.outcome(known.key)?, known))) else {
             return Err(Error::input(format!("no result has a digest that starts with {}", self.target))

@@ -26,6 +26,17 @@ pub fn describe(steps: &[Step], full: bool) -> String {
             text +=
                 &format!("  reads {file}{}\n", digest.map_or(String::new(), |digest| format!(", {}", digest.short())));
         }
+        let named = if full { usize::MAX } else { MAX_PARAMETERS };
+        step.seen.iter().take(named).for_each(|file| text += &format!("  was seen to read {file}\n"));
+        if step.seen.len() > named {
+            text += &format!("  … and {} more\n", step.seen.len() - named);
+        }
+        if !step.software.is_empty() {
+            text += &format!("  software: {}\n", step.software.join(", "));
+        }
+        if step.unwatched > 0 {
+            text += &format!("  {} not watched\n", counted(step.unwatched, "task"));
+        }
         let shown =
             if full || step.parameters.len() <= MAX_PARAMETERS + 1 { step.parameters.len() } else { MAX_PARAMETERS };
         for (name, value) in step.parameters.iter().take(shown) {

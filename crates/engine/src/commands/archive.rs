@@ -99,6 +99,10 @@ impl<'a> Archive<'a> {
     }
 
     pub fn import(&self, store: &Store) -> Result<()> {
-        store.copy_in(self.path, HEADER as u64)
+        let known = HashSet::<Digest>::from_iter(store.keys());
+        store.copy_in(self.path, HEADER as u64)?;
+        let arrived = store.keys().into_iter().filter(|key| !known.contains(key));
+        arrived.filter_map(|key| store.seen(&*store.outcome(key)?)).for_each(|seen| store.foreign.note(&seen));
+        Ok(())
     }
 }

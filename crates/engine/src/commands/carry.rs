@@ -9,8 +9,9 @@ use calibo_base::Result;
 use rand::RngExt;
 use serde::Serialize;
 
-use super::{recheck::Recheck, recomputed::Describe, repro::repro};
+use super::{carried_programs as programs, recheck::Recheck, recomputed::Describe, repro::repro};
 use crate::{
+    inputs::found,
     key::digest::Digest,
     plan::{Plan, TaskId, outline},
     results::{
@@ -78,7 +79,8 @@ fn carry_classes(
     describe: Describe,
     control: &Control,
 ) -> Result<Vec<Class>> {
-    let results = Results::open(plan, store, &plan.goals, Trust::Manifest.into())?;
+    let mode = Mode { needs_own_software: true, ..Trust::Manifest.into() };
+    let results = Results::open(plan, store, &plan.goals, mode)?;
     let survey = Survey::new(&results);
     let mut populations = populations(&survey);
     let mut recheck = Recheck::new(&survey, store, false);
@@ -93,17 +95,22 @@ fn carry_classes(
 
     // Any task that differed counts against its class, even if it ran only to supply another task's input.
     let mut differing = BTreeMap::<String, Vec<TaskId>>::new();
-    for &id in recheck.fresh.keys().filter(|&&id| !recheck.agrees(id)) {
-        differing.entry(plan.tasks[id].shared.code.class()).or_default().push(id);
+    for &id in
+        recheck.fresh.keys().filter(|&&id| !recheck.agrees(id) || programs::new_data(&survey, &recheck, id).is_some())
+    {
+        differing.entry(class_of(plan, id)).or_default().push(id);
     }
     let (mut classes, mut evidence, mut carried_tasks) = (Vec::new(), Vec::new(), Vec::new());
     for ((class, from), Population { tasks, groups, sample }) in populations {
         let differs = differing.get(&class).map_or(&[][..], Vec::as_slice);
         let differed = tasks.iter().filter(|id| differs.contains(id)).count();
-        let checked = sample.iter().filter(|&&id| recheck.agrees(id)).count() + differed;
-        let to = plan.tasks[tasks[0]].shared.code.digest;
-        let found = (differs.is_empty() && checked > 0)
-            .then(|| Arc::new(Evidence { class: class.clone(), from, to, checked, tasks: tasks.len(), groups }));
+        let checked = sample.iter().filter(|id| recheck.agrees(**id) && !differs.contains(id)).count() + differed;
+        let code = &plan.tasks[tasks[0]].shared.code;
+        let to = code.digest;
+        let found = (differs.is_empty() && checked > 0).then(|| {
+            let programs = programs::carried_to(&survey, &recheck, &tasks, &sample);
+            Arc::new(Evidence { class: code.class(), from, to, checked, tasks: tasks.len(), groups, programs })
+        });
         classes.push(Class {
             class,
             from,
@@ -113,7 +120,7 @@ fn carry_classes(
             differed,
             carried: found.is_some(),
             bound: found.as_deref().map(Evidence::bound),
-            difference: differs.first().map(|&id| difference(plan, &recheck, id, describe)),
+            difference: differs.first().map(|&id| difference(&survey, &recheck, id, describe)),
         });
         carried_tasks.extend(found.as_ref().map(|_| tasks[0]));
         evidence.extend(found);
@@ -126,6 +133,12 @@ fn carry_classes(
     Ok(classes)
 }
 
+/// A sample of one script says nothing of another, so each stage with programs has its own class.
+fn class_of(plan: &Plan, id: TaskId) -> String {
+    let class = plan.tasks[id].shared.code.class();
+    if found::has_program(&plan.tasks[id].params()) { format!("{class} in {}", plan.stage_of(id).name) } else { class }
+}
+
 /// Groups the tasks that could be carried by their class and by the code that computed them.
 fn populations(survey: &Survey) -> BTreeMap<(String, Digest), Population> {
     let Results { plan, committed, .. } = survey.results;
@@ -133,7 +146,7 @@ fn populations(survey: &Survey) -> BTreeMap<(String, Digest), Population> {
     let mut keys = HashSet::new();
     for (&id, &from) in survey.carriable.iter().filter(|&(&id, _)| !plan.tasks[id].is_report()) {
         let Some(listed) = committed.named(id) else { continue };
-        let population = populations.entry((plan.tasks[id].shared.code.class(), from)).or_default();
+        let population = populations.entry((class_of(plan, id), from)).or_default();
         population.groups.insert(listed.group.id.clone());
         population.tasks.extend(keys.insert(listed.entry().key).then_some(id));
     }
@@ -171,17 +184,16 @@ fn draw(survey: &Survey, recheck: &Recheck, tasks: &[TaskId], size: usize) -> Ve
         let stored = survey.assumed_recipe(id).and_then(|recipe| results.stored(recipe.key()));
         stored.zip(survey.recorded[id].as_ref()).is_some_and(|(stored, recorded)| stored.digest != recorded.digest)
     };
+    let witnesses = programs::witnesses(survey, tasks, &sample);
+    sample.extend(witnesses);
     sample.into_iter().chain(tasks.iter().copied().find(is_refuted)).collect()
 }
 
-fn difference(plan: &Plan, recheck: &Recheck, id: TaskId, describe: Describe) -> String {
-    let how = match &recheck.fresh[&id] {
-        Err(error) => format!("it now fails: {error}"),
-        Ok(_) => recheck
-            .within_leniency(id)
-            .and_then(|it| it.err())
-            .or_else(|| recheck.inspect(id, describe))
-            .unwrap_or_default(),
+fn difference(survey: &Survey, recheck: &Recheck, id: TaskId, describe: Describe) -> String {
+    let plan = survey.results.plan;
+    let how = match programs::new_data(survey, recheck, id).filter(|_| recheck.agrees(id)) {
+        Some(item) => format!("it now reads {item}, so the other tasks may read data that no sample shows"),
+        None => recheck.difference(id, describe),
     };
     let elsewhere = recheck.other_platform(id).map(|other| format!(" (it was computed on {other})"));
     format!("{}: {how}{}", plan.name(id), elsewhere.unwrap_or_default())

@@ -136,7 +136,7 @@ impl Needs {
                 && (results.given.unavailable.contains_key(&id) || task.upstream().any(|input| is_unknown[input]));
             if is_unknown[id] {
                 let history = store.history(&plan.stage_of(id).name, &task.coordinates);
-                history.iter().for_each(|record| self.add(record.recipe.key().into(), record.contents.digest()));
+                history.iter().for_each(|record| self.add(record.key().into(), record.contents.digest()));
             }
         }
         Ok(())

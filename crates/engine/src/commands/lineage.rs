@@ -6,8 +6,9 @@ use serde::Serialize;
 
 use crate::{
     inputs::data::Data,
-    key::{code::Listing, digest::Digest},
+    key::{code::Listing, digest::Digest, reads::ABSENT},
     plan::{TaskId, outline},
+    results::software_of,
     survey::Survey,
 };
 
@@ -28,6 +29,12 @@ pub struct Step {
     /// The digest of each input file, or `None` for a file that only a pinned task needs, since it is not read.
     pub files: BTreeMap<String, Option<Digest>>,
     pub code: Listing,
+    /// The packages and programs that the tasks were seen to use.
+    pub software: Vec<String>,
+    /// The other files and folders that they were seen to read.
+    pub seen: BTreeSet<String>,
+    /// How many of them may have read more, unseen.
+    pub unwatched: usize,
 }
 
 /// Lists the stages from `tasks` back to the data, including the stages that pins stand in for.
@@ -39,7 +46,14 @@ pub fn steps(survey: &Survey, tasks: &[TaskId]) -> Vec<Step> {
         let only = (ids.len() == 1).then_some(ids[0]);
         let each = || ids.iter().map(|&id| &plan.tasks[id]);
         let unprefixed = |(name, values): (String, String)| (name[stage.operation.len() + 1..].to_owned(), values);
+        let outputs = || ids.iter().filter_map(|&id| survey.output(id));
+        let reads = || outputs().flat_map(|known| &known.seen).map(|seen| &seen.reads);
+        let files =
+            reads().flat_map(|reads| &reads.items).filter(|it| !it.item.kind.is_software() && it.state != ABSENT);
         Step {
+            software: software_of(outputs()),
+            seen: files.map(|read| read.item.name.clone()).collect(),
+            unwatched: reads().filter(|reads| !reads.is_complete).count(),
             stage: stage.name.clone(),
             operation: stage.operation.clone(),
             tasks: ids.len(),

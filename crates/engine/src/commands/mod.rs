@@ -2,6 +2,8 @@
 
 pub mod archive;
 pub mod audit;
+pub mod between;
+mod carried_programs;
 pub mod carry;
 pub mod gc;
 pub mod lineage;

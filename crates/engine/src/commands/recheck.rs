@@ -4,7 +4,7 @@ use std::collections::{BTreeMap, HashSet};
 
 use calibo_base::{Error, Result};
 
-use super::recomputed::{self, Recomputed};
+use super::recomputed::{self, Describe, Recomputed};
 use crate::{
     plan::TaskId,
     results::{Outputs, Results, TaskOutput, store::Store},
@@ -99,7 +99,11 @@ impl<'a> Recheck<'a> {
     fn accept(&mut self, id: TaskId, result: Result<TaskOutput>) {
         if let (Ok(fresh), Some(recorded)) = (&result, &self.recorded[id]) {
             if fresh.digest == recorded.digest || (self.allows_other_platforms && self.other_platform(id).is_some()) {
-                self.outputs[id] = Some(TaskOutput { carried: recorded.carried.clone(), ..fresh.clone() });
+                self.outputs[id] = Some(TaskOutput {
+                    carried: recorded.carried.clone(),
+                    seen: recorded.seen.clone(),
+                    ..fresh.clone()
+                });
             } else if let Some(contents) = self.results.blobs.borrow(self.cache, recorded) {
                 self.outputs[id] = Some(TaskOutput { contents, is_whole: true, ..recorded.clone() });
             }
@@ -136,6 +140,24 @@ impl<'a> Recheck<'a> {
     pub fn is_identical(&self, id: TaskId) -> bool {
         let fresh = self.fresh.get(&id).and_then(|result| result.as_ref().ok());
         fresh.zip(self.recorded[id].as_ref()).is_some_and(|(fresh, recorded)| fresh.digest == recorded.digest)
+    }
+
+    /// Says which file of the task's new output differs and how, and what else has changed since it was recorded.
+    pub fn difference(&self, id: TaskId, describe: Describe) -> String {
+        let Some((Ok(fresh), recorded)) = self.fresh.get(&id).zip(self.recorded[id].as_ref()) else {
+            return self
+                .fresh
+                .get(&id)
+                .and_then(|it| it.as_ref().err())
+                .map_or(String::new(), |it| format!("it now fails: {it}"));
+        };
+        let borrowed = self.results.blobs.borrow(self.cache, recorded);
+        let recorded =
+            &borrowed.map_or(recorded.clone(), |contents| TaskOutput { contents, is_whole: true, ..recorded.clone() });
+        let beyond = self.within_leniency(id).and_then(|outcome| outcome.err());
+        let described =
+            || recomputed::inspect(self.results, id, [fresh, recorded], |other| self.recorded[other].clone(), describe);
+        beyond.unwrap_or_else(described) + &recomputed::meanwhile([fresh, recorded])
     }
 
     /// Calls `look` on a task that has run again and returns its answer, or `None` if the task failed or did not run.

@@ -1,5 +1,7 @@
 //! A task's new output beside its recorded one, for the operations' own code to compare.
 
+use std::collections::BTreeSet;
+
 use crate::{
     operation::Input,
     plan::TaskId,
@@ -15,6 +17,8 @@ pub struct Recomputed<'a> {
     /// The recorded outputs that were made from it.
     pub dependents: Vec<&'a dyn Input>,
     pub is_identical: bool,
+    /// The files that differ or that only one of the two has, if the digests of the recorded ones are known.
+    pub differing: Vec<String>,
 }
 
 /// Says how a task's new output differs from its recorded one.
@@ -34,10 +38,21 @@ pub fn inspect<T>(
     };
     let dependents = (id..tasks.len()).filter(|&other| tasks[other].upstream().any(|input| input == id));
     let dependents = Vec::from_iter(dependents.filter_map(whole));
+    let all = results.committed.all_files(recorded);
+    let differs = |name: &&str| all.as_ref().is_some_and(|all| all.file(name) != fresh.contents.file(name));
+    let names = fresh.contents.names().chain(all.iter().flat_map(|all| all.names())).filter(differs);
     look(&Recomputed {
+        differing: BTreeSet::from_iter(names).into_iter().map(str::to_owned).collect(),
         output: &view(results, id, &fresh.contents),
         recorded: &view(results, id, &recorded.contents),
         dependents: dependents.iter().map(|view| view as &dyn Input).collect(),
         is_identical: fresh.digest == recorded.digest,
     })
+}
+
+/// A clause that names what the programs found otherwise the second time, or nothing.
+pub fn meanwhile([fresh, recorded]: [&TaskOutput; 2]) -> String {
+    let both = recorded.seen.iter().zip(&fresh.seen);
+    let changes = Vec::from_iter(both.flat_map(|(was, is)| was.reads.changes_in(&is.reads)).map(|it| it.to_string()));
+    if changes.is_empty() { String::new() } else { format!("; meanwhile {}", changes.join(", and ")) }
 }

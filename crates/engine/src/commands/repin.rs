@@ -3,6 +3,7 @@
 use std::{
     collections::{BTreeMap, HashSet},
     path::PathBuf,
+    sync::Arc,
 };
 
 use calibo_base::{Error, Result};
@@ -10,7 +11,10 @@ use calibo_base::{Error, Result};
 use super::publish::entry;
 use crate::{
     inputs::snapshot::Snapshot,
-    key::code::Listing,
+    key::{
+        code::Listing,
+        reads::{Reads, Seen},
+    },
     plan::{TaskId, outline},
     results::{
         Results, TaskOutput,
@@ -44,7 +48,7 @@ pub fn save(results: &Results, id: TaskId, outputs: &[Option<TaskOutput>]) -> Re
         .collect();
     let mut inputs = BTreeMap::new();
     for source in ancestry.iter().flat_map(|&id| plan.tasks[id].files()) {
-        // The results has not read the files behind another pin.
+        // The files behind another pin have not been read.
         let unread =
             results.given.data(source).is_none().then(|| source.read(&plan.spec.root, drop)).transpose()?.flatten();
         inputs.extend(results.given.data(source).or(unread.as_ref()).map(|data| (source.path.clone(), data.digest())));
@@ -61,6 +65,7 @@ pub fn save(results: &Results, id: TaskId, outputs: &[Option<TaskOutput>]) -> Re
         parameters: outline::parameters(plan, ancestry.iter().copied()),
         inputs,
         code: today.into_iter().chain(earlier).collect(),
+        reads: all_reads(ancestry.iter().filter_map(|&id| outputs[id].as_ref()?.seen.as_ref())),
     };
     let earlier = files::read_record::<Pin>(&record_path, pin::FORMAT).ok().flatten().map(|pin| pin.digest);
     let is_users = ![None, Some(digest), earlier].contains(&Snapshot::digest(&path)?);
@@ -69,14 +74,21 @@ pub fn save(results: &Results, id: TaskId, outputs: &[Option<TaskOutput>]) -> Re
     files::write_record(&record_path, &record).map(|()| aside)
 }
 
+fn all_reads<'a>(seen: impl Iterator<Item = &'a Seen>) -> Option<Arc<Reads>> {
+    let distinct = BTreeMap::from_iter(seen.map(|seen| (seen.digest, &seen.reads)));
+    let items = distinct.values().flat_map(|reads| reads.items.clone()).collect();
+    let is_complete = distinct.values().all(|reads| reads.is_complete);
+    (!distinct.is_empty()).then(|| Arc::new(Reads { items, is_complete }))
+}
+
 /// Saves the tasks that this run has finished, in one new part for each stage. A task that is already saved is
 /// overwritten only if `replace` is true.
 pub fn save_parts(results: &Results, pin: TaskId, outputs: &[Option<TaskOutput>], replace: bool) -> Result<()> {
     let plan = results.plan;
     let folder = pin::parts_folder(plan, pin);
     let earlier = pin::read_parts(plan, pin)?;
-    let held: HashSet<_> =
-        earlier.iter().flat_map(|part| &part.groups).flat_map(|group| &group.entries).map(|entry| entry.key).collect();
+    let entries = earlier.iter().flat_map(|part| &part.groups).flat_map(|group| &group.entries);
+    let held: HashSet<_> = entries.filter(|entry| pin::fits_the_files(entry)).map(|entry| entry.key).collect();
     let keys = pin::part_keys(plan, pin, |source| Some(results.given.data(source)?.contents_digest));
     let mut stages = BTreeMap::<usize, BTreeMap<_, Vec<_>>>::new();
     for (id, key) in keys.into_iter().filter(|(_, key)| replace || !held.contains(&(*key).into())) {

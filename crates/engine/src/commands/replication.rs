@@ -35,7 +35,7 @@ pub struct Difference {
     pub task: String,
     /// The first value that differs.
     pub how: Option<String>,
-    /// Where the listed result was computed, if that is another platform.
+    /// Where the listed result was computed, if that is another platform or had other software.
     pub other_platform: Option<String>,
     pub is_carried: bool,
     /// Whether it is a program whose stage declares no leniency.
@@ -99,13 +99,15 @@ fn with_committed(
             None => (comparison.differences.len() < MOST_DESCRIBED)
                 .then(|| recomputed::inspect(results, id, [fresh, &recorded], as_listed, describe)),
         };
+        let meanwhile = recomputed::meanwhile([fresh, &recorded]);
+        let other_software = (!meanwhile.is_empty()).then_some("other software");
         comparison.differences.push(Difference {
             id,
             task: plan.name(id),
-            how,
-            other_platform: theirs.other_platform(&recorded).map(str::to_owned),
-            is_carried: recorded.carried.is_some(),
-            may_be_random: task.shared.is_program && task.leniency.is_none(),
+            how: how.map(|how| how + &meanwhile),
+            other_platform: theirs.other_platform(&recorded).or(other_software).map(str::to_owned),
+            is_carried: recorded.carried.is_some() && other_software.is_none(),
+            may_be_random: task.shared.is_program && task.leniency.is_none() && other_software.is_none(),
         });
     }
     comparison

@@ -1,6 +1,6 @@
 //! What a run would do, and why.
 
-use std::collections::{BTreeMap, HashMap};
+use std::collections::{BTreeMap, BTreeSet, HashMap};
 
 use calibo_base::Result;
 use serde::Serialize;
@@ -47,6 +47,8 @@ pub struct Status {
     pub edited: Vec<String>,
     /// Those that are missing or out of date.
     pub outdated: Vec<String>,
+    /// How this machine differs from those that made results which count all the same, each with its stages.
+    pub other_software: BTreeMap<String, BTreeSet<String>>,
     /// The pinned tasks whose code has changed.
     #[serde(skip)]
     pub pins_of_other_code: Vec<String>,
@@ -86,6 +88,7 @@ pub fn status(survey: &Survey) -> Result<Status> {
         groups: groups(survey),
         edited,
         outdated,
+        other_software: survey.other_software(),
         pins_of_other_code: given
             .pins
             .iter()

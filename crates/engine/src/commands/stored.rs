@@ -34,6 +34,7 @@ pub fn each_with(
                     coordinates: coordinates(&entry.name),
                     contents: outcome.contents.clone(),
                     is_users: false,
+                    file_name: None,
                 };
                 visit(stage, &StoredInput { port: "input", files, find: |digest| store.blob(digest) })?;
             }

@@ -1,6 +1,6 @@
 //! Copying the wanted results out of a cache, to another cache or to an archive.
 
-use std::{collections::HashSet, sync::Arc};
+use std::{cmp::Reverse, collections::HashSet, sync::Arc};
 
 use calibo_base::{Error, ErrorKind, Result};
 use serde::Serialize;
@@ -9,7 +9,7 @@ use crate::{
     key::{digest::Digest, recipe::Recipe},
     plan::TaskId,
     results::{
-        Results,
+        Results, TaskOutput,
         store::{Access, Outcome, Store, Usage},
     },
     run::control::Progress,
@@ -50,12 +50,16 @@ pub fn each_result(
 fn counting_result(results: &Results, id: TaskId, recipe: &Recipe, stores: &[&Store]) -> Option<(Digest, Digest)> {
     let key = recipe.key();
     let Some(committed) = results.committed.find(id, recipe, key) else {
-        let outcomes = stores.iter().filter_map(|store| store.outcome(key));
-        let served = outcomes.filter(|outcome| results.may_serve(id, key, outcome.contents.digest()));
-        return Some((key, served.max_by_key(|outcome| outcome.finished)?.contents.digest()));
+        let runs = stores.iter().flat_map(|store| store.runs(key).into_iter().map(move |run| (store, run)));
+        let runs = runs.map(|(store, (key, outcome))| (TaskOutput::of_outcome(store, key, &outcome), outcome.finished));
+        let served = runs.filter(|(known, _)| known.fits_the_files() && results.may_serve(id, known.key, known.digest));
+        let (best, _) = served.max_by_key(|(known, finished)| (Reverse(known.changes().len()), *finished))?;
+        return Some((best.key, best.digest));
     };
     let is_anywhere = |&key: &Digest| stores.iter().any(|store| store.outcome_giving(key, committed.digest).is_some());
-    [key, committed.key].into_iter().find(is_anywhere).map(|key| (key, committed.digest))
+    let later = stores.iter().flat_map(|store| store.runs(key)).map(|(key, _)| key);
+    let own = committed.seen.as_ref().map_or(key, |_| committed.key);
+    [own, committed.key].into_iter().chain(later).find(is_anywhere).map(|key| (key, committed.digest))
 }
 
 /// Copies to the cache `remote` each wanted result that it lacks.
@@ -103,7 +107,11 @@ fn transfer(
         };
         match from.outcome_giving(key, output).filter(is_lacking).map(|outcome| copy(&outcome, [from, to], with_logs)) {
             None => transfer.present += 1,
-            Some(Ok(bytes)) => (transfer.copied, transfer.bytes) = (transfer.copied + 1, transfer.bytes + bytes),
+            Some(Ok(bytes)) => {
+                (transfer.copied, transfer.bytes) = (transfer.copied + 1, transfer.bytes + bytes);
+                let arrived = to.outcome(key).filter(|_| std::ptr::eq(to, results.store));
+                arrived.and_then(|outcome| to.seen(&outcome)).inspect(|seen| to.foreign.note(seen));
+            }
             Some(Err(error)) if error.kind() == ErrorKind::Damage => transfer.damaged.push(results.plan.name(id)),
             Some(Err(error)) => return Err(error),
         }

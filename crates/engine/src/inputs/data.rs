@@ -8,7 +8,7 @@ use std::{
 
 use calibo_base::{Error, Place, Result};
 
-use super::snapshot::Snapshot;
+use super::{declared::is_bytecode, snapshot::Snapshot};
 use crate::{
     coordinates::{Coordinates, Scalar},
     key::{digest::Digest, recipe::Contents},
@@ -77,7 +77,8 @@ impl DataSource {
     /// Reads it and hands each file to `keep`. Returns `None` if it does not exist.
     pub fn read(&self, root: &Path, mut keep: impl FnMut(Blob)) -> Result<Option<Data>> {
         let is_folder = root.join(&self.path).is_dir();
-        let paths = if is_folder { Tree::at(root).files(&self.path)? } else { vec![self.path.clone()] };
+        let mut paths = if is_folder { Tree::at(root).files(&self.path)? } else { vec![self.path.clone()] };
+        paths.retain(|path| !(is_folder && is_bytecode(path)));
         let (mut files, mut listing) = (Vec::new(), Listing::new());
         for path in paths {
             let Some(Snapshot { blob, is_executable }) = Snapshot::of(&root.join(&path))? else { return Ok(None) };

@@ -73,7 +73,10 @@ pub struct Stamp {
 impl Stamp {
     /// Opens the file first, because NFS may otherwise answer with what it knew a minute ago.
     pub fn of(path: &Path) -> io::Result<Self> {
-        let metadata = File::open(path)?.metadata()?;
+        Ok(Self::from(&File::open(path)?.metadata()?))
+    }
+
+    pub fn from(metadata: &fs::Metadata) -> Self {
         let modified = metadata.modified().ok().and_then(|time| time.duration_since(SystemTime::UNIX_EPOCH).ok());
         let modified = modified.unwrap_or_default();
         let stamp = Self { size: metadata.len(), modified, changed: modified, inode: 0 };
@@ -83,7 +86,7 @@ impl Stamp {
             let changed = Duration::new(metadata.ctime().unsigned_abs(), metadata.ctime_nsec() as u32);
             Self { changed, inode: metadata.ino(), ..stamp }
         };
-        Ok(stamp)
+        stamp
     }
 
     /// Whether a further edit would change the stamp. One within the same tick of the file system's clock would not.

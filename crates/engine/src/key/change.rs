@@ -1,6 +1,6 @@
 //! How two sets of parameters differ.
 
-use std::{collections::BTreeMap, fmt};
+use std::{collections::BTreeMap, fmt, path::Path};
 
 use serde_json::Value;
 
@@ -38,8 +38,26 @@ pub fn changes(old: &BTreeMap<String, String>, new: &BTreeMap<String, String>) -
     names.filter(|name| old.get(*name) != new.get(*name)).map(change).collect()
 }
 
+impl Change {
+    /// The file, if this is the digest of one that a program declares. The name of a tool or a variable is no path.
+    pub fn file(&self) -> Option<&str> {
+        let name = self.name.strip_prefix("found.").or_else(|| Some(self.name.split_once(".found.")?.1))?;
+        Some(name).filter(|name| Path::new(name).exists() || (self.is.is_none() && !name.contains([' ', '$'])))
+    }
+}
+
 impl fmt::Display for Change {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        if let Some(file) = self.file() {
+            let how = if self.was.is_none() {
+                "is new"
+            } else if self.is.is_none() {
+                "is gone"
+            } else {
+                "changed"
+            };
+            return write!(f, "the file {file} {how}");
+        }
         let [mut was, is] = excerpts([&self.was, &self.is].map(|value| value.as_deref().unwrap_or("unset")));
         // An older record may hold what a tool printed in clear. Today's holds a digest, unless it is a version.
         if self.name.split('.').any(|part| part == "found") && self.was.is_some() && !is.contains('.') {

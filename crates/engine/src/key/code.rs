@@ -5,6 +5,7 @@ use std::{collections::BTreeMap, fs, path::Path};
 use calibo_base::{
     Error, Result,
     component::{CodeRoot, Registry},
+    table::Table,
 };
 
 use super::digest::Digest;
@@ -33,6 +34,8 @@ pub struct Fingerprints {
 pub struct Operations {
     pub registry: Registry<dyn Operation>,
     pub fingerprints: &'static Fingerprints,
+    /// Reads a sample sheet, since the engine itself knows no format of tables.
+    pub read_sheet: fn(&Path) -> Result<Table>,
 }
 
 /// Files, crates and features, each with the first 128 bits of its digest.

@@ -3,4 +3,5 @@
 pub mod change;
 pub mod code;
 pub mod digest;
+pub mod reads;
 pub mod recipe;

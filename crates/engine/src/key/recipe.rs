@@ -18,7 +18,14 @@ pub struct Recipe {
     pub code: Digest,
 }
 
+/// A program sees the names of its input files, so their digest is among its recipe's inputs under this name.
+pub const FILE_NAMES: &str = "\0names";
+
 impl Recipe {
+    pub fn file_names(&self) -> Option<Digest> {
+        self.inputs.iter().find(|(port, _)| port == FILE_NAMES).map(|(_, digest)| *digest)
+    }
+
     pub fn key(&self) -> Digest {
         Digest::of(self)
     }

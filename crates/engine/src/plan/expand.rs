@@ -11,7 +11,7 @@ use super::{
     Connection, Plan, Source, Task,
     graph::PlannedStage,
     outline,
-    params::{Codes, Sharer},
+    params::{Codes, Shared, Sharer},
     paths::{Layout, check_declared, check_unpublished},
     wiring::{self, Matcher},
 };
@@ -20,7 +20,7 @@ use crate::{
     inputs::data::DataSource,
     key::code::Operations,
     operation::Port,
-    spec::{Spec, Stage, leniency::Leniency, matrix, node::Node, resources::Resources, template},
+    spec::{Spec, Stage, leniency::Leniency, matrix, node::Node, resources::Resources, sheet::Sheets, template},
     system::{files, tree::PUBLISHED},
 };
 
@@ -92,18 +92,23 @@ impl Planner<'_> {
         }
         self.open.push(name.to_owned());
         let axes = template::resolve(&stage.matrix, &spec.vars, &Coordinates::default())?;
-        let mut all =
-            matrix::expand(&matrix::with_files(&axes, &spec.root)?, MAX_TASKS.saturating_sub(self.seen.tasks))?;
+        let mut sheets = Sheets::new(&spec.root, self.plan.operations.read_sheet);
+        let axes = matrix::with_files(&axes, &spec.root, &mut sheets)?;
+        let listed = matrix::expand(&axes, MAX_TASKS.saturating_sub(self.seen.tasks))?;
+        let mut all = listed.clone();
+        all.sort();
+        all.dedup();
         merge_spellings(stage, &spec.vars, &mut all)?;
         if let Some(axis) = &stage.parts {
             all = self.divide(stage, all, &template::resolve(axis, &spec.vars, &Coordinates::default())?)?;
         }
         self.seen.tasks += all.len();
         let mut sharer = Sharer::new(name, stage, &spec.vars, self.plan.operations);
-        let tasks = all
+        let mut tasks = all
             .into_iter()
-            .map(|coordinates| self.task(name, stage, &mut sharer, coordinates))
+            .map(|coordinates| self.task(name, stage, &mut sharer, coordinates, &sheets.details))
             .collect::<Result<Vec<_>>>()?;
+        number(&mut tasks, listed);
         self.open.pop();
 
         let (index, first) = (self.plan.stages.len(), self.plan.tasks.len());
@@ -151,14 +156,22 @@ impl Planner<'_> {
         Ok(parts.into_iter().collect())
     }
 
-    fn task(&mut self, name: &str, stage: &Stage, sharer: &mut Sharer, written: Coordinates) -> Result<Task> {
+    /// `details` are the axes that only describe a row of a sheet, and so tell no replicates apart.
+    fn task(
+        &mut self,
+        name: &str,
+        stage: &Stage,
+        sharer: &mut Sharer,
+        written: Coordinates,
+        details: &[Arc<str>],
+    ) -> Result<Task> {
         let spec = self.plan.spec;
         let coordinates = written.normalised();
         let resolve = |node: &Node| template::resolve(node, &spec.vars, &written);
-        let mut named = Vec::new();
+        let mut named = details.to_vec();
         let (shared, identity) = sharer.find(&written, &mut named, &mut self.seen.codes)?;
         let given = template::resolve_naming(&stage.inputs, &spec.vars, &written, None, &mut named)?;
-        let inputs = self.inputs(&given, shared.ports, name, &coordinates)?;
+        let inputs = self.inputs(&given, &shared, name, &coordinates)?;
         let unnamed = self.unnamed(&coordinates, &named, &inputs);
 
         let mut publish = Vec::new();
@@ -186,6 +199,7 @@ impl Planner<'_> {
         let written = (written != coordinates).then(|| Box::new(written));
         Ok(Task {
             stage: 0,
+            position: 0,
             coordinates,
             written,
             shared,
@@ -215,7 +229,7 @@ impl Planner<'_> {
     fn inputs(
         &mut self,
         given: &Node,
-        ports: &[Port],
+        Shared { ports, is_program, .. }: &Shared,
         stage: &str,
         coordinates: &Coordinates,
     ) -> Result<Vec<Connection>> {
@@ -243,12 +257,12 @@ impl Planner<'_> {
                     wiring::Kind::File(path) => sources.extend(self.files(path)?.iter().cloned()),
                     wiring::Kind::Stage(mention) => {
                         let upstream = self.stage(mention.text()?, mention)?;
-                        sources.extend(
-                            self.matcher
-                                .tasks(&self.plan, upstream, source, coordinates)?
-                                .into_iter()
-                                .map(Source::Task),
-                        );
+                        let mut tasks = self.matcher.tasks(&self.plan, upstream, source, coordinates)?;
+                        // A script often pairs its inputs with the list that the user wrote.
+                        if *is_program {
+                            tasks.sort_by_key(|&id| self.plan.tasks[id].position);
+                        }
+                        sources.extend(tasks.into_iter().map(Source::Task));
                     }
                 }
             }
@@ -269,7 +283,7 @@ impl Planner<'_> {
             sources.shrink_to_fit();
             inputs.push(Connection { port: name.into(), gathers, sources });
         }
-        for port in ports {
+        for port in *ports {
             if let Port::Graph(name) = *port {
                 let sources = vec![Source::Graph(Arc::new(outline::graph(&self.plan, &inputs)))];
                 inputs.push(Connection { port: name.into(), gathers: false, sources });
@@ -336,4 +350,13 @@ fn merge_spellings(stage: &Stage, vars: &Node, all: &mut Vec<Coordinates>) -> Re
     }
     all.dedup_by_key(|coordinates| coordinates.normalised());
     Ok(())
+}
+
+/// Gives each of the sorted `tasks` its first place among the `listed` coordinates.
+fn number(tasks: &mut [Task], listed: Vec<Coordinates>) {
+    for (position, coordinates) in listed.iter().map(Coordinates::normalised).enumerate().rev() {
+        if let Ok(index) = tasks.binary_search_by(|task| task.coordinates.cmp(&coordinates)) {
+            tasks[index].position = position as u32;
+        }
+    }
 }

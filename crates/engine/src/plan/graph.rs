@@ -7,10 +7,10 @@ use calibo_base::{Error, Place, Result};
 use super::params::{Shared, select};
 use crate::{
     coordinates::Coordinates,
-    inputs::data::DataSource,
+    inputs::{data::DataSource, found},
     key::{code::Operations, digest::Digest, recipe::Contents},
     operation::Operation,
-    spec::{Spec, leniency::Leniency, resources::Resources, template},
+    spec::{Spec, leniency::Leniency, node::Node, resources::Resources, template},
 };
 
 /// An index into `Plan::tasks`. A task's inputs always have smaller ids than the task.
@@ -42,6 +42,8 @@ pub struct Task {
     pub coordinates: Coordinates,
     /// Its coordinates as the matrix spells them, if one is a whole float such as `1.0`.
     pub(super) written: Option<Box<Coordinates>>,
+    /// Its place in the order in which the matrix lists the stage's tasks.
+    pub(super) position: u32,
     pub shared: Arc<Shared>,
     /// The value of its operation's identity, as JSON.
     pub(super) identity: Box<str>,
@@ -130,12 +132,16 @@ impl Plan<'_> {
         self.tasks[id].coordinates.name_in(&self.stage_of(id).name)
     }
 
+    /// The task's parameters as the TOML gives them.
+    pub fn written_params(&self, id: TaskId) -> Result<Node> {
+        let (task, stage) = (&self.tasks[id], &self.spec.stages[&self.stage_of(id).name]);
+        template::resolve(&stage.params, &self.spec.vars, task.written.as_deref().unwrap_or(&task.coordinates))
+    }
+
     /// Builds the task's operation. It lives for one run, and so does any process that it starts.
     pub fn operation(&self, id: TaskId) -> Result<Box<dyn Operation>> {
-        let (task, stage) = (&self.tasks[id], &self.spec.stages[&self.stage_of(id).name]);
-        let written = task.written.as_deref().unwrap_or(&task.coordinates);
-        let selected = select(stage, &template::resolve(&stage.params, &self.spec.vars, written)?, self.operations)?;
-        if task.params() != selected.settings.to_string().into() {
+        let selected = select(&self.spec.stages[&self.stage_of(id).name], &self.written_params(id)?, self.operations)?;
+        if self.tasks[id].params() != found::keyed(selected.settings.to_string().into()) {
             return Err(Error::input("its settings have changed since this run began").hint("run the command again"));
         }
         Ok(selected.component)

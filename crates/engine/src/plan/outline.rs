@@ -9,7 +9,10 @@ use serde::Serialize;
 use serde_json::json;
 
 use super::{Connection, Plan, Source, TaskId};
-use crate::key::{change::flatten, code::Listing, digest::Digest};
+use crate::{
+    inputs::{declared::Files, found},
+    key::{change::flatten, code::Listing, digest::Digest},
+};
 
 const MAX_LISTED: usize = 10;
 
@@ -27,7 +30,9 @@ pub fn parameters(plan: &Plan, tasks: impl IntoIterator<Item = TaskId>) -> BTree
         ..=MAX_LISTED => Vec::from_iter(values).join(" or "),
         count => format!("one of {count} values ({})", Digest::of(&values).short()),
     };
-    values.into_iter().map(|(name, values)| (name, spell(values))).collect()
+    let mut record = values.into_iter().map(|(name, values)| (name, spell(values))).collect();
+    found::unfold(&mut record, |found| Some(Files::behind(found)?.listing.clone()));
+    record
 }
 
 /// All the code that `tasks` can reach.

@@ -14,6 +14,7 @@ use serde_json::Value;
 
 use crate::{
     coordinates::{Coordinates, Scalar},
+    inputs::found,
     key::{
         code::{Code, Operations},
         digest::Digest,
@@ -112,7 +113,7 @@ impl<'a> Sharer<'a> {
                 .cloned();
             settings[key] = GAP.into();
         }
-        let text = settings.to_string();
+        let text = found::keyed(settings.to_string().into());
         let (before, after) =
             identity.as_ref().and_then(|_| text.split_once(&Value::from(GAP).to_string())).unwrap_or((&text, ""));
         if !codes.contains_key(&roots) {

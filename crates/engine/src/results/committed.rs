@@ -10,7 +10,7 @@ use calibo_base::Result;
 use super::{
     Blobs, Origin, TaskOutput,
     manifest::{
-        Index, Listed, Manifest,
+        Carried, Index, Listed, Manifest,
         part::{Entry, ShortKey},
     },
 };
@@ -18,6 +18,7 @@ use crate::{
     inputs::snapshot::Snapshot,
     key::{
         digest::Digest,
+        reads::Seen,
         recipe::{Contents, Recipe},
     },
     plan::{Plan, TaskId},
@@ -55,14 +56,30 @@ impl<'a> Committed<'a> {
         Ok(Self { index, plan, blobs, published, spelt_out, nothing })
     }
 
-    /// The result of `recipe`, whose key is `key`, if it is listed as current or carried.
+    /// The result of `recipe`, whose key is `key`, if it is listed as current or carried. Among those of a program, it is
+    /// the one that fits the files and whose software differs least from this machine's.
     pub fn find(&self, id: TaskId, recipe: &Recipe, key: Digest) -> Option<TaskOutput> {
-        if let Some(listed) = self.index.result(self.plan, id, key) {
-            return Some(self.output(key, listed.entry()));
+        let current = |key| Some(self.output(key, self.index.result(self.plan, id, key)?.entry()));
+        if let Some(known) = current(key) {
+            return Some(known);
         }
-        let carried = self.index.carried(recipe, &self.plan.tasks[id].shared.code)?;
-        let known = self.output(carried.key, carried.listed.entry());
-        Some(TaskOutput { carried: Some(Arc::new(carried)), ..known })
+        // Equal tasks may be listed with other reads, and the task's own entry comes first.
+        let variants = self.index.variants(key);
+        let own = (variants.len() > 1).then(|| self.named(id)).flatten();
+        let seen = own.into_iter().chain(variants).flat_map(|listed| &listed.entry().seen);
+        let current = seen.filter(|seen| seen.declared == key).filter_map(|seen| current(seen.key()));
+        let carried = self.index.carried(recipe, &self.plan.tasks[id].shared.code).into_iter();
+        let all = current.chain(carried.map(|carried| self.carried_output(carried)));
+        all.filter(TaskOutput::fits_the_files).min_by_key(|known| known.changes().len())
+    }
+
+    fn carried_output(&self, carried: Carried) -> TaskOutput {
+        let mut known = self.output(carried.key, carried.listed.entry());
+        if let Some(programs) = &carried.evidence.programs {
+            let (declared, reads) = known.seen.map_or((carried.key, Arc::default()), |it| (it.declared, it.reads));
+            known.seen = Some(Seen::new(declared, Arc::new(reads.overlaid(&programs.reads))));
+        }
+        TaskOutput { carried: Some(Arc::new(carried)), ..known }
     }
 
     /// The listed task with the same stage and coordinates as `id`, even if its key has changed.
@@ -72,13 +89,16 @@ impl<'a> Committed<'a> {
 
     /// A listed result whose recipe is no longer known. Its output's digest stands in for its full key.
     pub fn outdated(&self, entry: &Entry) -> TaskOutput {
-        self.output(entry.output, entry)
+        self.output(entry.seen.as_ref().map_or(entry.output, Seen::key), entry)
     }
 
     /// The result that `entry` lists under `key`.
     pub fn output(&self, key: Digest, entry: &Entry) -> TaskOutput {
         if let Some(outcome) = self.blobs.store.outcome_giving(key, entry.output) {
-            return TaskOutput::new(key, outcome.contents.clone(), Origin::Stored);
+            return TaskOutput {
+                seen: entry.seen.clone(),
+                ..TaskOutput::new(key, outcome.contents.clone(), Origin::Stored)
+            };
         }
         let contents = match self.published.get(&entry.key) {
             _ if !entry.files.is_empty() => self.blobs.hold(entry.files.clone()),
@@ -86,7 +106,12 @@ impl<'a> Committed<'a> {
             None => self.nothing.clone(),
         };
         let at_hand = TaskOutput::new(key, contents, Origin::Committed);
-        TaskOutput { digest: entry.output, is_whole: at_hand.digest == entry.output, ..at_hand }
+        TaskOutput {
+            digest: entry.output,
+            is_whole: at_hand.digest == entry.output,
+            seen: entry.seen.clone(),
+            ..at_hand
+        }
     }
 
     /// Those of the published `files` that belong to `entry`. Another result set may hold other bytes under its key.

@@ -2,15 +2,17 @@
 
 use std::{
     collections::{BTreeMap, BTreeSet, HashMap, HashSet},
+    path::Path,
     sync::Arc,
 };
 
 use calibo_base::{Error, Result};
-use serde_json::json;
+use serde_json::{Value, json};
 
 use super::{
     Blobs, Origin, TaskOutput,
     manifest::{Listed, part::Bytes},
+    output::software_of,
     pin,
 };
 use crate::{
@@ -18,7 +20,7 @@ use crate::{
     inputs::data::{self, Data, DataSource},
     key::{
         digest::Digest,
-        recipe::{Contents, Recipe},
+        recipe::{Contents, FILE_NAMES, Recipe},
     },
     plan::{Plan, Source, TaskId},
 };
@@ -69,6 +71,7 @@ impl<'a> Given<'a> {
             pin::finished_tasks(self.plan, repin, |source| Some(self.data(source)?.contents_digest))?
         {
             let output = TaskOutput::new(key, self.blobs.hold(listed.entry().files.clone()), Origin::Pinned);
+            let output = TaskOutput { seen: listed.entry().seen.clone(), ..output };
             self.pins.insert(id, Pinned { output, has_other_code: false, resumed: Some(listed) });
         }
         Ok(())
@@ -89,6 +92,12 @@ impl<'a> Given<'a> {
         self.data.get(&source.id())
     }
 
+    /// The name under which the task's program gets a single file. Other operations see only its extension.
+    pub fn file_name<'s>(&self, id: TaskId, source: &'s DataSource) -> Option<&'s str> {
+        let is_seen = self.plan.tasks[id].shared.is_program && !self.data(source)?.is_folder;
+        Path::new(&source.path).file_name()?.to_str().filter(|_| is_seen)
+    }
+
     /// The task's input files and folders that could be read.
     pub fn data_of(&self, id: TaskId) -> impl Iterator<Item = (&DataSource, &Data)> {
         self.plan.tasks[id].files().filter_map(|source| Some((source, self.data(source)?)))
@@ -107,22 +116,26 @@ impl<'a> Given<'a> {
             }
             Source::File(file) => self.data(file).map(|data| data.contents.clone()),
             Source::Graph(text) => {
-                let carried =
-                    self.carried_behind(id, outputs).map(|json| ("carried.json".to_owned(), Bytes(json.into())));
-                Some(self.blobs.hold(carried.into_iter().chain([("graph.json".to_owned(), Bytes(text[..].into()))])))
+                let behind = self.plan.ancestry(&[id], |id| self.pins.contains_key(&id));
+                let behind = behind.into_iter().filter(|&other| other != id);
+                let behind = Vec::from_iter(behind.filter_map(|id| Some((id, outputs[id].as_ref()?))));
+                let summaries = [("carried.json", carried(&behind)), ("software.json", self.software(&behind))];
+                let files = summaries.into_iter().filter_map(|(name, it)| Some((name, it?.to_string().into_bytes())));
+                let files = files.chain([("graph.json", text.to_vec())]);
+                let files = BTreeMap::from_iter(files.map(|(name, bytes)| (name.to_owned(), Bytes(bytes.into()))));
+                Some(self.blobs.hold(files))
             }
         }
     }
 
-    /// The JSON summary of the carried results that the report `id` depends on, or `None` if there are none.
-    fn carried_behind(&self, id: TaskId, outputs: &[Option<TaskOutput>]) -> Option<Vec<u8>> {
-        let behind = self.plan.ancestry(&[id], |id| self.pins.contains_key(&id));
-        let carried =
-            behind.iter().filter(|&&other| other != id).filter_map(|&id| outputs[id].as_ref()?.carried.as_ref());
-        let (keys, classes): (BTreeSet<_>, BTreeSet<_>) = carried.map(|task| (task.key, &task.evidence)).unzip();
-        let checked: usize = classes.iter().map(|evidence| evidence.checked).sum();
-        let summary = json!({ "tasks": keys.len(), "classes": classes.len(), "checked": checked });
-        (!keys.is_empty()).then(|| summary.to_string().into_bytes())
+    /// The software that each stage's programs used, or `None` if none has run a program.
+    fn software(&self, outputs: &[(TaskId, &TaskOutput)]) -> Option<Value> {
+        let stages = outputs.chunk_by(|a, b| self.plan.tasks[a.0].stage == self.plan.tasks[b.0].stage);
+        let of_stage = |outputs: &[(TaskId, &TaskOutput)]| {
+            let software = software_of(outputs.iter().map(|(_, known)| *known));
+            (!software.is_empty()).then(|| (&self.plan.stage_of(outputs[0].0).name, software))
+        };
+        Some(BTreeMap::from_iter(stages.filter_map(of_stage))).filter(|all| !all.is_empty()).map(|all| json!(all))
     }
 
     /// The task's recipe, or `None` if the task is unavailable or the output of one of its inputs is still unknown.
@@ -145,6 +158,8 @@ impl<'a> Given<'a> {
                 if connection.gathers { Digest::of(&entries) } else { entries[0].0 },
             ));
         }
+        let names = Vec::from_iter(task.files().filter_map(|file| self.file_name(id, file)));
+        inputs.extend((!names.is_empty()).then(|| (FILE_NAMES.to_owned(), Digest::of(&names))));
         inputs.extend(task.replicate().map(|replicate| ("\0replicate".to_owned(), replicate)));
         Some(Recipe {
             operation: self.plan.stage_of(id).operation.clone(),
@@ -170,4 +185,12 @@ impl<'a> Given<'a> {
         }
         listing
     }
+}
+
+/// A summary of the carried results among `outputs`, or `None` if there are none.
+fn carried(outputs: &[(TaskId, &TaskOutput)]) -> Option<Value> {
+    let carried = outputs.iter().filter_map(|(_, known)| known.carried.as_ref());
+    let (keys, classes): (BTreeSet<_>, BTreeSet<_>) = carried.map(|task| (task.key, &task.evidence)).unzip();
+    let checked: usize = classes.iter().map(|evidence| evidence.checked).sum();
+    (!keys.is_empty()).then(|| json!({ "tasks": keys.len(), "classes": classes.len(), "checked": checked }))
 }

@@ -8,7 +8,7 @@ use std::{
 use calibo_base::{Error, Result};
 
 use super::{
-    Blobs, Committed, Given, Origin, TaskOutput,
+    Blobs, Committed, Given, TaskOutput,
     manifest::{Listed, Manifest, PublishedFile},
     store::{
         Outcome, Store,
@@ -16,7 +16,11 @@ use super::{
     },
 };
 use crate::{
-    key::{digest::Digest, recipe::Recipe},
+    key::{
+        digest::Digest,
+        reads::{Changed, Read},
+        recipe::Recipe,
+    },
     plan::{Plan, TaskId},
 };
 
@@ -36,6 +40,10 @@ pub struct Mode {
     pub trust: Trust,
     /// Whether tasks run even if their results are known. In a narrowed plan, only the goals do. Pins still hold.
     pub force: bool,
+    /// Whether `force` is for the goals alone.
+    pub only: bool,
+    /// Whether a result counts only under this machine's software, wherever it was computed.
+    pub needs_own_software: bool,
     /// Whether the pinned tasks among the goals are rebuilt.
     pub repin: bool,
 }
@@ -49,6 +57,8 @@ impl From<Trust> for Mode {
 pub struct Results<'a> {
     pub plan: &'a Plan<'a>,
     pub store: &'a Store,
+    /// The machine's own cache. It is `store`, except in an audit.
+    pub home: &'a Store,
     pub mode: Mode,
     /// The goals and what they need, in order.
     pub wanted: Vec<TaskId>,
@@ -65,6 +75,8 @@ pub struct Results<'a> {
     /// The keys that this process has computed. Only their results outrank committed ones.
     has_run: RwLock<HashSet<Digest>>,
     outranked: Outranked,
+    /// The stages that run anew under this machine's software, so that no result under other software counts.
+    renewed: RwLock<HashSet<usize>>,
 }
 
 impl<'a> Results<'a> {
@@ -83,7 +95,7 @@ impl<'a> Results<'a> {
             given.resume(&repinned)?;
         }
         let wanted = plan.ancestry(goals, |id| given.pins.contains_key(&id));
-        let forces_all = mode.force && !plan.is_narrowed();
+        let forces_all = mode.force && !mode.only && !plan.is_narrowed();
         let forced = if forces_all {
             &wanted[..]
         } else if mode.force {
@@ -105,6 +117,8 @@ impl<'a> Results<'a> {
             lack_their_part: HashSet::new(),
             has_run: RwLock::default(),
             outranked: Outranked::new(),
+            renewed: RwLock::default(),
+            home: store,
             plan,
             store,
             wanted,
@@ -124,7 +138,7 @@ impl<'a> Results<'a> {
     /// The result of `recipe`: the one that this process has computed, or else the committed one, or else the cache's.
     pub fn find(&self, id: TaskId, recipe: &Recipe) -> Option<TaskOutput> {
         let key = recipe.key();
-        let committed = self.committed.find(id, recipe, key);
+        let committed = self.committed.find(id, recipe, key).filter(|known| self.stands(id, key, known));
         if self.mode.trust == Trust::Manifest {
             // If the manifest lists this task under another key, an equal task of another name cannot vouch for it.
             let is_own = |known: &TaskOutput| {
@@ -132,15 +146,47 @@ impl<'a> Results<'a> {
             };
             return committed.filter(is_own);
         }
-        match (self.stored(key), committed) {
-            _ if self.is_forced(id) && !self.has_run(key) => None,
-            // A carried result stays carried if the cache agrees. Otherwise running a sample would change the manifest.
-            (Some(stored), Some(committed)) if stored.digest == committed.digest => {
-                Some(TaskOutput { carried: committed.carried, ..stored })
-            }
-            (stored, _) if self.has_run(key) => stored,
-            (stored, committed) => committed.or_else(|| stored.filter(|it| self.may_serve(id, key, it.digest))),
+        let has_run = self.has_run(key);
+        let standing = || {
+            let all = self.runs(key).filter(|known| known.fits_the_files() && self.stands(id, key, known));
+            all.min_by_key(|known| known.changes().len())
+        };
+        match (if has_run { self.runs(key).next() } else { standing() }, committed) {
+            _ if self.is_forced(id) && !has_run => None,
+            // The listed result stays as it is if the cache agrees. Otherwise running a sample would change the manifest.
+            (Some(stored), Some(committed)) if stored.digest == committed.digest => Some(match committed.carried {
+                Some(_) => TaskOutput { carried: committed.carried, seen: committed.seen, ..stored },
+                None if has_run => stored,
+                None => TaskOutput { key: committed.key, seen: committed.seen, ..stored },
+            }),
+            (stored, _) if has_run => stored,
+            (stored, committed) => committed.or_else(|| stored.filter(|it| self.may_serve(id, it.key, it.digest))),
         }
+    }
+
+    /// Whether a result that fits the files counts under this machine's software. One that was made elsewhere does. One
+    /// that was made here does not after an upgrade.
+    pub fn stands(&self, id: TaskId, declared: Digest, known: &TaskOutput) -> bool {
+        let changes = known.changes();
+        changes.is_empty() || !(self.is_renewed(id) || self.is_upgraded(declared, known, &changes))
+    }
+
+    pub fn is_upgraded(&self, declared: Digest, known: &TaskOutput, changes: &[Changed]) -> bool {
+        let outcomes = self.home.runs(declared).into_iter().map(|(_, outcome)| outcome);
+        let seen =
+            Vec::from_iter(outcomes.chain(self.home.outcome(known.computed_key())).flat_map(|it| self.home.seen(&it)));
+        let was_here = |was: &Read| !self.home.foreign.holds(was) && seen.iter().any(|it| it.reads.items.contains(was));
+        changes.iter().any(|change| was_here(&change.was))
+    }
+
+    pub fn is_renewed(&self, id: TaskId) -> bool {
+        let renewed = self.renewed.read().unwrap_or_else(PoisonError::into_inner);
+        self.mode.needs_own_software || renewed.contains(&self.plan.tasks[id].stage)
+    }
+
+    /// Lets the stage run anew under this machine's software. Returns false if it does so already.
+    pub fn renew(&self, stage: usize) -> bool {
+        self.renewed.write().unwrap_or_else(PoisonError::into_inner).insert(stage)
     }
 
     /// Whether a cached `output` counts for a task that no manifest lists under `key`.
@@ -162,13 +208,22 @@ impl<'a> Results<'a> {
         self.has_run.read().unwrap_or_else(PoisonError::into_inner).contains(&key)
     }
 
-    pub fn note_run(&self, key: Digest) {
-        self.has_run.write().unwrap_or_else(PoisonError::into_inner).insert(key);
+    /// Notes that the recipe with the key `declared` has run, and that its result is in the cache.
+    pub fn note_run(&self, declared: Digest) {
+        let latest = self.runs(declared).next();
+        latest.iter().flat_map(|known| &known.seen).for_each(|seen| self.store.foreign.note(seen));
+        let keys = latest.map(|known| known.key).into_iter().chain([declared]);
+        self.has_run.write().unwrap_or_else(PoisonError::into_inner).extend(keys);
     }
 
-    /// The latest result in the cache under `key`, whether or not it counts.
-    pub fn stored(&self, key: Digest) -> Option<TaskOutput> {
-        self.store.outcome(key).map(|outcome| TaskOutput::new(key, outcome.contents.clone(), Origin::Stored))
+    /// The cache's results of the recipe with the key `declared`, whether or not they count. The latest is first.
+    pub fn runs(&self, declared: Digest) -> impl Iterator<Item = TaskOutput> {
+        self.store.runs(declared).into_iter().map(|(key, outcome)| TaskOutput::of_outcome(self.store, key, &outcome))
+    }
+
+    /// The latest of those that is as this machine would make it now.
+    pub fn stored(&self, declared: Digest) -> Option<TaskOutput> {
+        self.runs(declared).find(|known| self.has_run(known.key) || known.changes().is_empty())
     }
 
     /// The cache's record of the output.
@@ -202,7 +257,7 @@ impl<'a> Results<'a> {
             }
             let Some(listed) = self.committed.named(id).map(Listed::entry) else { continue };
             let history = self.store.history(&self.plan.stage_of(id).name, &self.plan.tasks[id].coordinates);
-            let results = history.iter().map(|record| (record.recipe.key(), record.contents.digest()));
+            let results = history.iter().map(|record| (record.key(), record.contents.digest()));
             outranked.extend(
                 results
                     .filter(|&(key, output)| key != known.key && listed.key == key.into() && listed.output != output),

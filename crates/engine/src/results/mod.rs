@@ -13,4 +13,4 @@ pub use blobs::Blobs;
 pub use committed::Committed;
 pub use given::{Given, Pinned};
 pub use lookup::{Mode, Results, Trust};
-pub use output::{Origin, Outputs, TaskOutput};
+pub use output::{Origin, Outputs, TaskOutput, software_of};

@@ -10,6 +10,7 @@ use super::{
     termination,
 };
 use crate::{
+    inputs::declared::{Files, tree_digest, trees_in},
     key::{
         digest::{Digest, encode},
         recipe::{Contents, Recipe},
@@ -56,6 +57,9 @@ impl Job {
     /// Stores the listings of code and data that the task's record refers to.
     pub fn store_listings(&self, results: &Results) -> Result<()> {
         results.store.put_code(&results.plan.tasks[self.id].shared.code)?;
+        for files in trees_in(&self.recipe.params).filter(|found| is_lacking(results, found)).flat_map(Files::behind) {
+            results.store.put_blob(Blob::held(encode(&files.listing)))?;
+        }
         self.data_listing(results).map_or(Ok(()), |listing| results.store.put_blob(listing))
     }
 
@@ -64,7 +68,14 @@ impl Job {
         let mut contents = self.inputs.iter();
         let input_files = task.inputs.iter().map(|connection| {
             let sources = connection.sources.iter().zip(&mut contents);
-            sources.map(|(source, contents)| files_of(results, source, contents, connection.gathers)).collect()
+            let files = |(source, contents): (&Source, _)| {
+                let name = if let Source::File(file) = source { results.given.file_name(self.id, file) } else { None };
+                InputFiles {
+                    file_name: name.map(str::to_owned),
+                    ..files_of(results, source, contents, connection.gathers)
+                }
+            };
+            sources.map(files).collect()
         });
         Order {
             inputs: input_files.collect(),
@@ -72,10 +83,11 @@ impl Job {
             stage: results.plan.stage_of(self.id).name.clone(),
             coordinates: task.coordinates.clone(),
             class: task.shared.class,
-            supersedes: results.store.outcome(self.key).map_or(0, |earlier| earlier.finished),
+            supersedes: results.store.last_run(self.key),
             resources: self.resources(results, machine),
             keep_failed: machine.keep_failed,
             data: self.data_listing(results).map(|listing| listing.digest),
+            written_params: None,
         }
     }
 
@@ -90,7 +102,7 @@ impl Job {
         let task = &results.plan.tasks[self.id];
         let find = |digest| results.blobs.find(digest);
         let finished = self.order(results, machine).carry_out(
-            &*results.plan.operation(self.id)?,
+            &|| results.plan.operation(self.id),
             results.store.folder(),
             &find,
             report,
@@ -106,6 +118,10 @@ impl Job {
     }
 }
 
+fn is_lacking(results: &Results, found: &str) -> bool {
+    tree_digest(found).is_some_and(|listing| !results.store.holds(listing))
+}
+
 fn files_of(results: &Results, source: &Source, contents: &Arc<Contents>, gathers: bool) -> InputFiles {
     let (label, coordinates) = match source {
         Source::Task(id) => (results.plan.name(*id), gathers.then(|| results.plan.tasks[*id].coordinates.clone())),
@@ -113,7 +129,13 @@ fn files_of(results: &Results, source: &Source, contents: &Arc<Contents>, gather
         Source::Graph(_) => ("the graph".to_owned(), None),
     };
     let is_users = !matches!(source, Source::Task(id) if !results.plan.tasks[*id].shared.is_program);
-    InputFiles { label, coordinates: coordinates.unwrap_or_default(), contents: contents.clone(), is_users }
+    InputFiles {
+        label,
+        coordinates: coordinates.unwrap_or_default(),
+        contents: contents.clone(),
+        is_users,
+        file_name: None,
+    }
 }
 
 /// An artifact as an operation would see it.

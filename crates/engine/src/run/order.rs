@@ -16,7 +16,7 @@ use super::log::Log;
 use crate::{
     coordinates::Coordinates,
     key::{
-        digest::Digest,
+        digest::{Digest, encode},
         recipe::{Contents, Recipe},
     },
     operation::{Artifact, Input, Inputs, Operation, Output},
@@ -26,6 +26,7 @@ use crate::{
         blob::{self, Blob},
         platform::platform,
     },
+    watch::Observer,
 };
 
 #[derive(Serialize, Deserialize)]
@@ -45,6 +46,9 @@ pub struct Order {
     /// See `TaskRecord::data`.
     #[serde(default)]
     pub data: Option<Digest>,
+    /// The parameters as the TOML gives them, for another host. Unlike the recipe's, they hold `pass_env`.
+    #[serde(default)]
+    pub written_params: Option<serde_json::Value>,
 }
 
 /// The files of one input, with its label and coordinates.
@@ -56,20 +60,24 @@ pub struct InputFiles {
     /// See `Input::is_users`.
     #[serde(default)]
     pub is_users: bool,
+    /// See `Input::file_name`.
+    #[serde(default)]
+    pub file_name: Option<String>,
 }
 
 impl Order {
-    /// Runs the task. Its log goes to the cache in the folder `cache`, and `find` gives the bytes of its inputs. Once
+    /// Runs the task, with a new operation from `build` for each attempt. Its log goes to the cache in the folder `cache`, and `find` gives the bytes of its inputs. Once
     /// `is_over`, a failure is not retried.
     pub fn carry_out(
         self,
-        operation: &dyn Operation,
+        build: &dyn Fn() -> Result<Box<dyn Operation>>,
         cache: &Path,
         find: &dyn Fn(Digest) -> Result<Blob>,
         report: &dyn Fn(String),
         is_over: &dyn Fn() -> bool,
     ) -> Result<FinishedTask> {
-        let Self { recipe, stage, coordinates, class, inputs: given, supersedes, resources, keep_failed, data } = self;
+        let Self { recipe, stage, coordinates, class, inputs: given, supersedes, resources, keep_failed, data, .. } =
+            self;
         let mut log = Log::new(cache, &stage, &coordinates, recipe.key());
         let open_log = || log.open();
         let threads = resources.threads.map(Into::into);
@@ -78,14 +86,24 @@ impl Order {
             let given = given.into_iter().map(|files| Box::new(StoredInput { port, files, find }) as _);
             inputs.ports.push((port, given.collect()));
         }
-        let mut attempt = 0;
-        let (artifact, seconds) = loop {
+        let (mut attempt, mut is_watched) = (0, true);
+        let (artifact, seconds, observer) = loop {
             let is_last = attempt == resources.retries;
             inputs.keep_failed = keep_failed && is_last;
             let start = Instant::now();
+            let operation = build()?;
+            let (outcome, observer) = Observer::over(is_watched, || run(&*operation, &inputs));
+            if outcome.is_err() && observer.has_hindered() && !is_over() {
+                drop(writeln!(
+                    log.open()?,
+                    "calibo: a watched program gains no privileges, so it runs again unwatched"
+                ));
+                is_watched = false;
+                continue;
+            }
             attempt += 1;
-            match run(operation, &inputs) {
-                Ok(artifact) => break (artifact, start.elapsed().as_secs_f64()),
+            match outcome {
+                Ok(artifact) => break (artifact, start.elapsed().as_secs_f64(), observer),
                 // Bad input would fail again.
                 Err(error) if is_last || is_over() || error.kind() == ErrorKind::Input => {
                     let error = if attempt > 1 { error.context(format_args!("attempt {attempt}")) } else { error };
@@ -98,6 +116,7 @@ impl Order {
             }
         };
         drop(inputs);
+        let reads = observer.reads().map(|reads| Blob::held(encode(&reads)));
         let (log_end, whole_log) = log.finish()?;
         let (contents, mut blobs) = digest_files(artifact.files)?;
         let finished = SystemTime::UNIX_EPOCH.elapsed().map_or(0, |since| since.as_millis() as u64).max(supersedes + 1);
@@ -113,8 +132,9 @@ impl Order {
             log: log_end + &artifact.log,
             whole_log: whole_log.as_ref().map(|blob| blob.digest),
             data,
+            reads: reads.as_ref().map(|blob| blob.digest),
         };
-        blobs.extend(whole_log);
+        blobs.extend(whole_log.into_iter().chain(reads));
         Ok(FinishedTask { record, blobs, _keepers: Box::new((artifact.keeper, log)) })
     }
 }
@@ -191,6 +211,10 @@ impl<F: Fn(Digest) -> Result<Blob>> Input for StoredInput<'_, F> {
 
     fn is_users(&self) -> bool {
         self.files.is_users
+    }
+
+    fn file_name(&self) -> Option<&str> {
+        self.files.file_name.as_deref()
     }
 
     fn copy_to(&self, name: &str, path: &Path) -> Result<()> {

@@ -4,7 +4,10 @@ use std::{path::Path, sync::Arc};
 
 use calibo_base::Result;
 
-use super::node::{Node, Value};
+use super::{
+    node::{Node, Value},
+    sheet::{self, Sheets},
+};
 use crate::{
     coordinates::{Coordinates, Scalar},
     system::tree::{self, Tree},
@@ -12,7 +15,7 @@ use crate::{
 
 const MAX_AXES: usize = 32;
 
-/// The distinct coordinates of a resolved matrix, in order and as they were written. It is counted before it is expanded.
+/// The coordinates of a resolved matrix, as they were written and in that order. It is counted before it is expanded.
 pub fn expand(matrix: &Node, most_tasks: usize) -> Result<Vec<Coordinates>> {
     matrix.table()?;
     if axes(matrix, true)? > MAX_AXES {
@@ -35,8 +38,6 @@ pub fn expand(matrix: &Node, most_tasks: usize) -> Result<Vec<Coordinates>> {
             .refuse(format!("the tasks [{}] and [{odd}] have different axes", all[0]))
             .hint("give every entry the same keys"));
     }
-    all.sort();
-    all.dedup();
     Ok(all)
 }
 
@@ -50,13 +51,17 @@ fn count(axis: &Node) -> Result<Option<i64>> {
     }
 }
 
-/// Replaces each `{ glob = "raw/*.csv" }` by the list of what its wildcards match in the project's folder.
-pub fn with_files(matrix: &Node, root: &Path) -> Result<Node> {
-    let axis = |(name, values): (&String, &Node)| Ok((name.clone(), files_in_axis(values, root)?));
+/// Replaces each `{ glob = "raw/*.csv" }` by the list of what its wildcards match in the project's folder, and each
+/// `{ rows = "samples.tsv" }` by the rows of that sheet.
+pub fn with_files(matrix: &Node, root: &Path, sheets: &mut Sheets) -> Result<Node> {
+    let axis = |(name, values): (&String, &Node)| Ok((name.clone(), files_in_axis(values, root, sheets)?));
     Ok(matrix.holding(Value::Table(Arc::new(matrix.table()?.iter().map(axis).collect::<Result<_>>()?))))
 }
 
-fn files_in_axis(axis: &Node, root: &Path) -> Result<Node> {
+fn files_in_axis(axis: &Node, root: &Path, sheets: &mut Sheets) -> Result<Node> {
+    if let Some(path) = sheet::path(axis) {
+        return sheets.rows(path);
+    }
     let values: Vec<Node> = match (&axis.value, axis.get("glob").and_then(|glob| glob.text().ok())) {
         (Value::Table(entries), Some(glob)) if entries.len() == 1 && glob.contains(['*', '?', '[']) => {
             let paths = Tree::project(root).matching(glob).map_err(|error| error.at(&axis.place))?;
@@ -68,8 +73,8 @@ fn files_in_axis(axis: &Node, root: &Path) -> Result<Node> {
             let value = |path: &String| Value::Scalar(Scalar::Text(tree::varying_part(glob, path).into()));
             paths.iter().map(|path| axis.holding(value(path))).collect()
         }
-        (Value::Table(_), _) => return with_files(axis, root),
-        (Value::List(items), _) => items.iter().map(|item| files_in_axis(item, root)).collect::<Result<_>>()?,
+        (Value::Table(_), _) => return with_files(axis, root, sheets),
+        (Value::List(items), _) => items.iter().map(|item| files_in_axis(item, root, sheets)).collect::<Result<_>>()?,
         (Value::Scalar(_), _) => return Ok(axis.clone()),
     };
     Ok(axis.holding(Value::List(Arc::new(values))))
@@ -135,7 +140,7 @@ mod tests {
                 .unwrap();
         let names: Vec<String> = expand(&matrix, 6).unwrap().iter().map(ToString::to_string).collect();
         let expected =
-            ["dim=2,f=a", "dim=2,f=b", "dim=10,f=b"].map(|case| [0, 1].map(|seed| format!("{case},seed={seed}")));
+            ["dim=2,f=b", "dim=10,f=b", "dim=2,f=a"].map(|case| [0, 1].map(|seed| format!("{case},seed={seed}")));
         assert_eq!(names, expected.concat());
         assert!(expand(&matrix, 5).is_err());
     }

@@ -6,6 +6,7 @@ mod load;
 pub(super) mod matrix;
 pub(super) mod node;
 pub mod resources;
+pub(crate) mod sheet;
 pub mod slurm;
 mod stage;
 pub mod template;

@@ -6,7 +6,7 @@ use serde::{Serialize, Serializer};
 
 use crate::{
     inputs::data::FileChange,
-    key::{change::Change, code},
+    key::{change::Change, code, reads::Changed},
     results::manifest::MISSING_PART,
 };
 
@@ -30,6 +30,10 @@ pub enum Cause {
     Input(Vec<String>),
     InputsRearranged,
     File(String, FileChange),
+    /// Something that its program read has changed.
+    Read(Changed),
+    /// It was computed under other software, and other tasks of its stage are computed here.
+    StageRuns,
     /// A source file or a feature has changed.
     Code(String),
     Dependency(String),
@@ -67,6 +71,9 @@ impl fmt::Display for Cause {
             Self::MissingPart => f.write_str(MISSING_PART),
             Self::NeverRan => f.write_str("it has never run"),
             Self::Operation { was, is } => write!(f, "the operation was `{was}`, is `{is}`"),
+            Self::Read(change) => change.fmt(f),
+            Self::StageRuns => f.write_str("its stage runs here, and must not mix two versions of the software"),
+            Self::Parameter(change) if change.file().is_some() => change.fmt(f),
             Self::Parameter(change) => write!(f, "the parameter {change}"),
             Self::Input(names) => write!(f, "the input {} changed", names.join(" or ")),
             Self::InputsRearranged => {

@@ -8,15 +8,25 @@ use std::{
 
 use super::{Cause, State, Survey};
 use crate::{
-    inputs::data::{self, FileChange},
+    inputs::{
+        data::{self, FileChange},
+        declared::{Files, tree_digest},
+        found,
+    },
     key::{
         change::{Change, changes, flatten},
         code::{self, Listing},
         digest::Digest,
+        reads::{Changed, Seen, full_key},
         recipe::Recipe,
     },
     plan::{Source, TaskId, outline},
-    results::{Results, manifest::Listed, store::TaskRecord},
+    results::{
+        Results,
+        manifest::Listed,
+        store::{Store, TaskRecord},
+    },
+    watch,
 };
 
 /// It remembers its answers, because many tasks share them.
@@ -28,11 +38,14 @@ pub struct Explainer<'a> {
     listed_code: HashMap<(String, Digest), Vec<Cause>>,
     /// The changed code, for each pair of an earlier and a current digest.
     stored_code: HashMap<[Digest; 2], Vec<Cause>>,
+    /// The changed files, for each change to a parameter that stands for a folder.
+    folders: HashMap<Change, Vec<Change>>,
 }
 
 impl<'a> Explainer<'a> {
     pub fn new(survey: &'a Survey) -> Self {
-        Self { survey, parameters: HashMap::new(), listed_code: HashMap::new(), stored_code: HashMap::new() }
+        let (parameters, listed_code, stored_code, folders) = Default::default();
+        Self { survey, parameters, listed_code, stored_code, folders }
     }
 
     /// Why the task would run. A task with nothing to do has no cause, and any other has at least one.
@@ -46,17 +59,31 @@ impl<'a> Explainer<'a> {
         let (recipe, assumed, listed) = (survey.recipe(id), survey.assumed_recipe(id), results.committed.named(id));
         if let Some(error) = results.given.unavailable.get(&id) {
             return vec![Cause::Unavailable(error.to_string())];
-        } else if recipe.as_ref().is_some_and(|recipe| results.committed.index.is_disputed(recipe.key())) {
+        } else if recipe.as_ref().is_some_and(|recipe| results.committed.index.is_disputed(key_as(listed, recipe))) {
             return vec![Cause::Disputed];
         } else if assumed.as_ref().is_some_and(|recipe| results.find(id, recipe).is_some()) {
             return vec![Cause::FollowsStale];
+        }
+        // A committed result that fits the files is stale only by its software.
+        if let Some((key, known)) =
+            assumed.as_ref().and_then(|it| Some((it.key(), results.committed.find(id, it, it.key())?)))
+            && !results.stands(id, key, &known)
+        {
+            let changes = known.changes();
+            let is_dragged_along = !results.is_upgraded(key, &known, &changes);
+            return changes
+                .iter()
+                .cloned()
+                .map(Cause::Read)
+                .chain(is_dragged_along.then_some(Cause::StageRuns))
+                .collect();
         }
         // Compare with the run behind the published results, or else with the most similar one. A carried result is
         // compared with the code that it was carried to, which only the manifest knows.
         let mut earlier = results.store.history(&results.plan.stage_of(id).name, &results.plan.tasks[id].coordinates);
         if let Some(listed) = listed {
             let is_carried = results.committed.index.carries_of(&listed.group).next().is_some();
-            earlier.retain(|record| !is_carried && listed.entry().key == record.recipe.key().into());
+            earlier.retain(|record| !is_carried && listed.entry().key == record.key().into());
         }
         let compared =
             earlier.iter().map(|record| (self.since_stored(id, record, recipe.as_ref()), Reverse(record.finished)));
@@ -85,9 +112,13 @@ impl<'a> Explainer<'a> {
         if old.operation != *operation {
             return vec![Cause::Operation { was: old.operation.clone(), is: operation.clone() }];
         }
-        let mut causes = Vec::new();
+        let seen = store.outcome(record.key()).and_then(|outcome| store.seen(&outcome));
+        let mut causes = reads_since(seen.as_ref());
         if old.params != task.params() {
-            causes.extend(changes(&flatten(&old.params), &flatten(&task.params())).into_iter().map(Cause::Parameter));
+            for change in changes(&flatten(&old.params), &flatten(&task.params())) {
+                let within = self.folders.entry(change).or_insert_with_key(|change| by_file(change, store));
+                causes.extend(within.iter().cloned().map(Cause::Parameter));
+            }
         }
         let listing = record.data.and_then(|digest| store.listing::<data::Listing>(digest));
         let files = listing.map(|earlier| data::changes(given.data_of(id), &earlier)).unwrap_or_default();
@@ -121,7 +152,9 @@ impl<'a> Explainer<'a> {
     fn since_listed(&mut self, id: TaskId, listed: &Listed, recipe: Option<&Recipe>) -> Vec<Cause> {
         let Results { plan, given, committed, .. } = self.survey.results;
         let (task, code) = (&plan.tasks[id], self.listed_code(id, listed));
-        if recipe.is_some_and(|recipe| committed.index.earlier_code(listed, recipe, &task.shared.code).is_some()) {
+        let code = [self.listed_reads(id, listed), code].concat();
+        let earlier = recipe.and_then(|recipe| committed.index.earlier(listed, recipe, &task.shared.code));
+        if earlier.zip(recipe).is_some_and(|(earlier, recipe)| earlier.params == recipe.params) {
             return if code.is_empty() { vec![Cause::UnknownCode] } else { code };
         }
         let (recorded, today) = (&listed.provenance().inputs, given.data_read_by([id]));
@@ -132,6 +165,18 @@ impl<'a> Explainer<'a> {
             .chain(pins.map(|pin| (pin.clone(), FileChange::Edited)));
         let files = files.map(|(path, change)| Cause::File(path, change));
         self.listed_parameters(id, listed).into_iter().chain(files).chain(code).collect()
+    }
+
+    /// What has changed among the reads since the task was computed or was carried, whichever list is shorter.
+    fn listed_reads(&self, id: TaskId, listed: &Listed) -> Vec<Cause> {
+        let Some(seen) = &listed.entry().seen else { return Vec::new() };
+        let carries = self.survey.results.committed.index.carries_of(&listed.group).flat_map(|carry| &carry.classes);
+        let code = self.survey.results.plan.tasks[id].shared.code.digest;
+        let own = carries.filter(|evidence| evidence.to == code && evidence.groups.contains(&listed.group.id));
+        let overlaid =
+            own.flat_map(|it| &it.programs).map(|it| Seen::new(seen.declared, seen.reads.overlaid(&it.reads).into()));
+        let lists = overlaid.chain([seen.clone()]).map(|seen| reads_since(Some(&seen)));
+        lists.filter(|causes| !causes.is_empty()).min_by_key(Vec::len).unwrap_or_default()
     }
 
     /// A manifest records the parameters' values only for a whole group, so whole groups are compared.
@@ -165,4 +210,30 @@ impl<'a> Explainer<'a> {
         };
         self.listed_code.entry((listed.group.id.clone(), today.digest)).or_insert_with(shortest).clone()
     }
+}
+
+/// The key of `recipe`, if its programs read what the listed task's did.
+fn key_as(listed: Option<&Listed>, recipe: &Recipe) -> Digest {
+    full_key(recipe.key(), listed.and_then(|listed| Some(listed.entry().seen.as_ref()?.digest)))
+}
+
+/// Other software is named only if no file has changed, since it seldom is why a task must run.
+fn reads_since(seen: Option<&Seen>) -> Vec<Cause> {
+    let changes = seen.map(watch::changes).unwrap_or_default();
+    let has_files = changes.iter().any(Changed::is_binding);
+    changes.iter().filter(|change| change.is_binding() == has_files).cloned().map(Cause::Read).collect()
+}
+
+/// The files behind a change to a folder of `files`, if both listings are at hand. Any other change stays as it is.
+fn by_file(change: &Change, store: &Store) -> Vec<Change> {
+    let listing = |found: &str| match Files::behind(found) {
+        Some(files) => Some(files.listing.clone()),
+        None => store.listing(tree_digest(found)?),
+    };
+    let unfolded = |value: &Option<String>| {
+        let mut record = BTreeMap::from([(change.name.clone(), value.clone()?)]);
+        found::unfold(&mut record, listing);
+        Some(record).filter(|record| !record.contains_key(&change.name))
+    };
+    unfolded(&change.was).zip(unfolded(&change.is)).map_or_else(|| vec![change.clone()], |(was, is)| changes(&was, &is))
 }

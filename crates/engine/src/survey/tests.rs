@@ -80,7 +80,11 @@ impl Study {
         let registry = Registry::<dyn Operation>::of("operation").with(|write: Write| Box::new(write));
         let study = Self {
             folder: TempDir::new().unwrap(),
-            operations: Operations { registry, fingerprints: fingerprints("0") },
+            operations: Operations {
+                registry,
+                fingerprints: fingerprints("0"),
+                read_sheet: |_| Ok(Default::default()),
+            },
         };
         study.write("pipeline.toml", toml);
         study.write("data.txt", "one");

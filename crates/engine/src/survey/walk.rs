@@ -2,14 +2,19 @@
 //! go by this walk, so they cannot disagree.
 
 use std::{
-    collections::{BTreeMap, HashSet},
+    collections::{BTreeMap, BTreeSet, HashSet},
     convert::Infallible,
 };
 
 use crate::{
-    key::{digest::Digest, recipe::Recipe},
+    key::{
+        digest::Digest,
+        reads::{Changed, Seen},
+        recipe::Recipe,
+    },
     plan::TaskId,
     results::{Outputs, Results, TaskOutput},
+    watch,
 };
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
@@ -36,7 +41,7 @@ pub struct Survey<'a> {
     pub recorded: Outputs,
     /// For each task, whether it or an earlier one has changed in more than its code.
     is_changed: Vec<bool>,
-    /// The other tasks whose own code has changed, each with the digest of the code that computed it.
+    /// The other tasks whose own code, scripts or software have changed, each with the digest of the code that computed it.
     pub carriable: BTreeMap<TaskId, Digest>,
     /// The tasks that would share the run of an earlier one, because they have its key.
     repeats: HashSet<TaskId>,
@@ -53,6 +58,15 @@ impl<'a> Survey<'a> {
         results: &'a Results,
         mut fetch: impl FnMut(TaskId, &Recipe) -> Result<(), E>,
     ) -> Result<Self, E> {
+        loop {
+            let survey = Self::walk(results, &mut fetch)?;
+            if survey.mixing_stages().into_iter().filter(|&stage| results.renew(stage)).count() == 0 {
+                return Ok(survey);
+            }
+        }
+    }
+
+    fn walk<E>(results: &'a Results, fetch: &mut impl FnMut(TaskId, &Recipe) -> Result<(), E>) -> Result<Self, E> {
         let count = results.plan.tasks.len();
         let mut survey = Self {
             results,
@@ -72,6 +86,35 @@ impl<'a> Survey<'a> {
         let is_repeat = |&id: &TaskId| survey.may_run(id) && survey.recipe(id).is_some_and(|it| !keys.insert(it.key()));
         survey.repeats = results.wanted.iter().copied().filter(is_repeat).collect();
         Ok(survey)
+    }
+
+    /// The stages that have results under other software beside a task that must run here, or that already has.
+    fn mixing_stages(&self) -> Vec<usize> {
+        let is_mixing = |ids: &&[TaskId]| {
+            let watched = ids.iter().filter_map(|&id| self.output(id)?.seen.as_ref());
+            let distinct = BTreeMap::from_iter(watched.map(|seen| (seen.digest, seen)));
+            let (native, other): (Vec<&Seen>, Vec<&Seen>) =
+                distinct.values().partition(|it| watch::changes(it).is_empty());
+            let differs = |seen: &&Seen| native.iter().any(|own| seen.reads.changes_in(&own.reads).next().is_some());
+            let must_run = |&id: &TaskId| matches!(self.states[id], State::Needed | State::Stale);
+            // A result that only lacks its data here was made with the same software.
+            let has_other_software =
+                |seen: &&Seen| watch::changes(seen).iter().any(|it| it.was.item.kind.is_software());
+            other.iter().any(has_other_software) && (ids.iter().any(must_run) || other.iter().any(differs))
+        };
+        let plan = self.results.plan;
+        plan.by_stage(&self.results.wanted).filter(is_mixing).map(|ids| plan.tasks[ids[0]].stage).collect()
+    }
+
+    /// How this machine differs from those that made the results which count all the same, each with its stages.
+    pub fn other_software(&self) -> BTreeMap<String, BTreeSet<String>> {
+        let mut stages = BTreeMap::<Changed, BTreeSet<String>>::new();
+        for (id, known) in self.results.wanted.iter().filter_map(|&id| Some((id, self.output(id)?))) {
+            for change in known.changes().iter().filter(|change| !change.is_binding()) {
+                stages.entry(change.clone()).or_default().insert(self.results.plan.stage_of(id).name.clone());
+            }
+        }
+        stages.into_iter().map(|(change, stages)| (change.to_string(), stages)).collect()
     }
 
     /// Surveys every task again.
@@ -118,16 +161,24 @@ impl<'a> Survey<'a> {
     fn as_listed(&mut self, id: TaskId, recipe: Option<&Recipe>) -> Option<TaskOutput> {
         let (committed, code) = (&self.results.committed, &self.results.plan.tasks[id].shared.code);
         let listed = committed.named(id);
-        let earlier =
-            listed.zip(recipe).and_then(|(listed, recipe)| committed.index.earlier_code(listed, recipe, code));
-        let Some((from, recipe)) = earlier.filter(|&from| from != code.digest).zip(recipe) else {
+        let earlier = listed.zip(recipe).and_then(|(listed, recipe)| {
+            let earlier = committed.index.earlier(listed, recipe, code)?;
+            let seen = listed.entry().seen.as_ref();
+            let changes = seen.map(watch::changes).unwrap_or_default();
+            // A carry may have brought scripts that the listed reads lack.
+            let was_carried = seen.is_some() && committed.index.carries_of(&listed.group).next().is_some();
+            let is_code_alone = (earlier != *recipe || !changes.is_empty() || was_carried)
+                && !changes.iter().any(|change| change.is_data() && change.is_binding());
+            is_code_alone.then(|| (earlier.code, seen.map_or_else(|| earlier.key(), Seen::key)))
+        });
+        let Some((from, key)) = earlier else {
             self.is_changed[id] = true;
             return Some(committed.outdated(listed?.entry()));
         };
         if !self.is_changed[id] {
             self.carriable.insert(id, from);
         }
-        Some(committed.output(recipe.key_under(from), listed?.entry()))
+        Some(committed.output(key, listed?.entry()))
     }
 
     /// Marks the tasks whose bytes a later task needs, from the last task back.

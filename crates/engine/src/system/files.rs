@@ -159,3 +159,8 @@ pub fn write_checked(path: &Path, format: &[u8], value: &impl Serialize) -> Resu
     let encoded = encode(value);
     replace(path, &[format, &Digest::of_bytes(&encoded).0, &encoded].concat())
 }
+
+/// Sets when the file was last modified. Where that is not allowed, it keeps its own time.
+pub fn set_time(path: &Path, time: std::time::SystemTime) {
+    drop(File::open(path).and_then(|file| file.set_modified(time)));
+}

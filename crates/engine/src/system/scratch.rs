@@ -12,7 +12,7 @@ use tempfile::NamedTempFile;
 
 use super::host;
 
-const PREFIX: &str = "calibo-scratch-";
+pub const PREFIX: &str = "calibo-scratch-";
 
 /// A folder, and beside it a file that stays locked for as long as the folder is in use. Their name says which host and
 /// process own them, since a lock on a shared file system may be seen by one host only.

@@ -20,22 +20,13 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use super::{
+    environment::THREAD_VARIABLES,
     layout,
     process::{self, Process, Streams},
     program::Program,
     settings::Settings,
 };
 
-/// The variables by which numerical libraries learn how many threads to start.
-const THREAD_VARIABLES: [&str; 7] = [
-    "OMP_NUM_THREADS",
-    "OPENBLAS_NUM_THREADS",
-    "MKL_NUM_THREADS",
-    "VECLIB_MAXIMUM_THREADS",
-    "NUMEXPR_NUM_THREADS",
-    "RAYON_NUM_THREADS",
-    "POLARS_MAX_THREADS",
-];
 /// How long to wait for processes that a program leaves running, if no timeout is set. A server would never end.
 const HELPERS_SECONDS: f64 = 60.0;
 
@@ -90,16 +81,16 @@ impl Run {
         let mut placeholders = layout::lay_out(inputs, folder)?;
         let mut variables = Vec::new();
         if let Some(threads) = inputs.threads.map(|threads| threads.to_string()) {
-            variables.extend(THREAD_VARIABLES.map(|name| (name.to_owned(), threads.clone())));
+            variables.extend(THREAD_VARIABLES.map(|name| (name, threads.clone())));
             placeholders.entry("{threads}".into()).or_insert(vec![threads]);
         }
-        variables.extend(self.program.variables.iter().cloned());
         let mut args = Vec::new();
         for arg in &self.program.args {
             args.extend(layout::fill_in(arg, &placeholders)?);
         }
         let start = Instant::now();
-        let mut process = Process::start(folder, &args, &variables, (inputs.open_log)()?, Streams::Logged)?;
+        let mut process =
+            Process::start(folder, &args, &self.program.settings, &variables, (inputs.open_log)()?, Streams::Logged)?;
         match self
             .wait(&mut process, start)
             .map_err(|cause| process.blame(format_args!("could not be waited for: {cause}")))?
@@ -124,9 +115,7 @@ impl Run {
     /// The files that an entry of `outputs` stands for. A glob does not match what calibo put in the folder.
     fn files_of(&self, output: &str, folder: &Path) -> Result<Vec<String>> {
         let tree = Tree::confined_to(folder);
-        let is_given = |name: &String| {
-            Path::new(name).starts_with(layout::FOLDER) || self.program.settings.found.contains_key(name)
-        };
+        let is_given = |name: &String| Path::new(name).starts_with(layout::FOLDER) || self.program.is_given(name);
         let is_glob = tree.is_glob(output);
         let mut paths = tree.matching(output)?;
         paths.retain(|path| !(is_glob && is_given(path)));

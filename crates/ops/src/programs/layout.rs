@@ -4,10 +4,14 @@ use std::{
     collections::{BTreeMap, BTreeSet},
     fs,
     path::Path,
+    time::SystemTime,
 };
 
 use calibo_base::{Error, Result};
-use calibo_engine::operation::{Input, Inputs};
+use calibo_engine::{
+    operation::{Input, Inputs},
+    system::files,
+};
 use calibo_table::csv;
 use serde_json::{Map, Value};
 
@@ -21,29 +25,70 @@ const BINARY_TABLES: [&str; 5] = ["table.bin", "pool.bin", "test.bin", "records.
 /// Writes each port's files as `inputs/PORT/N/NAME` and their coordinates as `inputs/PORT.json`. Returns what each
 /// placeholder stands for: `{PORT}` for the files, and `{PORT/}` for their folders.
 pub fn lay_out(inputs: &Inputs, scratch: &Path) -> Result<BTreeMap<String, Vec<String>>> {
-    let mut placeholders = BTreeMap::new();
+    let (mut placeholders, now) = (BTreeMap::new(), SystemTime::now());
     let make = |folder: &Path| fs::create_dir_all(folder).map_err(|cause| Error::writing(folder, cause));
     for port in inputs.ports() {
         check_inside("inputs", port)?;
         make(&scratch.join(FOLDER).join(port))?;
-        let (mut paths, mut folders, mut coordinates) = (Vec::new(), Vec::new(), Vec::new());
+        let (mut names, mut folders, mut coordinates) = (Vec::new(), Vec::new(), Vec::new());
         for (index, input) in inputs.many(port).enumerate() {
             let folder = format!("{FOLDER}/{port}/{index}");
             make(&scratch.join(&folder))?;
+            let mut own_names = Vec::new();
             for name in input.names() {
                 check_inside("inputs", name)?;
-                paths.push(format!("{folder}/{}", copy(input, name, &scratch.join(&folder))?));
+                let name = copy(input, name, &scratch.join(&folder))?;
+                // Tools refuse an index that is older than its data.
+                files::set_time(&scratch.join(&folder).join(&name), now);
+                own_names.push(name);
             }
+            names.push(own_names);
             folders.push(folder);
             let own = input.coordinates();
             let values = own.axes().map(|axis| (axis.to_owned(), own.get(axis).map(ToString::to_string).into()));
             coordinates.push(values.collect::<Map<_, _>>());
         }
         write(&scratch.join(format!("{FOLDER}/{port}.json")), Value::from(coordinates).to_string().as_bytes())?;
-        placeholders.insert(format!("{{{port}}}"), paths);
+        placeholders.insert(format!("{{{port}}}"), side_by_side(scratch, port, &names)?);
         placeholders.insert(format!("{{{port}/}}"), folders);
     }
     Ok(placeholders)
+}
+
+/// The paths of a port's files, given the names in each of its inputs. A program looks for an index beside its data, so
+/// consecutive inputs are linked into one folder until a name repeats.
+fn side_by_side(scratch: &Path, port: &str, names: &[Vec<String>]) -> Result<Vec<String>> {
+    let (mut runs, mut taken) = (Vec::<Vec<usize>>::new(), BTreeSet::new());
+    for (index, own) in names.iter().enumerate() {
+        // Some disks ignore case.
+        let own = BTreeSet::from_iter(own.iter().filter_map(|name| name.split('/').next()).map(str::to_lowercase));
+        match runs.last_mut().filter(|_| taken.is_disjoint(&own)) {
+            Some(run) => run.push(index),
+            None => {
+                taken.clear();
+                runs.push(vec![index]);
+            }
+        }
+        taken.extend(own);
+    }
+    let mut paths = Vec::new();
+    for (run, index, name) in runs
+        .iter()
+        .flat_map(|run| run.iter().flat_map(move |&index| names[index].iter().map(move |name| (run, index, name))))
+    {
+        let path = format!("{FOLDER}/{port}/{index}/{name}");
+        if run.len() == 1 {
+            paths.push(path);
+            continue;
+        }
+        let link = format!("{FOLDER}/.together/{port}/{}/{name}", run[0]);
+        let whole = scratch.join(&link);
+        let linked = fs::create_dir_all(whole.parent().unwrap_or(scratch))
+            .and_then(|()| fs::hard_link(scratch.join(&path), &whole));
+        linked.map_err(|cause| Error::writing(&whole, cause))?;
+        paths.push(link);
+    }
+    Ok(paths)
 }
 
 /// Copies a file into `folder`, and returns its name there. calibo's own tables reach a program as plain CSV: without
@@ -56,7 +101,10 @@ fn copy(input: &dyn Input, name: &str, folder: &Path) -> Result<String> {
             let name = name.replace(".bin", ".csv");
             write(&folder.join(&name), &csv::write_plain(&table)?).map(|()| name)
         }
-        _ => input.copy_to(name, &folder.join(name)).map(|()| name.to_owned()),
+        _ => {
+            let shown = input.file_name().unwrap_or(name);
+            input.copy_to(name, &folder.join(shown)).map(|()| shown.to_owned())
+        }
     }
 }
 

@@ -84,7 +84,7 @@ impl Link {
             .create(true)
             .open(&log)
             .map_err(|cause| Error::writing(&log, cause))?;
-        let mut process = Process::start(scratch.folder(), &program.args, &program.variables, log, Streams::Piped)?;
+        let mut process = Process::start(scratch.folder(), &program.args, &program.settings, &[], log, Streams::Piped)?;
         let pipes = process.child.stdin.take().zip(process.child.stdout.take().map(BufReader::new));
         let (mut input, mut output) = pipes.ok_or_else(|| process.blame("has no pipes"))?;
         let (requests, asked) = mpsc::channel::<String>();

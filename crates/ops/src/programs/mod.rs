@@ -1,6 +1,7 @@
 //! A user's own program, as a stage or as a surrogate, and their Python functions.
 
 pub(crate) mod command;
+mod environment;
 pub(crate) mod external;
 pub(crate) mod layout;
 mod link;

@@ -6,25 +6,30 @@ use std::{
     path::Path,
     process::{Child, Command, Stdio},
     thread,
-    time::Duration,
+    time::{Duration, SystemTime},
 };
 
 use calibo_base::{Error, Result};
-use calibo_engine::{system::files, system::scratch::Scratch};
+use calibo_engine::{
+    system::{files, scratch::Scratch},
+    watch::{self, Launcher},
+};
 
-use super::{process_group::ProcessGroup, program::Program};
+use super::{environment, process_group::ProcessGroup, program::Program, settings::Settings};
 
 /// Makes a scratch folder that holds the program's files.
 pub fn prepare(program: &Program) -> Result<Scratch> {
     program.missing.clone().map_or(Ok(()), Err)?;
     program.check_unchanged()?;
-    let scratch = Scratch::new()?;
+    let (scratch, now) = (Scratch::new()?, SystemTime::now());
     for entry in &program.files {
         for folder in entry.folders.iter().map(|name| scratch.folder().join(name)) {
             fs::create_dir_all(&folder).map_err(|cause| Error::writing(&folder, cause))?;
         }
         for (name, file) in &entry.files {
-            file.blob.save(&scratch.folder().join(name), file.is_executable)?;
+            let path = scratch.folder().join(name);
+            file.blob.save(&path, file.is_executable)?;
+            files::set_time(&path, now);
         }
     }
     if let Some((name, text)) = program.runner {
@@ -46,18 +51,21 @@ pub struct Process {
     pub group: ProcessGroup,
     log: File,
     name: String,
+    _launcher: Launcher,
 }
 
 impl Process {
-    /// Starts a program in `folder`, with `variables` set. `log` must be open for reading and appending.
+    /// Starts a program in `folder`, with its environment and the `variables` that this lacks. `log` must be open for reading and appending.
     pub fn start(
         folder: &Path,
         args: &[String],
-        variables: &[(String, String)],
+        settings: &Settings,
+        variables: &[(&str, String)],
         log: File,
         streams: Streams,
     ) -> Result<Self> {
         let name = format!("`{}`", args.join(" "));
+        let args = Vec::from_iter(args.iter().map(|arg| environment::in_project(arg)));
         let start = || {
             // A relative path is one of the program's own files, or else starts from the project's folder.
             let program = match Path::new(args.first().map_or("", String::as_str)) {
@@ -70,17 +78,18 @@ impl Process {
                 Streams::Logged => (Stdio::null(), log.try_clone()?.into()),
             };
             let mut command = Command::new(program);
-            command.args(args.iter().skip(1)).envs(variables.iter().cloned()).current_dir(folder);
-            ProcessGroup::start(command.stdin(input).stdout(output).stderr(log.try_clone()?), spawn)
+            environment::apply(&mut command, settings, variables);
+            command.args(args.iter().skip(1)).current_dir(folder).stdin(input).stdout(output).stderr(log.try_clone()?);
+            ProcessGroup::start(command, |command| watch::spawn(command, spawn))
         };
-        let (child, group) = start().map_err(|cause| {
+        let ((child, _launcher), group) = start().map_err(|cause| {
             let cure = match cause.kind() {
                 io::ErrorKind::ArgumentListTooLong => "let the program list the folder inputs/PORT/ itself",
                 _ => "check `args`, and that the program is installed",
             };
             Error::failure(format!("cannot start {name}: {cause}")).hint(cure)
         })?;
-        Ok(Self { child, group, log, name })
+        Ok(Self { child, group, log, name, _launcher })
     }
 
     /// Makes an error from the program's name, followed by `what` and the end of its log.

@@ -13,6 +13,7 @@ use std::{
     process::{Child, Command},
 };
 
+use calibo_engine::watch::Launcher;
 #[cfg(unix)]
 use nix::{
     sys::{
@@ -22,6 +23,8 @@ use nix::{
     unistd::Pid,
 };
 
+type Started = (Child, Launcher);
+
 #[cfg(unix)]
 pub struct ProcessGroup {
     id: Pid,
@@ -29,13 +32,14 @@ pub struct ProcessGroup {
 
 #[cfg(unix)]
 impl ProcessGroup {
-    pub fn start(command: &mut Command, spawn: fn(&mut Command) -> io::Result<Child>) -> io::Result<(Child, Self)> {
+    pub fn start(mut command: Command, spawn: fn(Command) -> io::Result<Started>) -> io::Result<(Started, Self)> {
         // The guard must be there first, so that it hears of the group at once.
         tell_guard(|_| false)?;
-        let child = spawn(command.process_group(0))?;
-        let id = Pid::from_raw(child.id() as i32);
+        command.process_group(0);
+        let started = spawn(command)?;
+        let id = Pid::from_raw(started.0.id() as i32);
         drop(tell_guard(|groups| groups.insert(id)));
-        Ok((child, Self { id }))
+        Ok((started, Self { id }))
     }
 
     /// Whether any process is left. The program itself must have been waited for.
@@ -85,7 +89,7 @@ pub struct ProcessGroup;
 
 #[cfg(not(unix))]
 impl ProcessGroup {
-    pub fn start(command: &mut Command, spawn: fn(&mut Command) -> io::Result<Child>) -> io::Result<(Child, Self)> {
+    pub fn start(command: Command, spawn: fn(Command) -> io::Result<Started>) -> io::Result<(Started, Self)> {
         Ok((spawn(command)?, Self))
     }
 

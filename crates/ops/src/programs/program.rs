@@ -2,7 +2,6 @@
 
 use std::{
     collections::BTreeMap,
-    io,
     path::Path,
     process::{Command, Stdio},
     sync::{Arc, Mutex, PoisonError},
@@ -13,17 +12,12 @@ use calibo_base::{
     component::Selected,
     settings::{canonical, require},
 };
-use calibo_engine::{inputs::snapshot::Snapshot, system::tree::Tree};
+use calibo_engine::inputs::{declared::Files, snapshot::Snapshot};
 
-use super::settings::{Settings, Word, check_inside};
-
-/// What one entry of `files` stood for when the run began.
-pub struct Files {
-    pub files: Vec<(String, Snapshot)>,
-    pub folders: Vec<String>,
-    /// Whether the entry is a folder or a glob.
-    is_tree: bool,
-}
+use super::{
+    environment,
+    settings::{Settings, Word, check_inside},
+};
 
 type Script = Option<(String, String)>;
 
@@ -32,8 +26,6 @@ pub struct Program {
     /// With the defaults filled in, and with all that was `found`.
     pub settings: Settings,
     pub args: Vec<String>,
-    /// The environment variables that are given values.
-    pub variables: Vec<(String, String)>,
     /// The files that are copied to its scratch folder.
     pub files: Vec<Arc<Files>>,
     /// The program itself and its digest, if it is a file of the project that `files` doesn't list.
@@ -54,61 +46,54 @@ impl Program {
 
     /// Looks up all that the program depends on. It needs the project's `modules` as well as its `files`.
     pub fn new(settings: Settings, args: Vec<String>, modules: &[String]) -> Result<Self> {
-        static FILES: Mutex<BTreeMap<String, Result<Arc<Files>>>> = Mutex::new(BTreeMap::new());
-        static TOOLS: Mutex<BTreeMap<Vec<String>, Result<String>>> = Mutex::new(BTreeMap::new());
+        static TOOLS: Mutex<BTreeMap<[Vec<String>; 2], Result<String>>> = Mutex::new(BTreeMap::new());
         static SCRIPTS: Mutex<BTreeMap<String, Result<Script>>> = Mutex::new(BTreeMap::new());
         require("args", !args.is_empty(), "name a program")?;
-        let mut program = Self {
-            settings,
-            args,
-            variables: Vec::new(),
-            files: Vec::new(),
-            script: None,
-            runner: None,
-            missing: None,
-        };
+        let mut program = Self { settings, args, files: Vec::new(), script: None, runner: None, missing: None };
         let mut found = BTreeMap::new();
         for entry in modules.iter().chain(&program.settings.files) {
             check_inside("files", entry)?;
-            match once(&FILES, entry, || snapshot(entry)) {
-                Ok(entry) => {
-                    for (name, file) in &entry.files {
-                        let mark = if entry.is_tree && file.is_executable { " +x" } else { "" };
-                        found.insert(name.clone(), format!("{}{mark}", &file.blob.digest.to_string()[..32]));
-                    }
-                    program.files.push(entry);
+            match Files::of(entry) {
+                Ok(files) => {
+                    found.insert(entry.clone(), files.found.clone());
+                    program.files.push(files);
                 }
                 Err(error) => drop(program.missing.get_or_insert(error.under("files"))),
             }
         }
-        if !found.contains_key(program.args[0].trim_start_matches("./")) {
+        if !program.is_given(program.args[0].trim_start_matches("./")) {
             program.script = once(&SCRIPTS, &program.args[0], || script(&program.args[0]))?;
             found.extend(program.script.clone());
         }
-        for entry in Vec::from(program.settings.env.clone().unwrap_or_default()) {
+        let variables = Vec::from(program.settings.env.clone().unwrap_or_default());
+        for entry in &variables {
             require(
                 "env",
                 !entry.is_empty() && !entry.starts_with('=') && !entry.contains('\0'),
                 "name its variables",
             )?;
-            if let Some((name, value)) = entry.split_once('=') {
-                program.variables.push((name.to_owned(), value.to_owned()));
-            } else {
+            if !entry.contains('=') {
                 // Only a digest is kept, because a value may be a secret and settings are written to the manifest.
                 let value =
-                    std::env::var_os(&entry).map_or("unset".to_owned(), |value| digest(value.as_encoded_bytes()));
+                    std::env::var_os(entry).map_or("unset".to_owned(), |value| digest(value.as_encoded_bytes()));
                 found.insert(format!("${entry}"), value);
             }
         }
         for tool in &program.settings.tools {
             require("tools", !tool.is_empty(), "not hold an empty command")?;
-            match once(&TOOLS, tool, || version(tool)) {
+            let asked = [tool.clone(), [&variables[..], &program.settings.pass_env].concat()];
+            match once(&TOOLS, &asked, || version(tool, &program.settings)) {
                 Ok(said) => drop(found.insert(tool.join(" "), said)),
                 Err(error) => drop(program.missing.get_or_insert(error.under("tools"))),
             }
         }
         program.settings.found = found;
         Ok(program)
+    }
+
+    /// Whether its `files` hold this path.
+    pub fn is_given(&self, path: &str) -> bool {
+        self.files.iter().any(|files| files.listing.contains_key(path))
     }
 
     /// The component that `build` makes of the program, with its settings.
@@ -137,25 +122,6 @@ fn digest(bytes: &[u8]) -> String {
     blake3::hash(bytes).to_hex()[..32].to_owned()
 }
 
-fn snapshot(entry: &str) -> Result<Arc<Files>> {
-    let absent = |name: &str| {
-        Error::reading(Path::new(name), io::Error::other("there is no such file"))
-            .hint("paths start from the folder of pipeline.toml")
-    };
-    let project = Tree::project(Path::new(""));
-    let mut paths = project.matching(entry)?;
-    if paths.is_empty() {
-        return Err(absent(entry));
-    }
-    let mut files = Vec::new();
-    for name in paths.iter().map(|path| project.files(path)).collect::<Result<Vec<_>>>()?.concat() {
-        let file = Snapshot::of(Path::new(&name))?.ok_or_else(|| absent(&name))?;
-        files.push((name, file));
-    }
-    paths.retain(|path| Path::new(path).is_dir());
-    Ok(Arc::new(Files { files, folders: paths, is_tree: !Path::new(entry).is_file() }))
-}
-
 /// The path from the project's folder and the digest of `program`, if it names a file there. A link out of the
 /// project, such as a virtual environment's Python, is software and not such a file.
 fn script(program: &str) -> Result<Script> {
@@ -181,16 +147,14 @@ fn is_plain_version(said: &str) -> bool {
         && parts.iter().all(is_small)
 }
 
-fn version(tool: &[String]) -> Result<String> {
+fn version(tool: &[String], settings: &Settings) -> Result<String> {
     let refuse = |cause: String| {
         Error::input(format!("cannot ask `{}` for its version: {cause}", tool.join(" ")))
             .hint("install it, or take it out of `tools`")
     };
-    let output = Command::new(&tool[0])
-        .args(&tool[1..])
-        .stdin(Stdio::null())
-        .output()
-        .map_err(|cause| refuse(cause.to_string()))?;
+    let mut command = Command::new(&tool[0]);
+    environment::apply(&mut command, settings, &[]);
+    let output = command.args(&tool[1..]).stdin(Stdio::null()).output().map_err(|cause| refuse(cause.to_string()))?;
     let said = String::from_utf8_lossy(&[output.stdout, output.stderr].concat()).trim().to_owned();
     match output.status.success() {
         false => Err(refuse(said)),

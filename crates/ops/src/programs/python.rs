@@ -21,7 +21,7 @@ use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value, json};
 
 use super::{
-    external,
+    environment, external,
     link::{Server, rows},
     program::{Program, once},
     settings::{Settings, check_inside},
@@ -71,8 +71,9 @@ impl Python {
         static MODULES: Mutex<BTreeMap<Vec<String>, Result<Vec<String>>>> = Mutex::new(BTreeMap::new());
         self.0.keywords.get_or_insert_default();
         let python = self.0.python.get_or_insert_with(|| vec!["python3".into()]).clone();
-        let modules =
-            once(&MODULES, &[&python[..], &[self.file().to_owned()]].concat(), || modules(&python, self.file()));
+        let modules = once(&MODULES, &[&python[..], &[self.file().to_owned()]].concat(), || {
+            modules(&python, self.file(), &self.0)
+        });
         let args = [python, vec![RUNNER_FILE.to_owned(), self.function().to_owned()]].concat();
         let mut program = Program::new(self.0, args, modules.as_deref().unwrap_or_default())?;
         program.runner = Some((RUNNER_FILE, RUNNER));
@@ -89,9 +90,11 @@ impl Python {
     }
 }
 
-fn modules(python: &[String], file: &str) -> Result<Vec<String>> {
+fn modules(python: &[String], file: &str, settings: &Settings) -> Result<Vec<String>> {
     let refuse = |cause: &str| Error::input(format!("cannot read {file}: {}", cause.trim()));
+    let python = Vec::from_iter(python.iter().map(|word| environment::in_project(word)));
     let mut command = Command::new(&python[0]);
+    environment::apply(&mut command, settings, &[]);
     // With -I, no module of the project can stand in for one that the runner imports.
     command.args(&python[1..]).args(["-I", "-c", RUNNER, "--imports", file]).stdin(Stdio::null());
     let absent = |cause| refuse(&format!("{}: {cause}", python[0])).hint("install Python, or set `python`");

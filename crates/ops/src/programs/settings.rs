@@ -14,7 +14,7 @@ use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value};
 
 /// The keys that every kind of program takes.
-const SHARED_KEYS: [&str; 5] = ["files", "env", "tools", "found", "timeout_seconds"];
+const SHARED_KEYS: [&str; 6] = ["files", "env", "pass_env", "tools", "found", "timeout_seconds"];
 
 // A key that a kind of program does not take stays out of its resolved settings. The schema is that of a stage.
 #[derive(Clone, Serialize, Deserialize, JsonSchema)]
@@ -42,6 +42,9 @@ pub struct Settings {
     /// Environment variables whose values are in the key. One that is given no value here is inherited.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub env: Option<Environment>,
+    /// Variables that it inherits, such as a token, and that are in no key and no record.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub pass_env: Vec<String>,
     /// Commands, such as `["python3", "--version"]`, whose output is in the key.
     #[serde(default)]
     pub tools: Vec<Vec<String>>,
@@ -67,6 +70,8 @@ impl Settings {
         if let Some(key) = needs.iter().find(|&&key| given.get(key).is_none()) {
             return Err(Error::input(format!("the key `{key}` is missing")));
         }
+        let is_name = |name: &String| !name.is_empty() && !name.contains(['=', '\0', '*']);
+        require("pass_env", self.pass_env.iter().all(is_name), "list whole names without values; `env` sets a value")?;
         self.outputs.iter().flatten().try_for_each(|output| check_inside("outputs", output))?;
         positive("timeout_seconds", self.timeout_seconds.unwrap_or(1.0))
     }

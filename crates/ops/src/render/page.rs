@@ -100,8 +100,9 @@ pub fn markdown(head: &Section, entries: &[Entry], graph: &Graph) -> String {
                 plain(name)
             }
         };
-        let sources: Vec<String> =
-            stage.inputs.iter().map(input).chain(stage.files.iter().map(|file| plain(file))).collect();
+        let software = (!stage.software.is_empty()).then(|| format!("with {}", stage.software.join(", ")));
+        let others = stage.files.iter().chain(&software).map(|text| plain(text));
+        let sources: Vec<String> = stage.inputs.iter().map(input).chain(others).collect();
         let name = format!("<a id=\"{}\"></a>{}", anchor(graph, &stage.name), plain(&stage.name));
         let pinned = if stage.pinned { ", pinned" } else { "" };
         format!("\n| {name} | {}{pinned} | {} | {} |", plain(&stage.operation), stage.tasks, sources.join(", "))

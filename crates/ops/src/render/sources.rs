@@ -23,11 +23,22 @@ pub struct Stage {
     pub inputs: Vec<String>,
     pub files: Vec<String>,
     pub published: Vec<String>,
+    /// The packages and programs that its tasks used.
+    #[serde(default)]
+    pub software: Vec<String>,
 }
 
 impl Graph {
     pub fn from_json(bytes: &[u8]) -> Result<Self> {
         serde_json::from_slice(bytes).map_err(|cause| Error::failure(format!("cannot read the graph: {cause}")))
+    }
+
+    /// Adds the engine's `software.json`.
+    pub fn add_software(&mut self, bytes: &[u8]) -> Result<()> {
+        let mut software: BTreeMap<String, Vec<String>> =
+            serde_json::from_slice(bytes).map_err(|cause| Error::failure(format!("cannot read the graph: {cause}")))?;
+        self.stages.iter_mut().for_each(|(name, stage)| stage.software = software.remove(name).unwrap_or_default());
+        Ok(())
     }
 
     /// The stage's data files, or else those of the nearest earlier stages that have any.

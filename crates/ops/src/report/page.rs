@@ -38,7 +38,11 @@ impl Operation for Page {
     }
 
     fn run(&self, inputs: &Inputs) -> Result<Artifact> {
-        let graph = Graph::from_json(&inputs.one("graph")?.read("graph.json")?)?;
+        let source = inputs.one("graph")?;
+        let mut graph = Graph::from_json(&source.read("graph.json")?)?;
+        if source.names().contains(&"software.json") {
+            graph.add_software(&source.read("software.json")?)?;
+        }
         let mut entries = Vec::<Entry>::new();
         for (input, stage) in inputs.many("sections").zip(graph.ports.get("sections").into_iter().flatten()) {
             let chapter =
@@ -49,7 +53,6 @@ impl Operation for Page {
                 stage: stage.clone(),
             });
         }
-        let source = inputs.one("graph")?;
         let carried = source.names().contains(&"carried.json").then(|| carried_note(&source.read("carried.json")?));
         let head = self.heading.section(Vec::from_iter(carried.transpose()?));
         let html = page::html(&head, &entries, &graph)?;

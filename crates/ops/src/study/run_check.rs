@@ -1,59 +1,29 @@
 //! Compares a recomputed output with what is still available of the recorded one.
 
-use std::sync::Arc;
-
-use calibo_base::{
-    Error, Result,
-    table::{Table, Values},
-};
+use calibo_base::{Error, Result};
 use calibo_core::search::Metrics;
-use calibo_engine::operation::Input;
+use calibo_engine::{commands::recomputed::Recomputed, operation::Input};
 
 use super::trace;
-use crate::table_files;
+use crate::{difference, table_files};
 
 /// Within one fit, single-precision training can amplify a difference in the last bit to about this much.
 const FIRST_RECORD_TOLERANCE: f64 = 0.02;
 
-/// Describes the first value of `output` that differs from the recorded one. If the recorded files are gone, a run is
-/// compared with its row of metrics in one of `gathers`.
-pub fn first_difference(output: &dyn Input, recorded: &dyn Input, gathers: &[&dyn Input]) -> String {
+/// Describes the first value of the output that differs from the recorded one. If the recorded files are gone, a run is
+/// compared with its row of metrics in a later task's table.
+pub fn first_difference(Recomputed { output, recorded, dependents, differing, .. }: &Recomputed) -> String {
     let in_files = recorded.names().into_iter().find_map(|name| {
-        let Ok(new) = output.read(name) else { return Some(format!("it no longer makes {name}")) };
-        let old = recorded.read(name).ok().filter(|old| *old != new)?;
-        Some(format!("in {name}, {}", in_tables(name, &old, &new).unwrap_or_else(|| in_lines(&old, &new))))
+        if !output.names().contains(&name) {
+            return Some(format!("it no longer makes {name}"));
+        }
+        let (old, new) = recorded.read(name).ok().zip(output.read(name).ok()).filter(|(old, new)| old != new)?;
+        Some(format!("in {name}, {}", difference::first(name, &old, &new)))
     });
-    let in_metrics = || check(output, gathers, true).err().map(|difference| difference.to_string());
-    in_files
-        .or_else(in_metrics)
+    let in_metrics = || check(*output, dependents, true).err().map(|difference| difference.to_string());
+    let by_digest = || differing.first().map(|name| format!("{name} differs"));
+    (in_files.or_else(in_metrics).or_else(by_digest))
         .unwrap_or_else(|| "its digest differs; the recorded bytes are not here to compare".into())
-}
-
-fn in_tables(name: &str, old: &Arc<[u8]>, new: &Arc<[u8]>) -> Option<String> {
-    let [old, new] = [old, new].map(|bytes| table_files::decode(name, || Ok(bytes.clone()), name)?.ok());
-    let old = old?;
-    let new = new?;
-    let cell = |row: usize, (column, cells): (&str, &Values)| {
-        let was = cells.text(row);
-        let is = new.column(column).ok()?.text(row);
-        (was != is).then(|| format!("`{column}` of row {} was {was}, is {is}", row + 1))
-    };
-    let shape = |table: &Table| format!("{} rows of {}", table.rows(), Vec::from_iter(table.names()).join(", "));
-    let other_shape = || (shape(&old) != shape(&new)).then(|| format!("it had {}, has {}", shape(&old), shape(&new)));
-    (0..old.rows().min(new.rows()))
-        .find_map(|row| old.columns().find_map(|column| cell(row, column)))
-        .or_else(other_shape)
-}
-
-fn in_lines(old: &[u8], new: &[u8]) -> String {
-    let same = old.iter().zip(new).take_while(|(old, new)| old == new).count();
-    let start =
-        old[..same].iter().rposition(|&byte| byte == b'\n').map_or(0, |end| end + 1).max(same.saturating_sub(40));
-    let quote = |bytes: &[u8]| -> String {
-        String::from_utf8_lossy(&bytes[start..bytes.len().min(start + 80)]).lines().next().unwrap_or_default().into()
-    };
-    let line = 1 + old[..same].iter().filter(|&&byte| byte == b'\n').count();
-    format!("line {line} had `{}`, has `{}`", quote(old), quote(new))
 }
 
 /// Checks a trace against its row of metrics: exactly if `is_identical`, else roughly and on its first record only.

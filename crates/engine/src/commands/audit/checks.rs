@@ -12,11 +12,11 @@ use super::{
     stale::check_standing,
 };
 use crate::{
-    commands::{recheck::Recheck, result_set},
+    commands::{recheck::Recheck, recomputed::Describe, result_set},
     key::code::Operations,
     plan::expand,
     results::{
-        Results, Trust,
+        Results, TaskOutput, Trust,
         manifest::Manifest,
         store::{Access, Store},
     },
@@ -32,6 +32,7 @@ pub struct Audit<'a> {
     pub cache: &'a Store,
     pub allow_stale: bool,
     pub sampling: Sampling,
+    pub describe: Describe,
     pub control: &'a Control<'a>,
 }
 
@@ -66,7 +67,8 @@ impl Audit<'_> {
         drop(manifest);
         let scratch = Scratch::new()?;
         let empty = Store::open(scratch.folder(), Access::Write, &|_| ())?;
-        let results = Results::open(&plan, &empty, &plan.goals, Trust::Manifest.into())?;
+        let mut results = Results::open(&plan, &empty, &plan.goals, Trust::Manifest.into())?;
+        results.home = self.cache;
         let survey = Survey::new(&results);
         if let Some(trouble) = results.manifest.git_trouble(&spec) {
             findings.problem(format!("results/{name}/manifest"), trouble);
@@ -75,7 +77,7 @@ impl Audit<'_> {
         check_cache(&survey, self.cache, findings);
         let mut recheck = Recheck::new(&survey, self.cache, true);
         derive(&survey, &mut recheck, self.control, findings)?;
-        recompute(&survey, &mut recheck, &self.sampling, self.control, findings)
+        recompute(&survey, &mut recheck, &self.sampling, self.describe, self.control, findings)
     }
 }
 
@@ -85,7 +87,9 @@ fn check_cache(survey: &Survey, cache: &Store, findings: &mut Findings) {
     let results = survey.results;
     for &id in results.wanted.iter().filter(|&&id| survey.holds(id) && results.plan.tasks[id].leniency.is_none()) {
         let (Some(known), Some(recipe)) = (&survey.recorded[id], survey.recipe(id)) else { continue };
-        if cache.outcome(recipe.key()).is_none_or(|outcome| outcome.contents.digest() == known.digest) {
+        let mut runs = cache.runs(recipe.key()).into_iter().map(|(key, it)| TaskOutput::of_outcome(cache, key, &it));
+        let comparable = runs.find(|run| run.changes().is_empty()).filter(|_| known.changes().is_empty());
+        if comparable.is_none_or(|run| run.digest == known.digest) {
             continue;
         } else if known.carried.is_some() && results.committed.other_platform(known).is_none() {
             let message =

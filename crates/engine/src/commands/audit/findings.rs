@@ -16,6 +16,8 @@ pub struct Findings {
     pub tasks: Standings,
     pub carried: Vec<CarriedClass>,
     pub lenient: Lenient,
+    /// How many tasks ran a program that may have read files unseen.
+    pub unwatched: usize,
     /// Whether some tasks are stale only because their code has changed.
     pub can_carry: bool,
     /// How many tasks of each operation were run again, including those that ran only to supply an input.

@@ -10,7 +10,10 @@ use rand::seq::SliceRandom;
 
 use super::{Findings, derive::check_files_are_its_own, findings::Skipped};
 use crate::{
-    commands::{recheck::Recheck, recomputed::Recomputed},
+    commands::{
+        recheck::Recheck,
+        recomputed::{self, Describe, Recomputed},
+    },
     key::digest::Digest,
     plan::TaskId,
     run::control::Control,
@@ -35,6 +38,7 @@ pub fn recompute(
     survey: &Survey,
     recheck: &mut Recheck,
     sampling: &Sampling,
+    describe: Describe,
     control: &Control,
     findings: &mut Findings,
 ) -> Result<()> {
@@ -58,10 +62,13 @@ pub fn recompute(
             findings.attempt(plan.name(id), inspect());
             continue;
         }
-        let differs = "running it again gives other bytes than were recorded";
+        let differs =
+            || format!("running it again gives other bytes than were recorded: {}", recheck.difference(id, describe));
+        let is_explained =
+            survey.recorded[id].as_ref().is_some_and(|it| !recomputed::meanwhile([&fresh, it]).is_empty());
         match (recheck.within_leniency(id), recheck.other_platform(id)) {
             (Some(Ok(())), _) => findings.lenient.differed += 1,
-            (Some(Err(how)), _) => findings.problem(plan.name(id), format!("{differs}: {how}")),
+            (Some(Err(_)), _) => findings.problem(plan.name(id), differs()),
             (None, Some(platform)) => {
                 let is_rounding = recheck.within(id, &Leniency::ROUNDING) == Some(Ok(()));
                 let elsewhere = format!("it was recorded on {platform}, and gives other bytes here");
@@ -72,10 +79,10 @@ pub fn recompute(
                     Err(error) => findings.problem(plan.name(id), format!("{elsewhere}: {error}")),
                 }
             }
-            (None, None) if plan.tasks[id].shared.is_program => {
-                findings.problem(plan.name(id), format!("{differs}; {DECLARE}"))
+            (None, None) if plan.tasks[id].shared.is_program && !is_explained => {
+                findings.problem(plan.name(id), format!("{}; {DECLARE}", differs()))
             }
-            (None, None) => findings.problem(plan.name(id), differs),
+            (None, None) => findings.problem(plan.name(id), differs()),
         }
     }
     let unchecked = sample.iter().filter(|id| !recheck.fresh.contains_key(id));

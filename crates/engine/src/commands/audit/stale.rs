@@ -24,6 +24,8 @@ pub fn check_standing(survey: &Survey, allow_stale: bool, findings: &mut Finding
     };
     for &id in wanted.iter().filter(|&&id| survey.state(id) != State::Pinned) {
         findings.lenient.tasks += usize::from(plan.tasks[id].leniency.is_some());
+        let seen = survey.output(id).and_then(|known| known.seen.as_ref());
+        findings.unwatched += usize::from(seen.is_some_and(|seen| !seen.reads.is_complete));
         match survey.output(id).map(|known| &known.carried) {
             Some(Some(task)) => {
                 findings.tasks.carried += 1;
@@ -55,6 +57,10 @@ pub fn check_standing(survey: &Survey, allow_stale: bool, findings: &mut Finding
         report(format!("results/{result_set}: {}", spell_stages(stages)), format!("stale: {}", shortened(&causes)));
     }
     findings.tasks.stale += stale.iter().flat_map(|(_, (_, stages))| stages.values()).sum::<usize>();
+    for (change, stages) in survey.other_software() {
+        let subject = format!("results/{result_set}: {}", Vec::from_iter(stages).join(", "));
+        findings.note(subject, format!("since it was computed on another machine, {change}"));
+    }
     findings.can_carry |= !survey.carriable.is_empty();
     findings
         .carried

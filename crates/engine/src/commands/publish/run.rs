@@ -1,6 +1,9 @@
 //! Decides what a run adds to its result set and what it removes, and does so.
 
-use std::collections::{BTreeMap, HashSet};
+use std::{
+    collections::{BTreeMap, HashSet},
+    time::SystemTime,
+};
 
 use calibo_base::{Error, Result};
 
@@ -10,6 +13,7 @@ use super::{
     tasks::{list_tasks, spell_out, withdraw},
 };
 use crate::{
+    key::digest::Digest,
     plan::{TaskId, paths::Layout},
     results::{Results, TaskOutput, manifest::PublishedFile},
     system::files,
@@ -84,12 +88,13 @@ pub fn publish(
             publication.removed.push(path.clone());
         }
     }
-    let mut changes = Vec::new();
+    let (mut changes, mut unchanged) = (Vec::new(), Vec::new());
     for (path, file) in fresh {
         let found = occupant(&spec.root, &path)?;
         let was_executable = earlier.get(&path).map_or(file.executable, |file| file.executable);
         let is_same = found == Occupant::File(file.digest);
         if is_same && was_executable == file.executable {
+            unchanged.push((path, file));
             continue;
         } else if is_ours(&path, &found) {
             publication.replaced_from_cache.extend((!is_same && !results.has_run(file.key)).then(|| path.clone()));
@@ -107,6 +112,14 @@ pub fn publish(
     publication.edited.dedup();
     journal.announce(&changes)?;
     changes.iter().try_for_each(|(path, file)| write(results, path, file))?;
+    // Tools refuse an index that is older than its data, so the files of one program's task get the same time.
+    let programs = plan.stages.iter().filter(|it| it.tasks.clone().any(|id| plan.tasks[id].shared.is_program));
+    let programs = HashSet::<&String>::from_iter(programs.map(|stage| &stage.name));
+    let written = changes.iter().filter(|(_, file)| programs.contains(&file.stage)).map(|(_, file)| file.key);
+    let (written, now) = (HashSet::<Digest>::from_iter(written), SystemTime::now());
+    for (path, _) in changes.iter().chain(&unchanged).filter(|(_, file)| written.contains(&file.key)) {
+        files::set_time(&spec.root.join(path), now);
+    }
     (manifest.profile, manifest.overrides) = (spec.profile.clone(), spec.overrides.clone());
     manifest.write(&spec.root, &spec.result_set)?;
     journal.close().map(|()| publication)

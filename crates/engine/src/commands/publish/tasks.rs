@@ -50,7 +50,8 @@ pub fn entry(results: &Results, id: TaskId, known: &TaskOutput) -> Result<Entry>
     let files =
         kept.map(|(name, digest)| Ok((name.clone(), Bytes(results.blobs.read(*digest)?)))).collect::<Result<_>>()?;
     let name = results.plan.tasks[id].coordinates.to_string();
-    Ok(Entry { name, key: known.computed_key().into(), output: known.digest, files })
+    let seen = known.carried.as_ref().map_or(&known.seen, |carried| &carried.listed.entry().seen).clone();
+    Ok(Entry { name, key: known.computed_key().into(), output: known.digest, files, seen })
 }
 
 struct Lister<'a> {

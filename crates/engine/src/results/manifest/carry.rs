@@ -5,12 +5,15 @@ use std::{collections::BTreeSet, path::Path, sync::Arc};
 use calibo_base::Result;
 use serde::{Deserialize, Serialize};
 
+use super::part::Entry;
 use crate::{
-    key::{code::Listing, digest::Digest},
+    inputs::found,
+    key::{code::Listing, digest::Digest, reads::Read, recipe::Recipe},
     system::files,
 };
 
-const FORMAT: u32 = 1;
+/// Version 2 adds `Evidence::programs`. A record without programs is written as version 1.
+const FORMAT: u32 = 2;
 
 #[derive(Debug, Clone, Serialize, Deserialize)]
 pub struct Carry {
@@ -33,6 +36,24 @@ pub struct Evidence {
     pub tasks: usize,
     /// The groups that hold those tasks. Results that are added later need evidence of their own.
     pub groups: BTreeSet<String>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub programs: Option<Programs>,
+}
+
+/// The scripts and the software that tasks with programs were carried to.
+#[derive(Debug, Clone, Default, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+pub struct Programs {
+    /// Each task's `declared` digest.
+    pub declared: BTreeSet<Digest>,
+    /// What has changed among the tasks' reads, and what the sample has newly read.
+    pub reads: BTreeSet<Read>,
+}
+
+impl Programs {
+    /// The digest of all in a recipe that may differ from that of the result which it is served.
+    pub fn declared(recipe: &Recipe, listed: &Entry) -> Digest {
+        Digest::of(&(found::digest(&recipe.params), recipe.file_names().filter(|_| listed.seen.is_none())))
+    }
 }
 
 impl Evidence {
@@ -44,7 +65,8 @@ impl Evidence {
 
 impl Carry {
     pub fn new(platform: String, classes: Vec<Arc<Evidence>>, code: Listing) -> Self {
-        Self { format: FORMAT, platform, classes, code }
+        let format = if classes.iter().any(|class| class.programs.is_some()) { FORMAT } else { 1 };
+        Self { format, platform, classes, code }
     }
 
     /// The name of its file.

@@ -1,17 +1,23 @@
 //! Finding a task among those that manifests list.
 
 use std::{
-    collections::{HashMap, HashSet},
+    collections::{BTreeSet, HashMap, HashSet},
     sync::{Arc, Mutex, OnceLock, PoisonError},
 };
 
 use super::{
-    Carry, Evidence, Listed, Manifest,
+    Carry, Evidence, Listed, Manifest, Programs,
     part::{Group, ShortKey},
     version1,
 };
 use crate::{
-    key::{code::Code, digest::Digest, recipe::Recipe},
+    inputs::found,
+    key::{
+        code::Code,
+        digest::Digest,
+        reads::Seen,
+        recipe::{FILE_NAMES, Recipe},
+    },
     plan::{Plan, TaskId},
 };
 
@@ -32,6 +38,8 @@ pub struct Index {
     groups: Vec<Arc<Group>>,
     /// Every listed task, sorted by key. Equal tasks in several stages have the same key.
     by_key: Vec<(ShortKey, Listed)>,
+    /// The listed tasks that ran programs, by the keys of their recipes.
+    by_declared: HashMap<Digest, Vec<Listed>>,
     /// The keys under which one task is listed with two outputs. Neither counts, so the task runs again.
     disputed: HashSet<ShortKey>,
     /// The keys of the tasks that are listed twice, as after a merge.
@@ -66,6 +74,10 @@ impl Index {
         }
         index.by_key = index.groups.iter().flat_map(Listed::all).map(|listed| (listed.entry().key, listed)).collect();
         index.by_key.retain(|(key, _)| !index.disputed.contains(key));
+        for (_, listed) in &index.by_key {
+            let declared = listed.entry().seen.iter().map(|seen| seen.declared);
+            declared.for_each(|key| index.by_declared.entry(key).or_default().push(listed.clone()));
+        }
         index.by_key.sort_by_key(|(key, _)| *key);
         index
     }
@@ -74,6 +86,11 @@ impl Index {
         let key = ShortKey::from(key);
         let from_first = &self.by_key[self.by_key.partition_point(|(other, _)| *other < key)..];
         from_first.iter().take_while(move |(other, _)| *other == key).map(|(_, listed)| listed)
+    }
+
+    /// The results of the recipe with the key `declared` that ran programs. Each has its own reads, and so its own key.
+    pub fn variants(&self, declared: Digest) -> &[Listed] {
+        self.by_declared.get(&declared).map_or(&[], Vec::as_slice)
     }
 
     pub fn is_disputed(&self, key: Digest) -> bool {
@@ -102,20 +119,37 @@ impl Index {
         by_name.get(&Digest::of(&(&plan.stage_of(id).name, plan.tasks[id].coordinates.to_string())))
     }
 
-    /// Finds a result of `recipe` that earlier code computed and that was carried to the current code, `today`.
-    pub fn carried(&self, recipe: &Recipe, today: &Code) -> Option<Carried> {
+    /// The results of `recipe` that earlier code computed and that were carried to the current code, `today`.
+    pub fn carried(&self, recipe: &Recipe, today: &Code) -> Vec<Carried> {
+        let Some(carries) = self.carries.get(&today.digest) else { return Vec::new() };
         // Two components of one module have the same code, but the evidence for one says nothing of the other.
-        let carries = self.carries.get(&today.digest)?;
         let class = today.class();
-        carries.iter().filter(|(_, evidence)| evidence.class == class).find_map(|(carry, evidence)| {
-            let key = recipe.key_under(evidence.from);
-            let listed = self.with_key(key).find(|listed| evidence.groups.contains(&listed.group.id))?;
-            Some(Carried { key, listed: listed.clone(), carry: carry.clone(), evidence: evidence.clone() })
-        })
+        let of_class = carries.iter().filter(|(_, evidence)| evidence.class == class);
+        let mut all = of_class.flat_map(|(carry, evidence)| {
+            let found = self.covered(recipe, evidence).into_iter();
+            found.map(|(key, listed)| Carried { key, listed, carry: carry.clone(), evidence: evidence.clone() })
+        });
+        if found::has_program(&recipe.params) { all.collect() } else { Vec::from_iter(all.next()) }
     }
 
-    /// The digest of the code that computed `listed`, if it differs from `recipe` in nothing but code.
-    pub fn earlier_code(&self, listed: &Listed, recipe: &Recipe, today: &Code) -> Option<Digest> {
+    /// The results that `evidence` lets stand for `recipe`, each with the key that it was computed under.
+    fn covered(&self, recipe: &Recipe, evidence: &Evidence) -> Vec<(Digest, Listed)> {
+        let is_covered = |listed: &&Listed| evidence.groups.contains(&listed.group.id);
+        let under = |declared: Digest| {
+            let listed = self.with_key(declared).chain(self.variants(declared)).filter(is_covered);
+            listed.map(move |listed| (listed.entry().seen.as_ref().map_or(declared, Seen::key), listed.clone()))
+        };
+        let Some(programs) = &evidence.programs else { return under(recipe.key_under(evidence.from)).collect() };
+        let groups = self.groups.iter().filter(|group| evidence.groups.contains(&group.id));
+        let fitting = groups.filter(|group| {
+            group.entries.first().is_some_and(|entry| programs.declared.contains(&Programs::declared(recipe, entry)))
+        });
+        let earlier = fitting.flat_map(|group| earlier_recipes(recipe, group));
+        BTreeSet::from_iter(earlier.map(|it| it.key_under(evidence.from))).into_iter().flat_map(under).collect()
+    }
+
+    /// The recipe that computed `listed`, if it differs from `recipe` in nothing but calibo's code, scripts and tools.
+    pub fn earlier(&self, listed: &Listed, recipe: &Recipe, today: &Code) -> Option<Recipe> {
         let possible = listed.provenance().code.map_or_else(
             || {
                 let mut known = self.possible_code.lock().unwrap_or_else(PoisonError::into_inner);
@@ -124,11 +158,29 @@ impl Index {
             },
             |code| [code; 2],
         );
-        possible.into_iter().find(|&code| listed.entry().key == recipe.key_under(code).into())
+        earlier_recipes(recipe, &listed.group).into_iter().find_map(|earlier| {
+            let code =
+                possible.into_iter().find(|&code| listed.entry().declared() == earlier.key_under(code).into())?;
+            Some(Recipe { code, ..earlier })
+        })
     }
 
     /// Each carry that has covered `group`.
     pub fn carries_of<'a>(&'a self, group: &'a Group) -> impl Iterator<Item = &'a Carry> {
         self.carries_by_group.get(&group.id).into_iter().flatten().map(|carry| &**carry)
     }
+}
+
+/// What `recipe` may have been when the tasks of `group` ran, but for calibo's code. A program of a release up to 0.1
+/// was not watched, and did not see the names of its input files.
+fn earlier_recipes(recipe: &Recipe, group: &Group) -> Vec<Recipe> {
+    if !found::has_program(&recipe.params) {
+        return vec![recipe.clone()];
+    }
+    let was_watched = group.entries.iter().any(|entry| entry.seen.is_some());
+    let mut inputs = recipe.inputs.clone();
+    inputs.retain(|(port, _)| was_watched || port != FILE_NAMES);
+    let params = found::with_earlier_code(&recipe.operation, &recipe.params, &group.provenance.parameters, was_watched);
+    let earlier = params.map(|params| Recipe { params, inputs: inputs.clone(), ..recipe.clone() });
+    [recipe.clone()].into_iter().chain(earlier).collect()
 }

@@ -9,7 +9,7 @@ pub mod part;
 mod record;
 mod version1;
 
-pub use carry::{Carry, Evidence};
+pub use carry::{Carry, Evidence, Programs};
 pub use index::{Carried, Index};
 pub use part::Listed;
 pub use record::{MISSING_PART, Manifest, PublishedFile, result_sets};

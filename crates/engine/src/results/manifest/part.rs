@@ -1,6 +1,7 @@
 //! A part: some finished tasks of one stage, in a file that is named for its contents.
 //!
 //! The file is one line that names the format, and then a list of groups in postcard's encoding, packed by gzip.
+//! In version 2, what the tasks' programs read follows that list. A part without programs is written as version 1.
 
 use std::{
     collections::BTreeMap,
@@ -17,12 +18,16 @@ use crate::{
     key::{
         code::Listing,
         digest::{Digest, encode},
+        reads::{Reads, Seen},
     },
     plan::{Plan, TaskId, outline},
     system::{blob::MAX_BYTES, files},
 };
 
-const FORMAT: &[u8] = b"calibo part 1\n";
+const FORMATS: [&[u8]; 2] = [b"calibo part 1\n", b"calibo part 2\n"];
+
+/// The distinct reads of a part, and for each entry in turn its recipe's key and the position of its reads.
+type Appendix = (Vec<Arc<Reads>>, Vec<Option<(Digest, usize)>>);
 
 /// The first 96 bits of a key. They tell tasks apart, and full keys would make a large manifest a sixth larger.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
@@ -43,6 +48,15 @@ pub struct Entry {
     pub output: Digest,
     /// The name and bytes of each file of its output, if its stage has `parts`.
     pub files: Vec<(String, Bytes)>,
+    #[serde(skip)]
+    pub seen: Option<Seen>,
+}
+
+impl Entry {
+    /// The key of its recipe.
+    pub fn declared(&self) -> ShortKey {
+        self.seen.as_ref().map_or(self.key, |seen| seen.declared.into())
+    }
 }
 
 /// A file that a part keeps. It is encoded as a list of bytes is, but in one piece.
@@ -174,10 +188,19 @@ impl Part {
             Error::input(format!("{} is damaged, or is a part that only a newer calibo can read", path.display()))
                 .hint("restore it from version control, or delete it to compute its tasks anew")
         };
-        let packed = bytes.strip_prefix(FORMAT).ok_or_else(damaged)?;
+        let packed = FORMATS.iter().find_map(|format| bytes.strip_prefix(*format)).ok_or_else(damaged)?;
         let mut encoded = Vec::new();
         GzDecoder::new(packed).take(MAX_BYTES).read_to_end(&mut encoded).map_err(|_| damaged())?;
-        let groups: Vec<(Provenance, Vec<Entry>)> = postcard::from_bytes(&encoded).map_err(|_| damaged())?;
+        let (mut groups, rest): (Vec<(Provenance, Vec<Entry>)>, _) =
+            postcard::take_from_bytes(&encoded).map_err(|_| damaged())?;
+        let (reads, places): Appendix =
+            if rest.is_empty() { Appendix::default() } else { postcard::from_bytes(rest).map_err(|_| damaged())? };
+        let reads = Vec::from_iter(reads.into_iter().map(|reads| (Digest::of(&reads), reads)));
+        for (entry, place) in groups.iter_mut().flat_map(|(_, entries)| entries).zip(places) {
+            let Some((declared, position)) = place else { continue };
+            let (digest, reads) = reads.get(position).ok_or_else(damaged)?.clone();
+            entry.seen = Some(Seen { declared, digest, reads });
+        }
         let name = file_name(&groups.first().ok_or_else(damaged)?.0.stage, &encoded);
         if !path.ends_with(&name) {
             return Err(damaged());
@@ -197,14 +220,33 @@ impl Part {
             return Err(Error::input(format!("the outputs of `{}` are too large to keep in a part", self.stage()))
                 .hint("a part holds up to 1 GiB; move `parts` to a stage that summarises them"));
         }
-        let mut packer = GzEncoder::new(FORMAT.to_vec(), Compression::best());
+        let mut packer = GzEncoder::new(FORMATS[usize::from(has_programs(&self.groups))].to_vec(), Compression::best());
         let bytes = packer.write_all(&encoded).and_then(|()| packer.finish());
         files::replace(&path, &bytes.map_err(|cause| Error::writing(&path, cause))?)
     }
 }
 
 fn encoded(groups: &[Arc<Group>]) -> Vec<u8> {
-    encode(&groups.iter().map(|group| (&group.provenance, &group.entries)).collect::<Vec<_>>())
+    let mut bytes = encode(&groups.iter().map(|group| (&group.provenance, &group.entries)).collect::<Vec<_>>());
+    if has_programs(groups) {
+        let (mut distinct, mut positions) = (Vec::new(), BTreeMap::new());
+        let mut place = |seen: &Seen| {
+            let position = positions.entry(seen.digest).or_insert_with(|| {
+                distinct.push(seen.reads.clone());
+                distinct.len() - 1
+            });
+            (seen.declared, *position)
+        };
+        let places =
+            groups.iter().flat_map(|group| &group.entries).map(|it| it.seen.as_ref().map(&mut place)).collect();
+        let appendix: Appendix = (distinct, places);
+        bytes.extend(encode(&appendix));
+    }
+    bytes
+}
+
+fn has_programs(groups: &[Arc<Group>]) -> bool {
+    groups.iter().flat_map(|group| &group.entries).any(|entry| entry.seen.is_some())
 }
 
 /// Names a part's file. A stage's name may hold any character, so only letters, digits and `_` are kept.

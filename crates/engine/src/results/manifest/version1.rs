@@ -27,8 +27,13 @@ struct Task {
 /// Converts each stage of a version 1 manifest to one part.
 pub fn parts(stages: BTreeMap<String, Stage>) -> impl Iterator<Item = Part> {
     stages.into_iter().map(|(stage, Stage { platform, parameters, code, tasks })| {
-        let entry =
-            |(name, task): (String, Task)| Entry { name, key: task.key.into(), output: task.output, files: Vec::new() };
+        let entry = |(name, task): (String, Task)| Entry {
+            name,
+            key: task.key.into(),
+            output: task.output,
+            files: Vec::new(),
+            seen: None,
+        };
         let provenance = Provenance {
             stage,
             platform,

@@ -2,7 +2,6 @@
 
 mod parts;
 mod record;
-mod software;
 
-pub use parts::{finished_tasks, part_keys, parts_folder, read_parts};
+pub use parts::{finished_tasks, fits_the_files, part_keys, parts_folder, read_parts};
 pub use record::{FORMAT, Loaded, Pin, graph_digest, load, paths};

@@ -10,9 +10,13 @@ use calibo_base::Result;
 use super::record::graph_digests;
 use crate::{
     inputs::data::DataSource,
-    key::digest::Digest,
+    key::{digest::Digest, reads::Changed},
     plan::{Plan, TaskId},
-    results::manifest::{Listed, part::Part},
+    results::manifest::{
+        Listed,
+        part::{Entry, Part},
+    },
+    watch,
 };
 
 pub fn parts_folder(plan: &Plan, pin: TaskId) -> PathBuf {
@@ -46,9 +50,15 @@ pub fn finished_tasks(
     for &pin in repin {
         let parts = read_parts(plan, pin)?;
         let listed = parts.iter().flat_map(|part| &part.groups).flat_map(Listed::all);
-        let by_key: HashMap<_, _> = listed.map(|listed| (listed.entry().key, listed)).collect();
+        let by_key: HashMap<_, _> =
+            listed.filter(|listed| fits_the_files(listed.entry())).map(|listed| (listed.entry().key, listed)).collect();
         let find = |(id, key): (TaskId, Digest)| Some((id, key, by_key.get(&key.into())?.clone()));
         finished.extend(part_keys(plan, pin, &file).into_iter().filter_map(find));
     }
     Ok(finished)
+}
+
+/// Whether the files that the task's programs read are as they were.
+pub fn fits_the_files(entry: &Entry) -> bool {
+    entry.seen.iter().all(|seen| !watch::changes(seen).iter().any(Changed::is_binding))
 }

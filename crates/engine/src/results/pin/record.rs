@@ -3,21 +3,23 @@
 use std::{
     collections::{BTreeMap, HashMap},
     path::PathBuf,
+    sync::Arc,
 };
 
 use calibo_base::{Error, Result};
 use serde::{Deserialize, Serialize};
 
-use super::software::as_recorded;
 use crate::{
-    inputs::data::DataSource,
+    inputs::{data::DataSource, found::as_pinned},
     key::{
         change::{Change, changes},
         code::{self, Listing},
         digest::Digest,
+        reads::{ABSENT, Changed, Reads, Seen},
     },
     plan::{Connection, Plan, Source, TaskId, outline},
     system::{blob::MAX_BYTES, files},
+    watch,
 };
 
 pub const FORMAT: u32 = 1;
@@ -40,6 +42,9 @@ pub struct Pin {
     /// The files that those tasks read.
     pub inputs: BTreeMap<String, Digest>,
     pub code: Listing,
+    /// All that their programs were seen to read.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub reads: Option<Arc<Reads>>,
 }
 
 /// A pin that fits the study as declared.
@@ -73,13 +78,18 @@ pub(super) fn graph_digests(
             Source::Graph(_) => None,
         };
         let inputs = plan.tasks[id].inputs.iter().map(|connection| {
-            (&connection.port, connection.sources.iter().map(|each| source(connection, each)).collect::<Vec<_>>())
+            let mut sources = connection.sources.clone();
+            // Releases up to 0.1 gathered a program's inputs in the order of their coordinates, and recorded no reads.
+            if record.is_some_and(|record| record.reads.is_none()) && plan.tasks[id].shared.is_program {
+                let task = |source: &Source| if let Source::Task(id) = source { Some(*id) } else { None };
+                let stage = |source: &Source| task(source).map(|id| plan.tasks[id].stage);
+                sources.chunk_by_mut(|a, b| stage(a) == stage(b)).for_each(|of_stage| of_stage.sort_by_key(task));
+            }
+            (&connection.port, sources.iter().map(|each| source(connection, each)).collect::<Vec<_>>())
         });
-        let (operation, params) = (&plan.stage_of(id).operation, plan.tasks[id].params());
-        let params = record.map_or_else(
-            || params.clone(),
-            |record| as_recorded(operation, &params, &record.parameters, record.graph_with_data.is_some()),
-        );
+        let operation = &plan.stage_of(id).operation;
+        let lists_scripts = record.is_none_or(|record| record.graph_with_data.is_some());
+        let params = as_pinned(operation, &plan.tasks[id].params(), record.map(|it| &it.parameters), lists_scripts);
         let digest = Digest::of(&(operation, params, inputs.collect::<Vec<_>>()));
         digests.insert(id, digest);
     }
@@ -141,11 +151,16 @@ pub fn load(plan: &Plan, id: TaskId) -> Result<Loaded> {
     {
         differences.push("its input files have changed places".into());
     }
+    // Like an input file, a file that a program read need not be present.
+    let changes = record.reads.clone().map(|reads| watch::changes(&Seen::new(record.graph, reads))).unwrap_or_default();
+    let present = changes.iter().filter(|change| change.is != ABSENT);
+    let (files, software): (Vec<&Changed>, Vec<&Changed>) = present.partition(|change| change.is_binding());
+    differences.extend(files.iter().map(ToString::to_string));
     if !differences.is_empty() {
         let cause = format!("{file} was pinned with other settings: {}", differences.join("; "));
         return Err(refuse(cause).hint(format!("undo the change, or rebuild it with {cost}")));
     }
     let mut changed_code = code::differences(&record.code, &outline::code(plan, ancestry));
-    changed_code.extend((!is_as_recorded).then(|| "its programs' software".to_owned()));
+    changed_code.extend((!is_as_recorded || !software.is_empty()).then(|| "its programs' software".to_owned()));
     Ok(Loaded { changed_code, record, bytes })
 }

@@ -1,7 +1,8 @@
 //! Finding and adding results.
 
 use std::{
-    collections::HashSet,
+    cmp::Reverse,
+    collections::{HashMap, HashSet},
     fs::{self, File},
     io,
     path::{Path, PathBuf},
@@ -13,14 +14,17 @@ use calibo_base::{Error, Result};
 use super::{
     Access, FinishedTask, TaskRecord,
     folder::{self, OpenPack},
+    foreign::Foreign,
     index::{Index, Outcome, Pack},
     pack::{self, Record},
 };
 use crate::{
     coordinates::Coordinates,
+    inputs::declared::{tree_digest, trees_in},
     key::{
         code::Code,
         digest::{Digest, encode},
+        reads::{Reads, Seen},
     },
     system::{
         blob::{Blob, Storage},
@@ -37,6 +41,9 @@ pub struct Store {
     index: Mutex<Index>,
     /// The pack that this process adds its small records to.
     open_pack: Mutex<Option<OpenPack>>,
+    /// The reads that have been decoded. Many results share the same.
+    reads: Mutex<HashMap<Digest, Arc<Reads>>>,
+    pub foreign: Foreign,
     _lock: Option<File>,
 }
 
@@ -45,7 +52,8 @@ impl Store {
     pub fn open(folder: &Path, access: Access, note: &dyn Fn(&str)) -> Result<Self> {
         let lock = folder::enter(folder, access, note)?;
         let index = Mutex::new(if access == Access::Audit { Index::rebuild(folder) } else { Index::open(folder) }?);
-        let store = Self { folder: folder.into(), access, index, open_pack: Mutex::default(), _lock: lock };
+        let (open_pack, reads, foreign) = (Mutex::default(), Mutex::default(), Foreign::read(folder));
+        let store = Self { folder: folder.into(), access, index, open_pack, reads, foreign, _lock: lock };
         for pack in store.ask(|index| index.unreadable.clone()) {
             note(&format!(
                 "{} is skipped, since you may not read it. Its owner can run `chmod g+r` on it.",
@@ -114,6 +122,27 @@ impl Store {
         self.outcomes(key).pop()
     }
 
+    /// The latest result of the recipe with the key `declared`, for each set of reads. Each comes with its own key, and
+    /// the very latest is first.
+    pub fn runs(&self, declared: Digest) -> Vec<(Digest, Arc<Outcome>)> {
+        let keys = self.ask(|index| index.variants.get(declared).cloned()).unwrap_or_else(|| vec![declared]);
+        let mut runs = Vec::from_iter(keys.into_iter().filter_map(|key| Some((key, self.outcome(key)?))));
+        runs.sort_by_key(|(_, outcome)| Reverse(outcome.finished));
+        runs
+    }
+
+    /// When the recipe last ran, in milliseconds since 1970.
+    pub fn last_run(&self, declared: Digest) -> u64 {
+        self.runs(declared).first().map_or(0, |(_, outcome)| outcome.finished)
+    }
+
+    /// What the result's programs were seen to read. Reads that cannot be read back hold nowhere.
+    pub fn seen(&self, outcome: &Outcome) -> Option<Seen> {
+        let (declared, digest) = outcome.seen?;
+        let read = || Arc::new(self.listing(digest).unwrap_or_else(Reads::lost));
+        Some(Seen { declared, digest, reads: lock(&self.reads).entry(digest).or_insert_with(read).clone() })
+    }
+
     /// Each distinct result under `key`. There are several if a program that is not repeatable has run again.
     pub fn outcomes(&self, key: Digest) -> Vec<Arc<Outcome>> {
         self.ask(|index| index.outcomes(key))
@@ -166,7 +195,8 @@ impl Store {
                 task.record()
             }
         };
-        let optional = [Some(task.recipe.code), task.whole_log, task.data].into_iter().flatten();
+        let optional = [Some(task.recipe.code), task.whole_log, task.data, task.reads].into_iter().flatten();
+        let optional = optional.chain(trees_in(&task.recipe.params).filter_map(tree_digest));
         let digests = outcome.contents.0.iter().map(|(_, file)| *file).chain(optional.filter(|&it| self.holds(it)));
         digests.map(|digest| Ok(self.locate(digest)?.0)).chain([Ok(own)]).collect()
     }

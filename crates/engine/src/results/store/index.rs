@@ -29,7 +29,7 @@ use crate::{
     system::files,
 };
 
-const FORMAT: &[u8] = b"calibo index 2\n";
+const FORMAT: &[u8] = b"calibo index 3\n";
 /// Room for the longest encoding of a `Piece`.
 const FOOTER: usize = 64;
 
@@ -42,6 +42,8 @@ pub struct Outcome {
     pub finished: u64,
     /// The digest of the whole record.
     pub record: Digest,
+    /// The key of its recipe, and the digest of what its programs read.
+    pub seen: Option<(Digest, Digest)>,
     /// Whether its files were all there when it was indexed, which saves looking for each.
     was_whole: bool,
 }
@@ -68,7 +70,7 @@ pub struct Pack {
 struct Header {
     packs: Vec<Pack>,
     durations: HashMap<Digest, (f64, usize)>,
-    pieces: [Vec<(u8, Piece)>; 3],
+    pieces: [Vec<(u8, Piece)>; 4],
 }
 
 #[derive(Default)]
@@ -77,6 +79,8 @@ pub struct Index {
     pub records: Shards<Location>,
     /// For each key, the latest execution that gave each distinct output, with the very latest last.
     pub outcomes: Shards<Vec<Arc<Outcome>>>,
+    /// For the key of each recipe that runs a program, the keys of its results.
+    pub variants: Shards<Vec<Digest>>,
     /// The records of each task, by the digest of its stage and coordinates.
     pub history: Shards<Vec<Digest>>,
     /// The total seconds and the number of tasks, for each class.
@@ -116,7 +120,7 @@ impl Index {
     }
 
     pub fn is_damaged(&self) -> bool {
-        self.records.is_damaged || self.outcomes.is_damaged || self.history.is_damaged
+        self.records.is_damaged || self.outcomes.is_damaged || self.variants.is_damaged || self.history.is_damaged
     }
 
     fn read(cache: &Path) -> Option<Self> {
@@ -125,12 +129,14 @@ impl Index {
         file.read_exact(&mut format).ok().filter(|()| format == FORMAT)?;
         file.seek(SeekFrom::End(-(FOOTER as i64))).and_then(|_| file.read_exact(&mut footer)).ok()?;
         let header = postcard::from_bytes::<Piece>(&footer).ok()?.read(&file)?;
-        let Header { packs, durations, pieces: [records, outcomes, history] } = postcard::from_bytes(&header).ok()?;
+        let Header { packs, durations, pieces: [records, outcomes, variants, history] } =
+            postcard::from_bytes(&header).ok()?;
         let file = Arc::new(file);
         Some(Self {
             packs,
             records: Shards::stored_in(&file, records),
             outcomes: Shards::stored_in(&file, outcomes),
+            variants: Shards::stored_in(&file, variants),
             history: Shards::stored_in(&file, history),
             durations,
             ..Self::default()
@@ -141,7 +147,12 @@ impl Index {
         let stamped = |pack: &Pack| Pack { stamp: pack.stamp.or_else(|| stamp(cache, &pack.name)), ..pack.clone() };
         let fill = |file: &mut File| -> io::Result<()> {
             file.write_all(FORMAT)?;
-            let pieces = [self.records.write(file)?, self.outcomes.write(file)?, self.history.write(file)?];
+            let pieces = [
+                self.records.write(file)?,
+                self.outcomes.write(file)?,
+                self.variants.write(file)?,
+                self.history.write(file)?,
+            ];
             let packs = self.packs.iter().map(stamped).collect();
             let header = encode(&Header { packs, durations: self.durations.clone(), pieces });
             let mut footer = encode(&Piece::write(file, &header)?);
@@ -197,8 +208,13 @@ impl Index {
         self.history.around(name).entry(name).or_insert_with(|| Vec::with_capacity(1)).push(blob.digest);
         let (seconds, tasks) = self.durations.entry(task.class).or_default();
         (*seconds, *tasks) = (*seconds + task.seconds, *tasks + 1);
-        let key = task.recipe.key();
+        let (key, seen) = (task.key(), task.reads.map(|reads| (task.recipe.key(), reads)));
+        if let Some((declared, _)) = seen {
+            let keys = self.variants.around(declared).entry(declared).or_insert_with(|| Vec::with_capacity(1));
+            keys.extend((!keys.contains(&key)).then_some(key));
+        }
         let outcome = Outcome {
+            seen,
             was_whole: self.holds(&task.contents),
             contents: Arc::new(task.contents),
             platform: task.platform.into(),
@@ -217,6 +233,7 @@ impl Index {
     pub fn outcomes(&mut self, key: Digest) -> Vec<Arc<Outcome>> {
         let mut outcomes = self.outcomes.get(key).cloned().unwrap_or_default();
         outcomes.retain(|outcome| outcome.was_whole || self.holds(&outcome.contents));
+        outcomes.retain(|outcome| outcome.seen.is_none_or(|(_, reads)| self.records.get(reads).is_some()));
         outcomes
     }
 

@@ -2,6 +2,7 @@
 
 mod cache;
 mod folder;
+mod foreign;
 mod index;
 pub mod outranked;
 pub(crate) mod pack;

@@ -8,12 +8,13 @@ use crate::{
     coordinates::Coordinates,
     key::{
         digest::{Digest, encode},
+        reads::full_key,
         recipe::{Contents, Recipe},
     },
     system::blob::Blob,
 };
 
-/// The record of one execution. Of its fields, only the recipe decides the key.
+/// The record of one execution. Of its fields, only the recipe and the reads decide the key.
 #[derive(Debug, Clone, Serialize, Deserialize)]
 pub struct TaskRecord {
     pub recipe: Recipe,
@@ -27,12 +28,15 @@ pub struct TaskRecord {
     pub finished: u64,
     /// Its log, or the end of a long one.
     pub log: String,
-    /// The whole log, if `log` is only its end. This field and the next follow the others, and are optional.
+    /// The whole log, if `log` is only its end. This field and the later ones follow the others, and are optional.
     #[serde(skip)]
     pub whole_log: Option<Digest>,
     /// A listing of the files in the folders and globs that it read, so that `status` can name one that has changed.
     #[serde(skip)]
     pub data: Option<Digest>,
+    /// What its programs were seen to read.
+    #[serde(skip)]
+    pub reads: Option<Digest>,
 }
 
 impl TaskRecord {
@@ -40,12 +44,16 @@ impl TaskRecord {
         let bytes = blob.read()?;
         let (record, rest): (Self, _) = postcard::take_from_bytes(&bytes)
             .map_err(|cause| Error::failure(format!("the record {} is unreadable: {cause}", blob.digest.short())))?;
-        let (whole_log, data) = postcard::from_bytes(rest).unwrap_or_default();
-        Ok(Self { whole_log, data, ..record })
+        let ((whole_log, data), rest) = postcard::take_from_bytes(rest).unwrap_or_default();
+        Ok(Self { whole_log, data, reads: postcard::from_bytes(rest).unwrap_or_default(), ..record })
+    }
+
+    pub fn key(&self) -> Digest {
+        full_key(self.recipe.key(), self.reads)
     }
 
     pub fn record(&self) -> Record {
-        Record { kind: Kind::Task, blob: Blob::held(encode(&(self, self.whole_log, self.data))) }
+        Record { kind: Kind::Task, blob: Blob::held(encode(&(self, self.whole_log, self.data, self.reads))) }
     }
 }
 

@@ -227,7 +227,11 @@ impl Controller<'_> {
         let mut submitted = Vec::new();
         for (index, tasks) in array.iter().enumerate() {
             tasks.iter().try_for_each(|task| task.store_listings(results))?;
-            let orders: Vec<Order> = tasks.iter().map(|task| task.order(results, self.machine)).collect();
+            let order = |task: &&Job| {
+                let written_params = Some(results.plan.written_params(task.id)?.json());
+                Ok(Order { written_params, ..task.order(results, self.machine) })
+            };
+            let orders = tasks.iter().map(order).collect::<Result<Vec<_>>>()?;
             let locations = locate_inputs(results, &orders)?;
             submitted.push(SentJob::new(&batch, index, &orders));
             batch.assign(index, orders, locations, self.deadline)?;

@@ -151,7 +151,7 @@ impl<'a> Submitted<'a> {
     }
 
     fn is_stored(&self, task: &SentTask) -> bool {
-        self.store.outcome(task.key).is_some_and(|outcome| outcome.finished > task.supersedes)
+        self.store.last_run(task.key) > task.supersedes
     }
 
     fn tidy(&self, batch: &Batch) -> Result<()> {

@@ -14,6 +14,7 @@ use calibo_base::{Error, Result};
 
 use super::spool::{Assignment, Batch};
 use crate::{
+    inputs::found,
     key::{
         change::{changes, flatten},
         code::{Code, Operations},
@@ -47,11 +48,11 @@ pub fn work(folder: &Path, job: usize, operations: &Operations) -> Result<()> {
     let (sender, receiver) = mpsc::sync_channel(MOST_WAITING);
     let failures = thread::scope(|scope| {
         let keeper = scope.spawn(|| keep(receiver, pack, &path));
-        for order in orders.into_iter().take_while(|_| !is_late()) {
-            let key = order.recipe.key();
-            let operation = rebuild(&order.recipe, operations);
-            let outcome = operation.and_then(|it| order.carry_out(&*it, batch.cache(), &find, &drop, &is_late));
-            if sender.send((key, outcome, Instant::now())).is_err() {
+        for mut order in orders.into_iter().take_while(|_| !is_late()) {
+            let (recipe, params) = (order.recipe.clone(), order.written_params.take().unwrap_or_default());
+            let build = || rebuild(&recipe, &params, operations);
+            let outcome = order.carry_out(&build, batch.cache(), &find, &drop, &is_late);
+            if sender.send((recipe.key(), outcome, Instant::now())).is_err() {
                 break;
             }
         }
@@ -91,18 +92,17 @@ fn keep(
 }
 
 /// Builds the recipe's operation. It fails if this host's code or settings differ from the controller's.
-fn rebuild(recipe: &Recipe, operations: &Operations) -> Result<Box<dyn Operation>> {
+fn rebuild(recipe: &Recipe, params: &serde_json::Value, operations: &Operations) -> Result<Box<dyn Operation>> {
     let refuse = |cause: String| {
         Error::failure(format!("the worker is refused: {cause}"))
             .hint("change nothing while a run is under way, or run it from a copy of the program")
     };
-    let params = serde_json::from_str(&recipe.params).map_err(|cause| refuse(cause.to_string()))?;
-    let selected = operations.registry.builder(&recipe.operation)?(&params)?;
+    let selected = operations.registry.builder(&recipe.operation)?(params)?;
     selected.missing.map_or(Ok(()), Err)?;
     if Code::of(&selected.code, operations.fingerprints)?.digest != recipe.code {
         return Err(refuse("it was built from other code than the controller".into()));
     }
-    match changes(&flatten(&recipe.params), &flatten(&selected.settings.to_string())).first() {
+    match changes(&flatten(&recipe.params), &flatten(&found::keyed(selected.settings.to_string().into()))).first() {
         Some(change) => Err(refuse(format!("between the controller and it, {change}"))),
         None => Ok(selected.component),
     }

@@ -1,21 +1,25 @@
-//! `calibo diff`
+//! Compares two sides file by file, and says what has changed behind them.
 
-use std::{collections::BTreeMap, path::Path};
-
-use calibo_base::{Error, Result, table::Table};
-use calibo_engine::{
-    results::manifest,
-    system::{blob::MAX_BYTES, files, git},
+use std::{
+    collections::{BTreeMap, BTreeSet},
+    path::Path,
 };
-use calibo_ops::table_files;
+
+use calibo_base::{Error, Result};
+use calibo_engine::{commands::between, results::manifest};
+use calibo_ops::{difference, table_files};
 use calibo_table::compare::{Change, Comparison, compare};
 use clap::Args;
 use serde_json::json;
 
-use super::{
+use super::side::Side;
+use crate::cli::{
     output::{Reply, aligned, counted, number},
     project::Project,
 };
+
+const MAX_CAUSES: usize = 12;
+const MAX_STAGES: usize = 4;
 
 #[derive(Args)]
 pub struct Diff {
@@ -28,8 +32,6 @@ pub struct Diff {
     rows: usize,
 }
 
-type Tables = BTreeMap<String, Table>;
-
 impl Diff {
     pub fn reply(&self, project: &Project) -> Result<Reply> {
         // A bare revision means the result set that the other side names, or else the current one.
@@ -39,26 +41,54 @@ impl Diff {
             .find(|name| manifest::result_sets(Path::new("")).contains(*name));
         let current = || named.cloned().map_or_else(|| Ok(project.spec()?.result_set), Ok);
         let new_name = self.new.clone().map_or_else(|| Ok(project.spec()?.result_set), Ok::<_, Error>)?;
-        let (old, new) = (read(&self.old, &current)?, read(&new_name, &current)?);
-        let compared: BTreeMap<&String, Comparison> =
-            old.iter().filter_map(|(name, table)| Some((name, compare(table, new.get(name)?)))).collect();
-        let removed: Vec<&String> = old.keys().filter(|name| !new.contains_key(*name)).collect();
-        let added: Vec<&String> = new.keys().filter(|name| !old.contains_key(*name)).collect();
+        let (old, new) = (Side::read(&self.old, &current)?, Side::read(&new_name, &current)?);
 
-        let described: Vec<String> =
-            compared.iter().filter_map(|(name, comparison)| self.describe(name, comparison)).collect();
+        let (mut tables, mut others) = (BTreeMap::new(), BTreeMap::new());
+        for (name, was, is) in old.files.iter().filter_map(|(name, was)| Some((name, was, new.files.get(name)?))) {
+            let [before, after] = [was, is].map(|bytes| match name.ends_with(".json") {
+                true => difference::of_json(bytes),
+                false => table_files::decode(name, || Ok(bytes.clone()), name)?.ok(),
+            });
+            let comparison = before.zip(after).map(|(before, after)| compare(&before, &after));
+            if was != is && comparison.as_ref().is_none_or(|it| self.describe(name, it).is_none()) {
+                others.insert(name, difference::first(name, was, is));
+            }
+            tables.extend(comparison.map(|comparison| (name, comparison)));
+        }
+        let removed: Vec<&String> = old.files.keys().filter(|name| !new.files.contains_key(*name)).collect();
+        let added: Vec<&String> = new.files.keys().filter(|name| !old.files.contains_key(*name)).collect();
+        let causes = between::causes(&old.parts, &new.parts);
+
+        let described: Vec<String> = tables.iter().filter_map(|(name, it)| self.describe(name, it)).collect();
         let mut text = described.concat();
+        others.iter().for_each(|(name, how)| text += &format!("{name}: {how}\n"));
         for (side, names) in [(&self.old, &removed), (&new_name, &added)] {
             names.iter().for_each(|name| text += &format!("{name} is only in {side}\n"));
         }
-        let changed: usize = compared.values().map(|comparison| comparison.changes.len()).sum();
+        if !causes.is_empty() {
+            text += "In between:\n";
+            text.extend(
+                causes.iter().take(MAX_CAUSES).map(|(cause, stages)| format!("  - {cause} ({})\n", some(stages))),
+            );
+            text.extend((causes.len() > MAX_CAUSES).then(|| format!("  - and {} more\n", causes.len() - MAX_CAUSES)));
+        }
+        let changed: usize = tables.values().map(|comparison| comparison.changes.len()).sum();
         text += &format!(
-            "{} moved, and {} of {} are the same.\n",
+            "{} moved, and {} of {} are the same.{}\n",
             counted(changed, "value"),
-            compared.len() - described.len(),
-            counted(compared.len(), "table")
+            tables.len() - described.len(),
+            counted(tables.len(), "table"),
+            if others.is_empty() {
+                String::new()
+            } else {
+                format!(" {} changed too.", counted(others.len(), "other file"))
+            }
         );
-        Reply::new(text, json!({ "changed": changed, "tables": compared, "removed": removed, "added": added }))
+        let causes = Vec::from_iter(causes.iter().map(|(cause, stages)| json!({ "cause": cause, "stages": stages })));
+        Reply::new(
+            text,
+            json!({ "changed": changed, "tables": tables, "files": others, "removed": removed, "added": added, "causes": causes }),
+        )
     }
 
     fn describe(&self, name: &str, comparison: &Comparison) -> Option<String> {
@@ -102,39 +132,7 @@ impl Diff {
     }
 }
 
-fn read(side: &str, current: &dyn Fn() -> Result<String>) -> Result<Tables> {
-    let git = |arguments: &[&str]| git::ask(Path::new(""), arguments);
-    let mut tables = Tables::new();
-    let mut add = |name: &str, bytes: &dyn Fn() -> Result<Vec<u8>>| {
-        let table = table_files::decode(name, || bytes().map(Into::into), &format!("{name} in {side}")).transpose()?;
-        tables.extend(table.map(|table| (name.to_owned(), table)));
-        Ok::<(), Error>(())
-    };
-    if let Some(folder) = [Path::new("results").join(side), side.into()].into_iter().find(|folder| folder.is_dir()) {
-        for name in files::below(&folder)? {
-            add(&name, &|| Ok(files::read(&folder.join(&name), MAX_BYTES)?.unwrap_or_default()))?;
-        }
-    } else {
-        let (revision, set) = side
-            .split_once(':')
-            .map_or_else(|| Ok::<_, Error>((side, current()?)), |(revision, set)| Ok((revision, set.to_owned())))?;
-        let tree = format!("{revision}:./results/{set}");
-        let listing = git(&["ls-tree", "-r", "-z", "--full-tree", "--name-only", "--end-of-options", &tree]).map_err(
-            |error| {
-                let sets = Vec::from_iter(manifest::result_sets(Path::new(""))).join(", ");
-                error
-                    .context(format_args!("`{side}` is no result set, folder or revision with results/{set}"))
-                    .hint(format!("the result sets here are: {sets}"))
-            },
-        )?;
-        for name in String::from_utf8_lossy(&listing).split_terminator('\0') {
-            add(name, &|| git(&["cat-file", "blob", &format!("{tree}/{name}")]))?;
-        }
-    }
-    if tables.is_empty() {
-        Err(Error::input(format!("`{side}` holds no tables"))
-            .hint("`diff` compares published CSV tables; publish one, and run `repro`"))
-    } else {
-        Ok(tables)
-    }
+fn some(stages: &BTreeSet<String>) -> String {
+    let more = (stages.len() > MAX_STAGES).then_some("…");
+    Vec::from_iter(stages.iter().map(String::as_str).take(MAX_STAGES).chain(more)).join(", ")
 }

@@ -1,0 +1,15 @@
+//! Watches which files a task's programs open, names them as files and software, and tells what has changed since.
+
+mod observer;
+mod places;
+mod present;
+mod python;
+#[cfg(all(target_os = "linux", any(target_arch = "x86_64", target_arch = "aarch64")))]
+mod seccomp;
+mod sorting;
+#[cfg(all(target_os = "linux", any(target_arch = "x86_64", target_arch = "aarch64")))]
+mod supervisor;
+mod trace;
+
+pub use observer::{Launcher, Observer, spawn};
+pub use present::{changes, state};

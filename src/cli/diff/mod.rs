@@ -1,0 +1,6 @@
+//! `calibo diff`
+
+mod command;
+mod side;
+
+pub use command::Diff;
