@@ -34,7 +34,7 @@ impl Carry {
         let (checked, differed) = (total(|class| class.checked), total(|class| class.differed));
         let mut text = table(&classes);
         for class in &classes {
-            class.difference.iter().for_each(|how| text += &format!("{} differs, first in {how}\n", class.class));
+            class.difference.iter().for_each(|how| text += &format!("{} differs, first in {how}\n", name(class)));
         }
         text += &match classes.is_empty() {
             true => "No task is stale by its code or software alone, so there is nothing to carry.\n".to_owned(),
@@ -60,6 +60,10 @@ impl Carry {
     }
 }
 
+fn name(class: &Class) -> String {
+    class.stage.as_ref().map_or_else(|| class.class.clone(), |stage| format!("{} in {stage}", class.class))
+}
+
 fn table(classes: &[Class]) -> String {
     let row = |class: &Class| {
         let verdict = match &class.difference {
@@ -69,7 +73,7 @@ fn table(classes: &[Class]) -> String {
         };
         let bound = class.bound.map_or(String::new(), |bound| format!("{:.0}%", (100.0 * bound).ceil()));
         let counts = [class.tasks, class.checked, class.differed].map(|count| count.to_string());
-        [std::slice::from_ref(&class.class), &counts[..], &[verdict.to_owned(), bound]].concat()
+        [&[name(class)], &counts[..], &[verdict.to_owned(), bound]].concat()
     };
     let headings = ["class", "tasks", "checked", "differed", "", "unseen"].map(str::to_owned).to_vec();
     let rows: Vec<Vec<String>> = [headings].into_iter().chain(classes.iter().map(row)).collect();

@@ -88,7 +88,7 @@ fn a_stale_result_fails_with_its_cause_whether_or_not_it_is_cached() {
         ("stages/splits.toml", "noise = 0.1\n", "noise = 0.5\n", "`synthetic_split.noise` was 0.1, is 0.5"),
         ("stages/regression.toml", "calibration_mse * surrogate", "calibration_mse + surrogate", "`ols.formula` was"),
         ("data/datasets/volcano.csv", "100", "101", "the input data/datasets/volcano.csv changed"),
-        ("pipeline.toml", "synthetic = 1, added", "synthetic = 2, added", "it has not run"),
+        ("pipeline.toml", "synthetic = 1, added", "synthetic = 2, added", "it has never run"),
         ("pipeline.toml", "dim = [1, 3] }", "dim = 1 }", "the study no longer has it"),
     ] {
         for project in [Project::finished(), Project::finished().without_cache()] {
@@ -140,7 +140,7 @@ fn a_damaged_or_missing_part_is_a_problem() {
     project.write(&path, bytes);
     project.run("audit --allow-stale").exits(1).says(&format!("{path} is damaged"));
     std::fs::remove_file(project.path(&path)).unwrap();
-    project.run("audit").exits(1).says("rows (3): stale: it has not run");
+    project.run("audit").exits(1).says("rows (3): stale: it has never run");
     assert_eq!(project.ran("repro"), "");
     project.ok("audit");
 }

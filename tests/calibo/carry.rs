@@ -11,6 +11,7 @@ use crate::{
 /// Its table can't, since today's LaTeX has a label.
 fn with_current_runs() -> Project {
     let project = released();
+    project.edit("pipeline.toml", "files = [\"count.sh\"]", "files = [\"count.sh\"], pass_env = [\"DRIFT\"]");
     project.ok("repro metrics");
     project
 }
@@ -78,7 +79,7 @@ fn a_class_that_differs_stays_stale_and_the_value_is_shown() {
 fn changed_parameters_and_data_are_never_carried() {
     let project = released().without_cache();
     project.edit("pipeline.toml", "noise = 0.1", "noise = 0.2");
-    project.write("count.sh", project.read("count.sh") + "# The same result from another script.\n");
+    project.edit("pipeline.toml", "\"count.sh\", \"${n}\"]", "\"count.sh\", \"${n}\", \"unread\"]");
     let reply = project.json("carry");
     assert_eq!([&reply["carried"], &reply["stale"]], [0, 44]);
     project.run("audit").exits(1).says("`synthetic_split.noise` was 0.1, is 0.2");

@@ -195,8 +195,7 @@ fn a_lock_file_that_cannot_be_this_builds_fails_it() {
 #[test]
 fn only_a_workspaces_build_claims_its_lock_file_and_a_type_knows_the_versions_beneath_it() {
     let project = Project::toy("");
-    let own =
-        "[features]\nclaim = []\n[workspace]\ndefault-members = ['.', 'checkout']\n[dependencies]\nnear.path = 'near'";
+    let own = "[features]\nclaim = []\n[workspace]\nmembers = ['checkout']\ndefault-members = ['.', 'checkout']\n[dependencies]\nnear.path = 'near'";
     for (folder, name, more) in [
         (".", "top", own),
         ("checkout", "checkout", "[dependencies]\ntop = { path = '..', features = ['claim'] }"),

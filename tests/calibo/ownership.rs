@@ -129,9 +129,9 @@ fn a_host_sweeps_only_its_own_scratch_folders() {
 #[test]
 fn a_tools_output_and_a_log_stay_at_home_unless_asked_for() {
     let more = "params.tools = [['cat', 'freeze']]\npublish.out = 'results/out'";
-    let project = Project::toy(&shell("fit", "echo $TOKEN; echo 1 > out", "['out']", more));
+    let project = Project::toy(&shell("fit", "echo $DRAW; echo 1 > out", "['out']", more));
     project.write("freeze", "lib @ https://user:opensesame@example.invalid/lib");
-    project.run_with("TOKEN", "opensesame", "repro").exits(0);
+    project.run_with("DRAW", "opensesame", "repro").exits(0);
     project.ok("log fit").says("opensesame");
     let tell = |files: Files| files.values().any(|bytes| memchr::memmem::find(bytes, b"opensesame").is_some());
     project.ok("push lab");

@@ -27,6 +27,15 @@ fn an_input_keeps_its_name_and_its_index_lies_beside_it() {
 }
 
 #[test]
+fn a_files_name_is_never_read_as_a_command() {
+    let name = "a b; echo $(id).tar.gz";
+    let project = Project::toy(&given("basename \"$1\"; cat {x}; basename {x}", &format!("{{ file = '{name}' }}")));
+    project.write(name, "text\n");
+    project.ok("repro");
+    assert_eq!(project.read("results/default/use"), format!("{name}\ntext\na_b__echo___id_.tar.gz\n"));
+}
+
+#[test]
 fn an_index_is_never_older_than_its_data() {
     let publish = "publish = { 'aln.bam' = 'results/aln.bam', 'aln.bai' = 'results/aln.bai' }";
     let align = shell("align", "head -c 9000000 /dev/zero > aln.bam; echo i > aln.bai", "['aln.*']", publish);

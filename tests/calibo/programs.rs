@@ -238,7 +238,7 @@ fn the_python_surrogate_runs_alone_and_moves_no_reproduced_table() {
     );
 
     project.edit("examples/python/extra_trees.py", "n_estimators=20", "n_estimators=10");
-    project.ok("status").says("surrogate.found.examples/python/extra_trees.py");
+    project.ok("status").says("the file examples/python/extra_trees.py changed");
     assert_eq!(runs(&project.json("repro synthetic_runs")), "synthetic_runs:16");
     project
         .ok("compare data/grids/tree_digits.csv --maximize --seeds 2 --iterations 2 --acquisition ts")

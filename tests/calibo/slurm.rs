@@ -182,7 +182,7 @@ fn resources_reach_sbatch_and_another_cluster_is_refused() {
 #[test]
 fn the_clusters_limits_are_kept_and_a_worker_with_other_code_is_refused() {
     mocked("").exits(0).says("Ran 3 tasks");
-    mocked("echo >> wait.sh").exits(1).says("the worker is refused").says("found.wait.sh");
+    mocked("echo >> wait.sh").exits(1).says("the worker is refused").says("the file wait.sh changed");
     // The digest is part of the key, so the controller hears of no task that it knows, and sees the job's log instead.
     mocked(r#"sed -i 's/"code":"......../"code":"00000000/' "$folder/0.orders"; exec > "$folder/0.log" 2>&1"#)
         .exits(1)

@@ -288,7 +288,7 @@ impl Project {
 }
 
 /// Through these variables a test steers a program, or makes it give other bytes under the same key.
-pub const PASSED: &str = "params.pass_env = ['DRAW', 'DRIFT', 'ROOT', 'SCORE']";
+pub const PASSED: &str = "params.pass_env = ['CLOCK', 'DRAW', 'DRIFT', 'ROOT', 'SCORE']";
 
 /// A stage of one shell command. `more` holds further lines of the stage.
 pub fn shell(name: &str, command: &str, outputs: &str, more: &str) -> String {

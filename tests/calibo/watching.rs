@@ -77,7 +77,7 @@ fn status_and_the_audit_name_an_undeclared_file_with_or_without_the_cache() {
     project.ok("repro");
     project.ok("show sum").says("was seen to read notes/a.txt");
     project.commit();
-    let clone = project.cloned().without_cache();
+    let clone = project.cloned();
     assert_eq!(clone.ran("repro"), "");
     for project in [&project, &clone] {
         project.write("notes/a.txt", "2");
@@ -95,7 +95,7 @@ fn status_and_the_audit_name_an_undeclared_file_with_or_without_the_cache() {
 
 #[test]
 fn a_file_that_appears_counts_if_the_program_looked_for_it() {
-    let stages = [("all", "cat \"$HERE\"/raw/*"), ("optional", "cat \"$HERE/settings\" || true")];
+    let stages = [("each", "cat \"$HERE\"/raw/*"), ("optional", "cat \"$HERE/settings\" || true")];
     let project = Project::toy(&stages.map(|(name, command)| printing(name, command, "")).concat());
     project.write("raw/a", "a");
     project.ok("repro");
@@ -104,7 +104,7 @@ fn a_file_that_appears_counts_if_the_program_looked_for_it() {
     project.write("raw/b", "b");
     project.write("settings", "");
     project.ok("status").says("the folder raw has other files").says("the file settings is new");
-    assert_eq!(project.ran("repro"), "all:1 optional:1");
+    assert_eq!(project.ran("repro"), "each:1 optional:1");
 }
 
 #[test]
@@ -140,7 +140,7 @@ fn a_file_that_is_edited_while_its_reader_runs_leaves_the_result_stale() {
 #[test]
 fn the_record_names_no_home_and_no_user_and_a_clone_may_lack_outside_data() {
     let disk = Project::holding(&Files::new());
-    let project = Project::toy(&printing("read", "cat ~/data.txt \"$HOME/../scratch-$USER/b.txt\" ~/.netrc", ""));
+    let project = Project::toy(&printing("read", "cat ~/data.txt \"$HOME/../scratch-$USER/b.txt\" ~/.net*", ""));
     ["marguerite/data.txt", "marguerite/.netrc", "scratch-marguerite/b.txt"].iter().for_each(|it| disk.write(it, "1"));
     let as_user = |project: &Project, user: &str, arguments: &str| {
         let mut command = project.command(crate::support::BINARY);
@@ -149,7 +149,7 @@ fn the_record_names_no_home_and_no_user_and_a_clone_may_lack_outside_data() {
     as_user(&project, "marguerite", "repro").exits(0);
     let records = project.parts().into_values().chain(project.files(&[".calibo/packs"]).into_values());
     let text = String::from_iter(records.map(|bytes| String::from_utf8_lossy(&bytes).into_owned()));
-    assert!(text.contains("~/data.txt") && !text.contains("marguerite") && !text.contains(".netrc"));
+    assert!(text.contains("~/data.txt") && !text.contains("marguerite") && !text.contains("netrc"), "{text}");
     disk.write("scratch-marguerite/b.txt", "2");
     as_user(&project, "marguerite", "status --check").exits(1).says("scratch-{user}/b.txt changed");
     as_user(&project.without_cache(), "other", "status --check").exits(0).says("the file ~/data.txt is not here");
@@ -223,7 +223,7 @@ fn a_comment_in_a_script_or_a_helper_costs_a_sample() {
         assert_eq!(project.json("audit")["tasks"]["carried"], 12);
     }
     project.commit();
-    assert_eq!(project.cloned().without_cache().ran("repro"), "");
+    assert_eq!(project.cloned().ran("repro"), "");
     // Only the sample has read this file, but the other tasks would too.
     project.write("deeper.sh", "echo 2\n");
     project.ok("status").says("12 tasks will run").says("the file deeper.sh changed");

@@ -11,7 +11,8 @@ use crate::table_files;
 /// Names the first value that differs, in a table or in JSON, and otherwise the first line.
 pub fn first(name: &str, old: &Arc<[u8]>, new: &Arc<[u8]>) -> String {
     let in_json = || {
-        let change = compare(&of_json(old)?, &of_json(new)?).changes.into_iter().next()?;
+        let change =
+            compare(&of_json(old)?, &of_json(new)?).changes.into_iter().find(|change| !change.row.is_empty())?;
         Some(format!("`{}` was {}, is {}", change.row, change.old, change.new))
     };
     let in_text = || [old, new].iter().all(|bytes| str::from_utf8(bytes).is_ok()).then(|| in_lines(old, new));

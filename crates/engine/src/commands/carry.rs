@@ -31,6 +31,8 @@ const MAX_ANCESTORS: usize = 3;
 #[derive(Debug, Serialize)]
 pub struct Class {
     pub class: String,
+    /// The stage, if the tasks run a user's program. A sample of one script says nothing of another.
+    pub stage: Option<String>,
     pub from: Digest,
     pub to: Digest,
     /// The number of tasks. Those that share a key count once.
@@ -94,7 +96,7 @@ fn carry_classes(
     }
 
     // Any task that differed counts against its class, even if it ran only to supply another task's input.
-    let mut differing = BTreeMap::<String, Vec<TaskId>>::new();
+    let mut differing = BTreeMap::<Name, Vec<TaskId>>::new();
     for &id in
         recheck.fresh.keys().filter(|&&id| !recheck.agrees(id) || programs::new_data(&survey, &recheck, id).is_some())
     {
@@ -112,7 +114,8 @@ fn carry_classes(
             Arc::new(Evidence { class: code.class(), from, to, checked, tasks: tasks.len(), groups, programs })
         });
         classes.push(Class {
-            class,
+            class: class.0,
+            stage: class.1,
             from,
             to,
             tasks: tasks.len(),
@@ -133,14 +136,16 @@ fn carry_classes(
     Ok(classes)
 }
 
-/// A sample of one script says nothing of another, so each stage with programs has its own class.
-fn class_of(plan: &Plan, id: TaskId) -> String {
-    let class = plan.tasks[id].shared.code.class();
-    if found::has_program(&plan.tasks[id].params()) { format!("{class} in {}", plan.stage_of(id).name) } else { class }
+/// The name of a class, and its stage if it runs programs.
+type Name = (String, Option<String>);
+
+fn class_of(plan: &Plan, id: TaskId) -> Name {
+    let stage = found::has_program(&plan.tasks[id].params()).then(|| plan.stage_of(id).name.clone());
+    (plan.tasks[id].shared.code.class(), stage)
 }
 
 /// Groups the tasks that could be carried by their class and by the code that computed them.
-fn populations(survey: &Survey) -> BTreeMap<(String, Digest), Population> {
+fn populations(survey: &Survey) -> BTreeMap<(Name, Digest), Population> {
     let Results { plan, committed, .. } = survey.results;
     let mut populations = BTreeMap::<_, Population>::new();
     let mut keys = HashSet::new();
@@ -148,7 +153,7 @@ fn populations(survey: &Survey) -> BTreeMap<(String, Digest), Population> {
         let Some(listed) = committed.named(id) else { continue };
         let population = populations.entry((class_of(plan, id), from)).or_default();
         population.groups.insert(listed.group.id.clone());
-        population.tasks.extend(keys.insert(listed.entry().key).then_some(id));
+        population.tasks.extend(keys.insert((class_of(plan, id), listed.entry().key)).then_some(id));
     }
     populations
 }

@@ -139,7 +139,7 @@ pub fn as_pinned(operation: &str, params: &Arc<str>, record: Option<&Record>, li
         let tools = program.tools();
         recorded.retain(|name, _| match is_bytecode(name) {
             true => trees.iter().any(|(entry, _)| tree::covers(entry, name)),
-            false => (tools.contains(name) || name.starts_with('$')) && program.found.contains_key(name),
+            false => tools.contains(name) || (name.starts_with('$') && program.found.contains_key(name)),
         });
         program.found.extend(recorded);
     })

@@ -89,6 +89,11 @@ impl Stamp {
         stamp
     }
 
+    /// Whether both are of the same contents, though the file may have gained a link or another mode in between.
+    pub fn is_same_version(&self, other: &Self) -> bool {
+        (self.size, self.modified, self.inode) == (other.size, other.modified, other.inode)
+    }
+
     /// Whether a further edit would change the stamp. One within the same tick of the file system's clock would not.
     fn has_settled(&self) -> bool {
         let tick = Duration::from_millis(if self.changed.subsec_nanos() == 0 { 2000 } else { 20 });

@@ -59,9 +59,15 @@ impl<'a> Committed<'a> {
     /// The result of `recipe`, whose key is `key`, if it is listed as current or carried. Among those of a program, it is
     /// the one that fits the files and whose software differs least from this machine's.
     pub fn find(&self, id: TaskId, recipe: &Recipe, key: Digest) -> Option<TaskOutput> {
+        let fitting = self.candidates(id, recipe, key).into_iter().filter(TaskOutput::fits_the_files);
+        fitting.min_by_key(|known| known.changes().len())
+    }
+
+    /// The current and the carried results of `recipe`, whatever their programs read.
+    pub fn candidates(&self, id: TaskId, recipe: &Recipe, key: Digest) -> Vec<TaskOutput> {
         let current = |key| Some(self.output(key, self.index.result(self.plan, id, key)?.entry()));
         if let Some(known) = current(key) {
-            return Some(known);
+            return vec![known];
         }
         // Equal tasks may be listed with other reads, and the task's own entry comes first.
         let variants = self.index.variants(key);
@@ -69,8 +75,7 @@ impl<'a> Committed<'a> {
         let seen = own.into_iter().chain(variants).flat_map(|listed| &listed.entry().seen);
         let current = seen.filter(|seen| seen.declared == key).filter_map(|seen| current(seen.key()));
         let carried = self.index.carried(recipe, &self.plan.tasks[id].shared.code).into_iter();
-        let all = current.chain(carried.map(|carried| self.carried_output(carried)));
-        all.filter(TaskOutput::fits_the_files).min_by_key(|known| known.changes().len())
+        current.chain(carried.map(|carried| self.carried_output(carried))).collect()
     }
 
     fn carried_output(&self, carried: Carried) -> TaskOutput {

@@ -22,7 +22,7 @@ use crate::{
     },
     plan::{Source, TaskId, outline},
     results::{
-        Results,
+        Results, TaskOutput,
         manifest::Listed,
         store::{Store, TaskRecord},
     },
@@ -64,19 +64,8 @@ impl<'a> Explainer<'a> {
         } else if assumed.as_ref().is_some_and(|recipe| results.find(id, recipe).is_some()) {
             return vec![Cause::FollowsStale];
         }
-        // A committed result that fits the files is stale only by its software.
-        if let Some((key, known)) =
-            assumed.as_ref().and_then(|it| Some((it.key(), results.committed.find(id, it, it.key())?)))
-            && !results.stands(id, key, &known)
-        {
-            let changes = known.changes();
-            let is_dragged_along = !results.is_upgraded(key, &known, &changes);
-            return changes
-                .iter()
-                .cloned()
-                .map(Cause::Read)
-                .chain(is_dragged_along.then_some(Cause::StageRuns))
-                .collect();
+        if let Some(causes) = assumed.as_ref().and_then(|recipe| self.by_reads(id, recipe)) {
+            return causes;
         }
         // Compare with the run behind the published results, or else with the most similar one. A carried result is
         // compared with the code that it was carried to, which only the manifest knows.
@@ -104,6 +93,22 @@ impl<'a> Explainer<'a> {
         }
         causes.sort();
         causes
+    }
+
+    /// The causes, if the task is listed with this recipe and only what its programs read has changed. Of several carries,
+    /// the nearest one counts.
+    fn by_reads(&self, id: TaskId, recipe: &Recipe) -> Option<Vec<Cause>> {
+        let (results, key) = (self.survey.results, recipe.key());
+        let distance = |known: &TaskOutput| {
+            let binding = known.changes().iter().filter(|change| change.is_binding()).count();
+            (binding, known.changes().len(), Reverse(known.seen.as_ref().map(|seen| seen.reads.items.len())))
+        };
+        let known = results.committed.candidates(id, recipe, key).into_iter().min_by_key(distance)?;
+        let mut causes = reads_since(known.seen.as_ref());
+        if known.fits_the_files() && !causes.is_empty() && !results.is_upgraded(key, &known, &known.changes()) {
+            causes.push(Cause::StageRuns);
+        }
+        Some(causes).filter(|causes| !causes.is_empty())
     }
 
     fn since_stored(&mut self, id: TaskId, record: &TaskRecord, new: Option<&Recipe>) -> Vec<Cause> {
@@ -152,7 +157,7 @@ impl<'a> Explainer<'a> {
     fn since_listed(&mut self, id: TaskId, listed: &Listed, recipe: Option<&Recipe>) -> Vec<Cause> {
         let Results { plan, given, committed, .. } = self.survey.results;
         let (task, code) = (&plan.tasks[id], self.listed_code(id, listed));
-        let code = [self.listed_reads(id, listed), code].concat();
+        let code = [reads_since(listed.entry().seen.as_ref()), code].concat();
         let earlier = recipe.and_then(|recipe| committed.index.earlier(listed, recipe, &task.shared.code));
         if earlier.zip(recipe).is_some_and(|(earlier, recipe)| earlier.params == recipe.params) {
             return if code.is_empty() { vec![Cause::UnknownCode] } else { code };
@@ -165,18 +170,6 @@ impl<'a> Explainer<'a> {
             .chain(pins.map(|pin| (pin.clone(), FileChange::Edited)));
         let files = files.map(|(path, change)| Cause::File(path, change));
         self.listed_parameters(id, listed).into_iter().chain(files).chain(code).collect()
-    }
-
-    /// What has changed among the reads since the task was computed or was carried, whichever list is shorter.
-    fn listed_reads(&self, id: TaskId, listed: &Listed) -> Vec<Cause> {
-        let Some(seen) = &listed.entry().seen else { return Vec::new() };
-        let carries = self.survey.results.committed.index.carries_of(&listed.group).flat_map(|carry| &carry.classes);
-        let code = self.survey.results.plan.tasks[id].shared.code.digest;
-        let own = carries.filter(|evidence| evidence.to == code && evidence.groups.contains(&listed.group.id));
-        let overlaid =
-            own.flat_map(|it| &it.programs).map(|it| Seen::new(seen.declared, seen.reads.overlaid(&it.reads).into()));
-        let lists = overlaid.chain([seen.clone()]).map(|seen| reads_since(Some(&seen)));
-        lists.filter(|causes| !causes.is_empty()).min_by_key(Vec::len).unwrap_or_default()
     }
 
     /// A manifest records the parameters' values only for a whole group, so whole groups are compared.

@@ -108,7 +108,8 @@ impl Sorter {
     }
 
     fn file(&mut self, opened: &Path, access: &Access) {
-        let was_edited = |stamp: &Stamp| !(opened.is_file() && Stamp::of(opened).is_ok_and(|now| now == *stamp));
+        let was_edited =
+            |stamp: &Stamp| !(opened.is_file() && Stamp::of(opened).is_ok_and(|now| now.is_same_version(stamp)));
         let is_edited = match &access.found {
             Found::File(stamp) => was_edited(stamp) && opened.exists(),
             _ => opened.exists(),

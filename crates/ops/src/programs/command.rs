@@ -82,7 +82,7 @@ impl Run {
         let mut variables = Vec::new();
         if let Some(threads) = inputs.threads.map(|threads| threads.to_string()) {
             variables.extend(THREAD_VARIABLES.map(|name| (name, threads.clone())));
-            placeholders.entry("{threads}".into()).or_insert(vec![threads]);
+            placeholders.entry("{threads}".into()).or_insert(vec![threads].into());
         }
         let mut args = Vec::new();
         for arg in &self.program.args {

@@ -22,9 +22,22 @@ pub const FOLDER: &str = "inputs";
 /// The names under which calibo's own operations store tables in its binary format.
 const BINARY_TABLES: [&str; 5] = ["table.bin", "pool.bin", "test.bin", "records.bin", "setting.bin"];
 
+/// What a placeholder stands for.
+pub struct Paths {
+    exact: Vec<String>,
+    /// For use within a longer argument, which may be a shell's script. Here a file's name cannot be read as a command.
+    plain: Vec<String>,
+}
+
+impl From<Vec<String>> for Paths {
+    fn from(paths: Vec<String>) -> Self {
+        Self { exact: paths.clone(), plain: paths }
+    }
+}
+
 /// Writes each port's files as `inputs/PORT/N/NAME` and their coordinates as `inputs/PORT.json`. Returns what each
 /// placeholder stands for: `{PORT}` for the files, and `{PORT/}` for their folders.
-pub fn lay_out(inputs: &Inputs, scratch: &Path) -> Result<BTreeMap<String, Vec<String>>> {
+pub fn lay_out(inputs: &Inputs, scratch: &Path) -> Result<BTreeMap<String, Paths>> {
     let (mut placeholders, now) = (BTreeMap::new(), SystemTime::now());
     let make = |folder: &Path| fs::create_dir_all(folder).map_err(|cause| Error::writing(folder, cause));
     for port in inputs.ports() {
@@ -40,7 +53,7 @@ pub fn lay_out(inputs: &Inputs, scratch: &Path) -> Result<BTreeMap<String, Vec<S
                 let name = copy(input, name, &scratch.join(&folder))?;
                 // Tools refuse an index that is older than its data.
                 files::set_time(&scratch.join(&folder).join(&name), now);
-                own_names.push(name);
+                own_names.push([name.clone(), if input.file_name().is_some() { plain(&name) } else { name }]);
             }
             names.push(own_names);
             folders.push(folder);
@@ -49,19 +62,26 @@ pub fn lay_out(inputs: &Inputs, scratch: &Path) -> Result<BTreeMap<String, Vec<S
             coordinates.push(values.collect::<Map<_, _>>());
         }
         write(&scratch.join(format!("{FOLDER}/{port}.json")), Value::from(coordinates).to_string().as_bytes())?;
-        placeholders.insert(format!("{{{port}}}"), side_by_side(scratch, port, &names)?);
-        placeholders.insert(format!("{{{port}/}}"), folders);
+        let exact = side_by_side(scratch, port, &names, 0)?;
+        let is_plain = names.iter().flatten().all(|[exact, plain]| exact == plain);
+        let plain = if is_plain { exact.clone() } else { side_by_side(scratch, port, &names, 1)? };
+        placeholders.insert(format!("{{{port}}}"), Paths { exact, plain });
+        placeholders.insert(format!("{{{port}/}}"), folders.into());
     }
     Ok(placeholders)
 }
 
-/// The paths of a port's files, given the names in each of its inputs. A program looks for an index beside its data, so
-/// consecutive inputs are linked into one folder until a name repeats.
-fn side_by_side(scratch: &Path, port: &str, names: &[Vec<String>]) -> Result<Vec<String>> {
+fn plain(name: &str) -> String {
+    name.replace(|letter: char| !(letter.is_alphanumeric() || "._-+@".contains(letter)), "_")
+}
+
+/// The paths of a port's files, given both spellings of the names in each of its inputs. A program looks for an index
+/// beside its data, so consecutive inputs are linked into one folder until a name repeats.
+fn side_by_side(scratch: &Path, port: &str, names: &[Vec<[String; 2]>], spelling: usize) -> Result<Vec<String>> {
     let (mut runs, mut taken) = (Vec::<Vec<usize>>::new(), BTreeSet::new());
     for (index, own) in names.iter().enumerate() {
         // Some disks ignore case.
-        let own = BTreeSet::from_iter(own.iter().filter_map(|name| name.split('/').next()).map(str::to_lowercase));
+        let own = BTreeSet::from_iter(own.iter().flat_map(|it| it[spelling].split('/').next()).map(str::to_lowercase));
         match runs.last_mut().filter(|_| taken.is_disjoint(&own)) {
             Some(run) => run.push(index),
             None => {
@@ -72,21 +92,20 @@ fn side_by_side(scratch: &Path, port: &str, names: &[Vec<String>]) -> Result<Vec
         taken.extend(own);
     }
     let mut paths = Vec::new();
-    for (run, index, name) in runs
-        .iter()
-        .flat_map(|run| run.iter().flat_map(move |&index| names[index].iter().map(move |name| (run, index, name))))
-    {
-        let path = format!("{FOLDER}/{port}/{index}/{name}");
-        if run.len() == 1 {
-            paths.push(path);
-            continue;
+    for run in &runs {
+        for (index, name) in run.iter().flat_map(|&index| names[index].iter().map(move |name| (index, name))) {
+            let path = format!("{FOLDER}/{port}/{index}/{}", name[0]);
+            if run.len() == 1 && spelling == 0 {
+                paths.push(path);
+                continue;
+            }
+            let link = format!("{FOLDER}/{}/{port}/{}/{}", [".together", ".plain"][spelling], run[0], name[spelling]);
+            let whole = scratch.join(&link);
+            let made = fs::create_dir_all(whole.parent().unwrap_or(scratch));
+            made.and_then(|()| fs::hard_link(scratch.join(&path), &whole))
+                .map_err(|cause| Error::writing(&whole, cause))?;
+            paths.push(link);
         }
-        let link = format!("{FOLDER}/.together/{port}/{}/{name}", run[0]);
-        let whole = scratch.join(&link);
-        let linked = fs::create_dir_all(whole.parent().unwrap_or(scratch))
-            .and_then(|()| fs::hard_link(scratch.join(&path), &whole));
-        linked.map_err(|cause| Error::writing(&whole, cause))?;
-        paths.push(link);
     }
     Ok(paths)
 }
@@ -114,11 +133,14 @@ fn write(path: &Path, bytes: &[u8]) -> Result<()> {
 
 /// The arguments that `arg` stands for: one for each path of the ports that it names in braces. A port with one file
 /// is repeated, and ports with several are paired in order.
-pub fn fill_in(arg: &str, paths: &BTreeMap<String, Vec<String>>) -> Result<Vec<String>> {
+pub fn fill_in(arg: &str, paths: &BTreeMap<String, Paths>) -> Result<Vec<String>> {
+    if let Some(alone) = paths.get(arg) {
+        return Ok(alone.exact.clone());
+    }
     let mut pieces = Vec::<(&str, &[String])>::new();
     let mut rest = arg;
-    while let Some((at, (mark, paths))) = paths.iter().filter_map(|port| Some((rest.find(port.0)?, port))).min() {
-        pieces.push((&rest[..at], paths));
+    while let Some((at, mark)) = paths.keys().filter_map(|mark| Some((rest.find(mark)?, mark))).min() {
+        pieces.push((&rest[..at], &paths[mark].plain));
         rest = &rest[at + mark.len()..];
     }
     let counts: BTreeSet<usize> = pieces.iter().map(|(_, paths)| paths.len()).filter(|&count| count != 1).collect();
