@@ -1,7 +1,8 @@
 //! The executor that runs jobs in threads of this process, the longest first.
 
 use std::{
-    collections::{BTreeMap, VecDeque},
+    cmp::Reverse,
+    collections::{BTreeMap, BTreeSet, VecDeque},
     io,
     sync::{
         Mutex, MutexGuard, PoisonError,
@@ -29,6 +30,9 @@ use crate::{
 const TICK: Duration = Duration::from_millis(200);
 const SYNC_EVERY: Duration = Duration::from_secs(5);
 
+/// A turn, the bits of a number of seconds, which sort as it does, and a class.
+type Rank = (Turn, Reverse<u64>, Digest);
+
 /// What the threads share.
 struct Floor {
     jobs: Mutex<Receiver<Job>>,
@@ -44,6 +48,8 @@ struct Pool<'scope, 'a> {
     threads: Vec<ScopedJoinHandle<'scope, ()>>,
     /// The jobs that have not started, by turn and class, with that class's tail.
     ready: BTreeMap<(Turn, Digest), (f64, VecDeque<Job>)>,
+    /// Those queues by turn, and then by the length of their chain as it was last known.
+    ranking: BTreeSet<Rank>,
     start: Sender<Job>,
     ended: (Sender<Ended>, Receiver<Ended>),
     running: usize,
@@ -64,6 +70,7 @@ pub fn with<T>(results: &Results, control: &Control, work: impl FnOnce(&mut dyn 
             scope,
             threads: Vec::new(),
             ready: BTreeMap::new(),
+            ranking: BTreeSet::new(),
             start,
             ended: mpsc::channel(),
             running: 0,
@@ -78,16 +85,27 @@ impl Pool<'_, '_> {
         self.results.plan.tasks[id].resources.within(self.control.machine.capacity)
     }
 
-    /// The queue that heads the longest chain, among those whose next job fits beside the running ones. An untimed class
-    /// goes first, so that estimates improve early.
-    fn longest(&self) -> Option<(Turn, Digest)> {
-        let (first_turn, _) = *self.ready.keys().next()?;
-        let queues = self.ready.iter().take_while(|((turn, _), _)| *turn == first_turn);
-        let fitting =
-            queues.filter(|(_, (_, jobs))| jobs.front().is_some_and(|job| self.free.fits(self.resources(job.id))));
-        let ranked = fitting
-            .map(|(&queue, (tail, _))| (self.results.store.typical_seconds(queue.1).unwrap_or(1e9) + tail, queue));
-        ranked.max_by(|a, b| a.0.total_cmp(&b.0)).map(|(_, queue)| queue)
+    /// An untimed class goes first, so that estimates improve early.
+    fn rank(&self, turn: Turn, class: Digest) -> Rank {
+        let seconds = self.results.store.typical_seconds(class).unwrap_or(1e9) + self.ready[&(turn, class)].0;
+        (turn, Reverse(seconds.to_bits()), class)
+    }
+
+    /// The queue that heads the longest chain, among those whose next job fits beside the running ones.
+    fn longest(&mut self) -> Option<Rank> {
+        loop {
+            let first_turn = self.ranking.first()?.0;
+            let fits = |&&(turn, _, class): &&Rank| {
+                self.ready[&(turn, class)].1.front().is_some_and(|job| self.free.fits(self.resources(job.id)))
+            };
+            let known = *self.ranking.iter().take_while(|rank| rank.0 == first_turn).find(fits)?;
+            let now = self.rank(known.0, known.2);
+            if now == known {
+                return Some(known);
+            }
+            self.ranking.remove(&known);
+            self.ranking.insert(now);
+        }
     }
 
     fn add_thread(&mut self) -> io::Result<()> {
@@ -110,7 +128,11 @@ impl Pool<'_, '_> {
 impl Executor for Pool<'_, '_> {
     fn queue(&mut self, job: Job, turn: Turn, tail: f64) {
         let class = self.results.plan.tasks[job.id].shared.class;
-        self.ready.entry((turn, class)).or_insert((tail, VecDeque::new())).1.push_back(job);
+        let (_, jobs) = self.ready.entry((turn, class)).or_insert((tail, VecDeque::new()));
+        jobs.push_back(job);
+        if jobs.len() == 1 {
+            self.ranking.insert(self.rank(turn, class));
+        }
     }
 
     fn advance(&mut self, is_stopping: bool) -> Result<Option<Vec<Ended>>> {
@@ -118,7 +140,7 @@ impl Executor for Pool<'_, '_> {
         while !is_stopping
             && !self.control.is_over()()
             && self.free.threads > 0
-            && let Some(queue) = self.longest()
+            && let Some(rank) = self.longest()
         {
             if self.running == self.threads.len()
                 && let Err(cause) = self.add_thread()
@@ -128,9 +150,11 @@ impl Executor for Pool<'_, '_> {
                     _ => break,
                 }
             }
+            let queue = (rank.0, rank.2);
             let Some(job) = self.ready.get_mut(&queue).and_then(|(_, jobs)| jobs.pop_front()) else { break };
             if self.ready[&queue].1.is_empty() {
                 self.ready.remove(&queue);
+                self.ranking.remove(&rank);
             }
             self.free.take(self.resources(job.id));
             self.running += 1;
