@@ -11,5 +11,6 @@ mod sorting;
 mod supervisor;
 mod trace;
 
-pub use observer::{Launcher, Observer, spawn};
+pub use observer::{Observer, spawn};
+pub use places::find_program;
 pub use present::{changes, state};

@@ -4,7 +4,7 @@ use std::{
     cell::RefCell,
     env, io,
     process::{Child, Command},
-    sync::{Arc, mpsc},
+    sync::Arc,
 };
 
 #[cfg(all(target_os = "linux", any(target_arch = "x86_64", target_arch = "aarch64")))]
@@ -23,14 +23,10 @@ pub struct Observer {
     trace: Option<Arc<Trace>>,
 }
 
-/// Keep this for as long as the program runs.
-pub struct Launcher {
-    _release: mpsc::Sender<()>,
-}
-
 impl Observer {
     /// Calls `work`, and watches the programs that it starts if `is_enabled`.
     pub fn over<T>(is_enabled: bool, work: impl FnOnce() -> T) -> (T, Self) {
+        let is_enabled = is_enabled && env::var_os("CALIBO_WATCH").is_none_or(|value| value != "off");
         CURRENT.set(Some(Self { is_enabled, trace: None }));
         (work(), CURRENT.take().unwrap_or(Self { is_enabled, trace: None }))
     }
@@ -47,19 +43,15 @@ impl Observer {
 }
 
 /// Starts a program with `start`. It is watched if this thread is running a task.
-pub fn spawn(mut command: Command, start: fn(&mut Command) -> io::Result<Child>) -> io::Result<(Child, Launcher)> {
-    let (_release, released) = mpsc::channel();
+pub fn spawn(mut command: Command, start: fn(&mut Command) -> io::Result<Child>) -> io::Result<Child> {
     let current = CURRENT.with_borrow_mut(|current| {
         current.as_mut().map(|observer| (observer.trace.get_or_insert_default().clone(), observer.is_enabled))
     });
-    if let Some((trace, is_enabled)) = current {
-        let is_wanted = is_enabled && env::var_os("CALIBO_WATCH").is_none_or(|value| value != "off");
+    match current {
         #[cfg(all(target_os = "linux", any(target_arch = "x86_64", target_arch = "aarch64")))]
-        if is_wanted {
-            return Ok((supervisor::spawn(command, start, trace, released)?, Launcher { _release }));
-        }
-        drop((is_wanted, released));
-        trace.lose_sight();
+        Some((trace, true)) => return supervisor::spawn(command, start, trace),
+        Some((trace, _)) => trace.lose_sight(),
+        None => {}
     }
-    Ok((start(&mut command)?, Launcher { _release }))
+    start(&mut command)
 }

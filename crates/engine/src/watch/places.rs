@@ -2,6 +2,7 @@
 
 use std::{
     env,
+    ffi::OsStr,
     path::{Path, PathBuf},
     sync::LazyLock,
 };
@@ -77,17 +78,23 @@ impl Places {
 
     /// Whether it is the system's, a cache or a credential. R keeps its packages among the system's files.
     pub fn is_noise(&self, path: &Path) -> bool {
-        let is_below = |folders: &[&str]| folders.iter().any(|folder| path.starts_with(folder));
+        let bytes = path.as_os_str().as_encoded_bytes();
+        let is_below = |folders: &[&str]| {
+            folders
+                .iter()
+                .filter_map(|it| bytes.strip_prefix(it.as_bytes()))
+                .any(|rest| matches!(rest, [] | [b'/', ..]))
+        };
         let own = self.in_project(path);
         let is_system = own.is_none() && is_below(&SYSTEM) && !is_below(&NOT_SYSTEM) && !self.is_scratch(path);
-        let is_unrecorded = own.unwrap_or(path).iter().any(|part| UNRECORDED.iter().any(|name| part == *name));
-        (is_system || (is_unrecorded && !self.is_scratch(path))) && r_package(path).is_none()
+        let is_unrecorded = || own.unwrap_or(path).iter().any(|part| UNRECORDED.iter().any(|name| part == *name));
+        (is_system || (is_unrecorded() && !self.is_scratch(path))) && r_package(path).is_none()
     }
 
     /// Its path from the project's folder. If that folder is the home folder, its hidden files are not the project's.
     pub fn in_project<'a>(&self, path: &'a Path) -> Option<&'a Path> {
-        let holds_home = self.homes.iter().any(|home| home.starts_with(&self.project));
-        path.strip_prefix(&self.project).ok().filter(|_| !(holds_home && self.is_hidden_at_home(path)))
+        let holds_home = || self.homes.iter().any(|home| home.starts_with(&self.project));
+        path.strip_prefix(&self.project).ok().filter(|_| !(holds_home() && self.is_hidden_at_home(path)))
     }
 
     pub fn is_hidden_at_home(&self, path: &Path) -> bool {
@@ -152,8 +159,13 @@ impl Places {
 
 /// The program that `name` starts.
 pub fn on_path(name: &str) -> Option<PathBuf> {
+    find_program(name, &env::var_os("PATH")?, &PLACES.project)
+}
+
+/// The first program of this name along `path`, whose relative entries start from `folder`.
+pub fn find_program(name: &str, path: &OsStr, folder: &Path) -> Option<PathBuf> {
     let is_program = |path: &PathBuf| path.metadata().is_ok_and(|it| it.is_file() && blob::is_executable(&it));
-    env::split_paths(&env::var_os("PATH")?).map(|folder| PLACES.project.join(folder).join(name)).find(is_program)
+    env::split_paths(path).map(|entry| folder.join(entry).join(name)).find(is_program)
 }
 
 /// The folder that a program in `bin/` is installed in.

@@ -7,7 +7,7 @@ use std::{
     os::unix::ffi::OsStringExt,
     path::PathBuf,
     process::{Child, Command},
-    sync::{Arc, LazyLock, mpsc},
+    sync::{Arc, LazyLock, Mutex, PoisonError, mpsc},
     thread,
 };
 
@@ -39,40 +39,68 @@ const OPENING: &[c_long] = &[
 const ESCAPING: &[c_long] = &[libc::SYS_chroot, libc::SYS_pivot_root, libc::SYS_setns, libc::SYS_io_uring_setup];
 const PAGE: usize = 4096;
 
+type Start = fn(&mut Command) -> io::Result<Child>;
+
 /// Whether Linux is 5.8 or later, and so tells a listener when its last process has gone.
 static IS_SUPPORTED: LazyLock<bool> = LazyLock::new(|| {
     let release = sysinfo::System::kernel_version().unwrap_or_default();
     Vec::<u32>::from_iter(release.split('.').take(2).filter_map(|part| part.parse().ok())) >= vec![5, 8]
 });
 
-/// Starts `command` from a new thread, because a filter can never be taken off. That thread lives until the sender of
-/// `release` is dropped, since a program may ask to die with the thread that started it.
-pub fn spawn(
-    mut command: Command,
-    start: fn(&mut Command) -> io::Result<Child>,
-    trace: Arc<Trace>,
-    release: mpsc::Receiver<()>,
-) -> io::Result<Child> {
-    let (to_supervisor, listener) = mpsc::channel::<(Listener, Pid)>();
-    let (to_caller, child) = mpsc::channel();
-    let watched = trace.clone();
-    thread::Builder::new()
-        .spawn(move || listener.recv().map(|(listener, launcher)| supervise(&listener, launcher, &watched)))?;
-    thread::Builder::new().spawn(move || {
-        match IS_SUPPORTED.then(|| Listener::install(&[OPENING, ESCAPING].concat())) {
-            Some(Ok(listener)) => drop(to_supervisor.send((listener, gettid()))),
-            _ => trace.lose_sight(),
-        }
-        let child = start(&mut command);
-        drop((command, to_caller.send(child), release.recv()));
-    })?;
-    child.recv().map_err(io::Error::other)?
+thread_local! {
+    /// Making one takes as long as a short task does, so each thread that runs tasks keeps its own.
+    static LAUNCHER: Option<Launcher> = IS_SUPPORTED.then(Launcher::new).flatten();
 }
 
-/// It answers for as long as any process is left, even one that has outlived its task.
-fn supervise(listener: &Listener, launcher: Pid, trace: &Trace) {
+type Launch = (Command, Start, mpsc::Sender<io::Result<Child>>);
+type Slot = Arc<Mutex<Arc<Trace>>>;
+
+/// A thread that starts programs, since a filter can never be taken off the thread that has installed it.
+struct Launcher {
+    launches: mpsc::Sender<Launch>,
+    /// The trace of the task that is running.
+    trace: Slot,
+}
+
+impl Launcher {
+    fn new() -> Option<Self> {
+        let ((launches, asked), (installed, listener)) = (mpsc::channel::<Launch>(), mpsc::channel());
+        let launch = move || {
+            drop(installed.send(Listener::install(&[OPENING, ESCAPING].concat()).map(|it| (it, gettid()))));
+            asked.into_iter().for_each(|(mut command, start, reply)| {
+                let child = start(&mut command);
+                // Its copies of the program's pipes must be closed before anyone reads from them.
+                drop(command);
+                drop(reply.send(child));
+            });
+        };
+        thread::Builder::new().spawn(launch).ok()?;
+        let ((listener, launcher), trace) = (listener.recv().ok()?.ok()?, Slot::default());
+        let slot = trace.clone();
+        thread::Builder::new().spawn(move || supervise(&listener, launcher, &slot)).ok()?;
+        Some(Self { launches, trace })
+    }
+}
+
+/// Starts `command` with `start`, and notes its calls in `trace` if that is possible.
+pub fn spawn(mut command: Command, start: Start, trace: Arc<Trace>) -> io::Result<Child> {
+    LAUNCHER.with(|launcher| {
+        let Some(launcher) = launcher else {
+            trace.lose_sight();
+            return start(&mut command);
+        };
+        *launcher.trace.lock().unwrap_or_else(PoisonError::into_inner) = trace;
+        let (reply, child) = mpsc::channel();
+        drop(launcher.launches.send((command, start, reply)));
+        child.recv().map_err(io::Error::other)?
+    })
+}
+
+/// It answers for as long as any process is left. What a server reads after its own task counts for the next one.
+fn supervise(listener: &Listener, launcher: Pid, slot: &Slot) {
     while let Some(call) = listener.next() {
-        let is_allowed = call.pid as i32 == launcher.as_raw() || note(&call, trace);
+        let is_allowed = call.pid as i32 == launcher.as_raw()
+            || note(&call, &slot.lock().unwrap_or_else(PoisonError::into_inner).clone());
         listener.answer(&call, (!is_allowed).then_some(Errno::ENOENT));
     }
 }

@@ -76,7 +76,7 @@ impl Trace {
         if self.lock().paths.get(&path).is_some_and(|access| access.is_executed) {
             return;
         }
-        let mut start = Vec::new();
+        let mut start = Vec::with_capacity(256);
         drop(File::open(&path).and_then(|file| file.take(256).read_to_end(&mut start)));
         let is_32_bit = start.starts_with(b"\x7fELF\x01");
         if is_32_bit || CLIENTS.iter().any(|name| path.ends_with(name)) {
@@ -98,6 +98,7 @@ impl Trace {
     fn add(&self, path: PathBuf, how: Use) {
         // Of a task's own folder, only a link that leads out of it matters. Such a link will be gone when the task ends.
         let path = match PLACES.is_scratch(&path) {
+            true if how == Use::Write => None,
             true => path.canonicalize().ok().filter(|real| !PLACES.is_scratch(real)),
             false => Some(path),
         };
@@ -136,6 +137,10 @@ impl Trace {
 
 /// The same file by a path without `.` and `..`. Any link after the last `..` stays, so that its new target is noticed.
 fn without_parents(path: &Path) -> PathBuf {
+    let bytes = path.as_os_str().as_encoded_bytes();
+    if !(bytes.ends_with(b"/") || bytes.windows(2).any(|pair| pair == b"/." || pair == b"//")) {
+        return path.into();
+    }
     let up = path.ancestors().find(|start| start.components().next_back() == Some(Component::ParentDir));
     let resolved = up.and_then(|up| Some(up.canonicalize().ok()?.join(path.strip_prefix(up).ok()?)));
     resolved.as_deref().unwrap_or(path).components().collect()

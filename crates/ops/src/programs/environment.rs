@@ -1,8 +1,10 @@
 //! The environment that a program starts with. Any other variable of the caller's could change a result unseen.
 
-use std::{env, path::Path, process::Command};
+use std::{collections::BTreeMap, env, ffi::OsString, path::Path, sync::LazyLock};
 
 use super::settings::Settings;
+
+pub type Variables = BTreeMap<OsString, OsString>;
 
 /// In `args` and in the values of `env`, this stands for the project's folder.
 const PROJECT: &str = "{project/}";
@@ -30,24 +32,28 @@ pub const THREAD_VARIABLES: [&str; 7] = [
     "POLARS_MAX_THREADS",
 ];
 
-/// Replaces the environment of `command`. The settings' own values take precedence over `defaults`.
-pub fn apply(command: &mut Command, settings: &Settings, defaults: &[(&str, String)]) {
-    let entries = Vec::from(settings.env.clone().unwrap_or_default());
-    let is_inherited = |name: &str| {
-        let upper = name.to_uppercase();
-        let matches = |known: &str| known.strip_suffix('*').map_or(known == upper, |start| upper.starts_with(start));
-        INHERITED.split(' ').chain(THREAD_VARIABLES).any(matches)
-            || entries.iter().chain(&settings.pass_env).any(|listed| listed == name)
-    };
-    command.env_clear();
+/// The environment of a program. The settings' own values take precedence over `defaults`.
+pub fn of(settings: &Settings, defaults: &[(&str, String)]) -> Variables {
+    static COMMON: LazyLock<Variables> = LazyLock::new(|| {
+        let is_inherited = |name: String| {
+            let matches = |known: &str| known.strip_suffix('*').map_or(known == name, |start| name.starts_with(start));
+            INHERITED.split(' ').chain(THREAD_VARIABLES).any(matches)
+        };
+        env::vars_os().filter(|(name, _)| is_inherited(name.to_string_lossy().to_uppercase())).collect()
+    });
+    let mut variables = COMMON.clone();
     // uv looks for its project from the working folder, which is the task's own.
     if Path::new("pyproject.toml").exists() && !settings.files.iter().any(|file| file == "pyproject.toml") {
-        command.env("UV_PROJECT", in_project(PROJECT));
+        variables.entry("UV_PROJECT".into()).or_insert_with(|| in_project(PROJECT).into());
     }
-    command.envs(env::vars_os().filter(|(name, _)| name.to_str().is_some_and(is_inherited)));
-    command.envs(defaults.iter().cloned());
-    command
-        .envs(entries.iter().filter_map(|entry| entry.split_once('=')).map(|(name, value)| (name, in_project(value))));
+    variables.extend(defaults.iter().map(|(name, value)| (name.into(), value.into())));
+    for entry in Vec::from(settings.env.clone().unwrap_or_default()).iter().chain(&settings.pass_env) {
+        variables.extend(match entry.split_once('=') {
+            Some((name, value)) => Some((name.into(), in_project(value).into())),
+            None => env::var_os(entry).map(|value| (entry.into(), value)),
+        });
+    }
+    variables
 }
 
 /// Puts the project's folder in the place of its mark.

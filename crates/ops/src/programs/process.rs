@@ -1,6 +1,7 @@
 //! A program running in a scratch folder. Nothing that it starts outlives it, or calibo.
 
 use std::{
+    ffi::OsStr,
     fs::{self, File},
     io,
     path::Path,
@@ -12,7 +13,7 @@ use std::{
 use calibo_base::{Error, Result};
 use calibo_engine::{
     system::{files, scratch::Scratch},
-    watch::{self, Launcher},
+    watch,
 };
 
 use super::{environment, process_group::ProcessGroup, program::Program, settings::Settings};
@@ -51,7 +52,6 @@ pub struct Process {
     pub group: ProcessGroup,
     log: File,
     name: String,
-    _launcher: Launcher,
 }
 
 impl Process {
@@ -67,9 +67,14 @@ impl Process {
         let name = format!("`{}`", args.join(" "));
         let args = Vec::from_iter(args.iter().map(|arg| environment::in_project(arg)));
         let start = || {
-            // A relative path is one of the program's own files, or else starts from the project's folder.
-            let program = match Path::new(args.first().map_or("", String::as_str)) {
-                bare if bare.components().count() < 2 => bare.to_owned(),
+            let variables = environment::of(settings, variables);
+            // A relative path is one of the program's own files, or else starts from the project's folder. Given a bare
+            // name and a new environment, the standard library would fork, which is slow in a large process.
+            let program = match Path::new(&args[0]) {
+                bare if bare.components().count() < 2 => variables
+                    .get(OsStr::new("PATH"))
+                    .and_then(|path| watch::find_program(&args[0], path, folder))
+                    .unwrap_or_else(|| bare.to_owned()),
                 path if folder.join(path).exists() => folder.join(path),
                 path => std::path::absolute(path)?,
             };
@@ -78,18 +83,18 @@ impl Process {
                 Streams::Logged => (Stdio::null(), log.try_clone()?.into()),
             };
             let mut command = Command::new(program);
-            environment::apply(&mut command, settings, variables);
+            command.env_clear().envs(variables);
             command.args(args.iter().skip(1)).current_dir(folder).stdin(input).stdout(output).stderr(log.try_clone()?);
             ProcessGroup::start(command, |command| watch::spawn(command, spawn))
         };
-        let ((child, _launcher), group) = start().map_err(|cause| {
+        let (child, group) = start().map_err(|cause| {
             let cure = match cause.kind() {
                 io::ErrorKind::ArgumentListTooLong => "let the program list the folder inputs/PORT/ itself",
                 _ => "check `args`, and that the program is installed",
             };
             Error::failure(format!("cannot start {name}: {cause}")).hint(cure)
         })?;
-        Ok(Self { child, group, log, name, _launcher })
+        Ok(Self { child, group, log, name })
     }
 
     /// Makes an error from the program's name, followed by `what` and the end of its log.

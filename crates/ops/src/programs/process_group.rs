@@ -13,7 +13,6 @@ use std::{
     process::{Child, Command},
 };
 
-use calibo_engine::watch::Launcher;
 #[cfg(unix)]
 use nix::{
     sys::{
@@ -23,8 +22,6 @@ use nix::{
     unistd::Pid,
 };
 
-type Started = (Child, Launcher);
-
 #[cfg(unix)]
 pub struct ProcessGroup {
     id: Pid,
@@ -32,14 +29,14 @@ pub struct ProcessGroup {
 
 #[cfg(unix)]
 impl ProcessGroup {
-    pub fn start(mut command: Command, spawn: fn(Command) -> io::Result<Started>) -> io::Result<(Started, Self)> {
+    pub fn start(mut command: Command, spawn: fn(Command) -> io::Result<Child>) -> io::Result<(Child, Self)> {
         // The guard must be there first, so that it hears of the group at once.
         tell_guard(|_| false)?;
         command.process_group(0);
-        let started = spawn(command)?;
-        let id = Pid::from_raw(started.0.id() as i32);
+        let child = spawn(command)?;
+        let id = Pid::from_raw(child.id() as i32);
         drop(tell_guard(|groups| groups.insert(id)));
-        Ok((started, Self { id }))
+        Ok((child, Self { id }))
     }
 
     /// Whether any process is left. The program itself must have been waited for.
@@ -89,7 +86,7 @@ pub struct ProcessGroup;
 
 #[cfg(not(unix))]
 impl ProcessGroup {
-    pub fn start(command: Command, spawn: fn(Command) -> io::Result<Started>) -> io::Result<(Started, Self)> {
+    pub fn start(command: Command, spawn: fn(Command) -> io::Result<Child>) -> io::Result<(Child, Self)> {
         Ok((spawn(command)?, Self))
     }
 

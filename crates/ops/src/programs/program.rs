@@ -153,7 +153,7 @@ fn version(tool: &[String], settings: &Settings) -> Result<String> {
             .hint("install it, or take it out of `tools`")
     };
     let mut command = Command::new(&tool[0]);
-    environment::apply(&mut command, settings, &[]);
+    command.env_clear().envs(environment::of(settings, &[]));
     let output = command.args(&tool[1..]).stdin(Stdio::null()).output().map_err(|cause| refuse(cause.to_string()))?;
     let said = String::from_utf8_lossy(&[output.stdout, output.stderr].concat()).trim().to_owned();
     match output.status.success() {

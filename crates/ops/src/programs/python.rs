@@ -94,7 +94,7 @@ fn modules(python: &[String], file: &str, settings: &Settings) -> Result<Vec<Str
     let refuse = |cause: &str| Error::input(format!("cannot read {file}: {}", cause.trim()));
     let python = Vec::from_iter(python.iter().map(|word| environment::in_project(word)));
     let mut command = Command::new(&python[0]);
-    environment::apply(&mut command, settings, &[]);
+    command.env_clear().envs(environment::of(settings, &[]));
     // With -I, no module of the project can stand in for one that the runner imports.
     command.args(&python[1..]).args(["-I", "-c", RUNNER, "--imports", file]).stdin(Stdio::null());
     let absent = |cause| refuse(&format!("{}: {cause}", python[0])).hint("install Python, or set `python`");
