@@ -92,10 +92,10 @@ impl Repro {
                 counted(summary.total.committed, "task")
             ));
         }
-        let is_out_of_time = summary.total.failed == 0
+        let is_out_of_time = summary.failures.is_empty()
             && summary.total.skipped > 0
             && deadline.is_some_and(|deadline| Instant::now() >= deadline);
-        let is_short = summary.total.failed + summary.total.skipped > 0;
+        let is_short = summary.failures.len() + summary.total.skipped > 0;
         let mut text = stage_table(&summary, "ran") + &closing(&summary, start, is_out_of_time);
         text.extend(summary.compared.iter().map(|comparison| changes::of_comparison(&summary.result_set, comparison)));
         // With --force, the user has asked for this result set's own results to be replaced.

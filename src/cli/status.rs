@@ -45,7 +45,7 @@ impl Status {
         }
         text.extend(edited.iter().take(MAX_GROUPS).map(|file| edited_note(file) + "\n"));
         if !other_software.is_empty() {
-            text += "Some results were computed on another machine. They stand until a task of their stage must run here:\n";
+            text += "Some results were computed on another machine, or before this cache was made. They stand until a task of their stage must run here:\n";
             for (change, stages) in other_software.iter().take(MAX_GROUPS) {
                 text += &format!("  - {change} ({})\n", Vec::from_iter(stages.iter().cloned()).join(", "));
             }

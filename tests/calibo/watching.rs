@@ -232,3 +232,81 @@ fn a_comment_in_a_script_or_a_helper_costs_a_sample() {
     project.write("one.txt", "1\n");
     carry(1).says("it now reads the file one.txt");
 }
+
+/// Runs `command`, makes the `edit`, and checks that this alone makes the task run again.
+#[track_caller]
+fn notices(setup: &str, command: &str, edit: &str) {
+    let (project, home) = (Project::toy(&printing("a", command, "")), Project::holding(&Files::new()));
+    let run = |script: &str| {
+        let mut shell = project.command("sh");
+        shell.args(["-ec", script]).env("HOME", home.path("")).env("CALIBO", crate::support::BINARY);
+        shell.env("PATH", format!("{}:{}", project.path("bin").display(), std::env::var("PATH").unwrap()));
+        Output::of(shell.spawn().unwrap())
+    };
+    run(&format!("{setup}; \"$CALIBO\" repro; \"$CALIBO\" status --check")).exits(0);
+    run(&format!("{edit}; \"$CALIBO\" status --check")).exits(1).says("1 task will run");
+}
+
+#[test]
+fn a_link_that_was_entered_or_resolved_counts_when_it_is_repointed() {
+    let setup = "mkdir ~/v1 ~/v2; echo 1 > ~/v1/x; echo 2 > ~/v2/x; ln -s ~/v1 current";
+    for command in ["cd \"$HERE/current\"; cat x", "cat \"$(realpath \"$HERE/current/x\")\""] {
+        notices(setup, command, "ln -sfn ~/v2 current");
+    }
+}
+
+#[test]
+fn a_new_match_counts_beside_modules_and_in_subfolders() {
+    let script = |body: &str| format!("mkdir lib; touch lib/a.py; printf '{body}' > lib/s.py");
+    let run = "python3 \"$HERE/lib/s.py\"";
+    notices(&script("import glob, sys\\nprint(glob.glob(\"*.csv\", root_dir=sys.path[0]))"), run, "touch lib/b.csv");
+    let plugins = "import pkgutil, more\\nfor m in pkgutil.iter_modules(more.__path__, \"more.\"): __import__(m.name)";
+    notices(
+        &(script(plugins) + "; mkdir lib/more; touch lib/more/__init__.py lib/more/a.py"),
+        run,
+        "touch lib/more/b.py",
+    );
+    notices("mkdir -p ~/d/a ~/d/b; echo 1 > ~/d/a/x.csv", "cat ~/d/*/x.csv", "echo 2 > ~/d/b/x.csv");
+}
+
+#[test]
+fn a_file_that_appears_outside_the_project_counts_if_it_was_sought() {
+    notices("true", "cat ~/extra.csv || true", "touch ~/extra.csv");
+    notices("true", "cat ~/.Rprofile || true", "touch ~/.Rprofile");
+    let connect = "import os, sqlite3; db = sqlite3.connect(os.environ[\"HOME\"] + \"/d.db\")";
+    notices(
+        &format!("python3 -c '{connect}; db.executescript(\"pragma journal_mode=wal; create table t(x)\")'"),
+        &format!("python3 -c '{connect}; print(list(db.execute(\"select * from t\")))'"),
+        &format!("python3 -c '{connect}; db.executescript(\"insert into t values (1)\"); os._exit(0)'"),
+    );
+}
+
+#[test]
+fn another_search_path_counts_if_it_gives_another_program_or_library() {
+    let tools = "mkdir bin new; for d in bin new; do echo \"#!/bin/sh\n# $d\" > $d/tool; chmod +x $d/tool; done";
+    notices(tools, "tool", "export PATH=\"$PWD/new:$PATH\"");
+    let libraries = "mkdir ~/l1 ~/l2; echo 1 > ~/l1/libf.so; echo 2 > ~/l2/libf.so; export LD_LIBRARY_PATH=~/l1";
+    notices(libraries, "cat \"$LD_LIBRARY_PATH/libf.so\"", "export LD_LIBRARY_PATH=~/l2");
+}
+
+#[test]
+fn data_in_a_hidden_folder_or_gone_is_never_carried() {
+    let (project, home) = (Project::toy(&printing("a", "cat ~/.local/share/ref || true", "")), Project::toy(""));
+    let run = |arguments: &str| project.run_with("HOME", home.path("").to_str().unwrap(), arguments);
+    home.write(".local/share/ref", "1");
+    run("repro").exits(0);
+    home.write(".local/share/ref", "2");
+    run("carry").says("nothing to carry");
+    fs::remove_file(home.path(".local/share/ref")).unwrap();
+    run("carry").says("nothing to carry");
+}
+
+#[test]
+fn a_run_fails_if_it_replaces_a_published_file_that_a_task_read_by_its_path() {
+    let reader = printing("a", "cat \"$HERE/results/default/b\"", "");
+    let project = Project::toy(&(reader + &printing("b", "echo 2", "")));
+    project.ok("repro b");
+    project.ok("repro");
+    project.edit("pipeline.toml", "echo 2", "echo 3");
+    project.run("repro").exits(1).says("it read the file results/default/b by its path").says("`inputs`");
+}

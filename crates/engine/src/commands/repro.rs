@@ -1,6 +1,10 @@
 //! Bringing targets up to date, and counting what that took.
 
-use std::{collections::BTreeMap, time::Instant};
+use std::{
+    collections::{BTreeMap, HashSet},
+    path::Path,
+    time::Instant,
+};
 
 use calibo_base::{Error, Result};
 use serde::Serialize;
@@ -12,12 +16,14 @@ use super::{
     replication::{self, Comparison},
 };
 use crate::{
+    key::reads::Read,
     plan::TaskId,
     results::{Mode, Origin, Results, TaskOutput, store::Usage},
     run::{control::Control, pool, slurm, update::Update},
     spec::slurm::Settings,
     survey::{State, Survey},
-    system::scratch,
+    system::{scratch, tree::PUBLISHED},
+    watch,
 };
 
 /// What `repro` is asked to do.
@@ -123,12 +129,29 @@ pub fn repro(mut survey: Survey, control: &Control, cluster: Option<&Settings>, 
         error.context(format_args!("{} failed", plan.name(id))).at(&plan.stage_of(id).place)
     };
     let messages = plan.spec.messages.iter().filter(|(target, _)| plan.targets.contains(target));
+    let overtaken = overtaken(results, &outputs);
     Ok(Summary {
-        failures: failures.into_iter().map(name).collect(),
+        failures: failures.into_iter().chain(overtaken).map(name).collect(),
         published: plan.goals.iter().flat_map(|&id| &plan.tasks[id].publish).map(|(_, path)| path.clone()).collect(),
         messages: messages.map(|(_, text)| text.clone()).collect(),
         ..summary
     })
+}
+
+/// The tasks that have read a published file by its path, and whose results are stale now that it has been replaced.
+fn overtaken(results: &Results, outputs: &[Option<TaskOutput>]) -> Vec<(TaskId, Error)> {
+    let mut known = HashSet::new();
+    let is_replaced = |read: &&Read| {
+        let is_published = PUBLISHED.iter().any(|folder| Path::new(&read.item.name).starts_with(folder));
+        is_published && read.item.is_in_project() && watch::state(&read.item) != read.state
+    };
+    let first = |&id: &TaskId| {
+        let seen = outputs[id].as_ref()?.seen.as_ref().filter(|seen| known.insert(seen.digest))?;
+        let item = &seen.reads.items.iter().find(is_replaced)?.item;
+        let error = Error::failure(format!("it read {item} by its path, and this run has since replaced that"));
+        Some((id, error.hint("name the stage that makes it under `inputs`, so that it runs first")))
+    };
+    results.wanted.iter().filter(|&&id| !results.is_pinned(id)).filter_map(first).collect()
 }
 
 impl Counts {

@@ -167,8 +167,8 @@ impl<'a> Survey<'a> {
             let changes = seen.map(watch::changes).unwrap_or_default();
             // A carry may have brought scripts that the listed reads lack.
             let was_carried = seen.is_some() && committed.index.carries_of(&listed.group).next().is_some();
-            let is_code_alone = (earlier != *recipe || !changes.is_empty() || was_carried)
-                && !changes.iter().any(|change| change.is_data() && change.is_binding());
+            let is_code_alone =
+                (earlier != *recipe || !changes.is_empty() || was_carried) && !changes.iter().any(Changed::is_data);
             is_code_alone.then(|| (earlier.code, seen.map_or_else(|| earlier.key(), Seen::key)))
         });
         let Some((from, key)) = earlier else {

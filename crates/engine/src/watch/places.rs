@@ -47,6 +47,29 @@ const UNRECORDED: [&str; 14] = [
     ".ssh",
     "gcloud",
 ];
+/// The hidden folders at home that hold software or its settings. Any other may hold data, as `.local/share` does.
+const INSTALLED_AT_HOME: [&str; 18] = [
+    ".R",
+    ".cargo",
+    ".conda",
+    ".config",
+    ".julia",
+    ".local/bin",
+    ".local/lib",
+    ".local/share/fonts",
+    ".local/share/mamba",
+    ".local/share/uv",
+    ".m2",
+    ".mamba",
+    ".matplotlib",
+    ".nvm",
+    ".pixi",
+    ".pyenv",
+    ".rustup",
+    ".sdkman",
+];
+/// It stands for the first folder of the variable's value that has the library.
+pub const LIBRARY_PATH: &str = "LD_LIBRARY_PATH";
 const USER: &str = "{user}";
 
 /// Programs run from the working folder's project, as their `files` are found there.
@@ -97,7 +120,18 @@ impl Places {
         path.strip_prefix(&self.project).ok().filter(|_| !(holds_home() && self.is_hidden_at_home(path)))
     }
 
-    pub fn is_hidden_at_home(&self, path: &Path) -> bool {
+    /// Whether it is a file of the user's settings, such as `.Rprofile`.
+    pub fn is_setting(&self, path: &Path) -> bool {
+        let is_placed = |rest: &Path| rest.iter().count() == 1 || rest.starts_with(".config");
+        self.is_hidden_at_home(path) && self.at_home(path).is_some_and(is_placed)
+    }
+
+    pub fn is_installed_at_home(&self, path: &Path) -> bool {
+        let is_placed = |rest: &Path| INSTALLED_AT_HOME.iter().any(|folder| rest.starts_with(folder));
+        self.is_setting(path) || self.at_home(path).is_some_and(is_placed)
+    }
+
+    fn is_hidden_at_home(&self, path: &Path) -> bool {
         self.at_home(path).and_then(Path::to_str).is_some_and(|rest| rest.starts_with('.'))
     }
 
@@ -151,6 +185,7 @@ impl Places {
             return Some(self.homes.first()?.join(rest));
         }
         match spelt.strip_prefix('{').and_then(|rest| rest.split_once("}/")) {
+            Some((LIBRARY_PATH, name)) => on_library_path(name),
             Some((program, rest)) => Some(prefix_of(&on_path(program)?)?.join(rest)),
             None => Some(self.project.join(spelt)),
         }
@@ -160,6 +195,11 @@ impl Places {
 /// The program that `name` starts.
 pub fn on_path(name: &str) -> Option<PathBuf> {
     find_program(name, &env::var_os("PATH")?, &PLACES.project)
+}
+
+pub fn on_library_path(name: &str) -> Option<PathBuf> {
+    let folders = env::var_os(LIBRARY_PATH)?;
+    env::split_paths(&folders).map(|folder| PLACES.project.join(folder).join(name)).find(|path| path.is_file())
 }
 
 /// The first program of this name along `path`, whose relative entries start from `folder`.

@@ -46,7 +46,15 @@ pub fn state(item: &Item) -> String {
     state.unwrap_or_else(|| ABSENT.into())
 }
 
+/// SQLite keeps a database's latest changes in this file.
+pub fn is_write_ahead_log(path: &Path) -> bool {
+    path.as_os_str().as_encoded_bytes().ends_with(b"-wal")
+}
+
 fn digest(path: &Path) -> Option<String> {
+    if is_write_ahead_log(path) && path.metadata().ok()?.len() == 0 {
+        return None;
+    }
     Some(Snapshot::digest(path).ok()??.to_string()[..32].to_owned())
 }
 
@@ -87,8 +95,16 @@ fn python_package(name: &str, mut site: PathBuf) -> Option<String> {
 fn r_package(name: &str, library: &Path) -> Option<String> {
     let version = |library: &Path| {
         let text = String::from_utf8_lossy(&fs::read(library.join(name).join("DESCRIPTION")).ok()?).into_owned();
-        let commit = python::field(&text, "RemoteSha").filter(|commit| commit.len() == 40);
-        Some(python::field(&text, "Version")? + &commit.map_or(String::new(), |commit| format!(" ({commit:.12})")))
+        let (version, is_released) = (
+            python::field(&text, "Version")?,
+            ["Repository", "Priority"].iter().any(|it| python::field(&text, it).is_some()),
+        );
+        // A package that was installed from a folder or a repository can change under one version.
+        let code =
+            [format!("R/{name}.rdb"), "R/sysdata.rdb".into(), "data/Rdata.rdb".into(), format!("libs/{name}.so")];
+        let code =
+            Vec::from_iter(code.iter().filter(|_| !is_released).flat_map(|it| digest(&library.join(name).join(it))));
+        Some(if code.is_empty() { version } else { format!("{version} ({})", Digest::of(&code).short()) })
     };
     let users = matching_at_home("R/*-library/*").filter(|own| own != library).filter_map(|own| version(&own));
     Some(with_users(version(library)?, users.collect()))

@@ -35,6 +35,13 @@ const OPENING: &[c_long] = &[
     #[cfg(target_arch = "x86_64")]
     libc::SYS_link,
 ];
+/// After one of these, a program may use a link's target by its own name.
+const FOLLOWING: &[c_long] = &[
+    libc::SYS_chdir,
+    libc::SYS_readlinkat,
+    #[cfg(target_arch = "x86_64")]
+    libc::SYS_readlink,
+];
 /// After one of these, a path may mean another file than it does to calibo, or a file may be opened without a call.
 const ESCAPING: &[c_long] = &[libc::SYS_chroot, libc::SYS_pivot_root, libc::SYS_setns, libc::SYS_io_uring_setup];
 const PAGE: usize = 4096;
@@ -66,7 +73,7 @@ impl Launcher {
     fn new() -> Option<Self> {
         let ((launches, asked), (installed, listener)) = (mpsc::channel::<Launch>(), mpsc::channel());
         let launch = move || {
-            drop(installed.send(Listener::install(&[OPENING, ESCAPING].concat()).map(|it| (it, gettid()))));
+            drop(installed.send(Listener::install(&[OPENING, FOLLOWING, ESCAPING].concat()).map(|it| (it, gettid()))));
             asked.into_iter().for_each(|(mut command, start, reply)| {
                 let child = start(&mut command);
                 // Its copies of the program's pipes must be closed before anyone reads from them.
@@ -108,7 +115,7 @@ fn supervise(listener: &Listener, launcher: Pid, slot: &Slot) {
 /// Returns whether the call may go ahead.
 fn note(call: &Call, trace: &Trace) -> bool {
     match decode(call) {
-        Ok(Some((path, how))) => return trace.note(&path, how),
+        Ok(Some((path, how))) => return trace.note(call.pid, &path, how),
         // The call will fail too, or its process has just been killed.
         Ok(None) | Err(Errno::EFAULT | Errno::ESRCH | Errno::ENOENT) => {}
         Err(_) => trace.lose_sight(),
@@ -130,6 +137,10 @@ fn decode(call: &Call) -> nix::Result<Option<(PathBuf, Use)>> {
         libc::SYS_execve => (here, first, Some(Use::Execute)),
         libc::SYS_execveat => (first, second, Some(Use::Execute)),
         libc::SYS_linkat => (first, second, Some(Use::Read)),
+        libc::SYS_chdir => (here, first, Some(Use::Follow)),
+        libc::SYS_readlinkat => (first, second, Some(Use::Follow)),
+        #[cfg(target_arch = "x86_64")]
+        libc::SYS_readlink => (here, first, Some(Use::Follow)),
         #[cfg(target_arch = "x86_64")]
         libc::SYS_open => (here, first, opening(second)),
         #[cfg(target_arch = "x86_64")]
@@ -150,6 +161,7 @@ fn opening(flags: u64) -> Option<Use> {
     let has = |flag: i32| flags as i32 & flag == flag;
     match flags as i32 & libc::O_ACCMODE {
         _ if has(libc::O_PATH) || has(libc::O_TMPFILE) => None,
+        libc::O_RDONLY if has(libc::O_DIRECTORY) => Some(Use::List),
         libc::O_RDONLY => Some(Use::Read),
         libc::O_RDWR if !has(libc::O_TRUNC) => Some(Use::Update),
         _ => Some(Use::Write),

@@ -1,7 +1,7 @@
 //! The paths that a task's processes have used, each as it was when they first did.
 
 use std::{
-    collections::BTreeMap,
+    collections::{BTreeMap, BTreeSet},
     fs::{self, File},
     io::Read,
     path::{Component, Path, PathBuf},
@@ -21,9 +21,12 @@ pub enum Use {
     /// It is opened for both, as a database is.
     Update,
     Execute,
+    List,
+    /// It is entered or resolved, and so may be a link.
+    Follow,
 }
 
-#[derive(Debug, Default)]
+#[derive(Debug, Default, Clone)]
 pub struct Access {
     pub found: Found,
     pub is_read: bool,
@@ -31,7 +34,7 @@ pub struct Access {
     pub is_executed: bool,
 }
 
-#[derive(Debug, Default, PartialEq)]
+#[derive(Debug, Default, Clone, PartialEq)]
 pub enum Found {
     #[default]
     Nothing,
@@ -44,6 +47,12 @@ pub enum Found {
 #[derive(Default)]
 pub struct Accesses {
     pub paths: BTreeMap<PathBuf, Access>,
+    /// Each link that was followed, with its target.
+    pub links: BTreeMap<PathBuf, PathBuf>,
+    /// The folders whose listing was not followed by an import, and so was not Python's search for a module.
+    pub browsed: BTreeSet<PathBuf>,
+    /// The folders that each process has listed since it last opened a file.
+    just_listed: BTreeMap<u32, BTreeSet<PathBuf>>,
     pub has_lost_sight: bool,
     has_hindered: bool,
 }
@@ -53,19 +62,34 @@ pub struct Trace(Mutex<Accesses>);
 
 impl Trace {
     /// Notes that a process is about to use the absolute `path`. Returns false if it is to find no such file.
-    pub fn note(&self, path: &Path, how: Use) -> bool {
+    pub fn note(&self, process: u32, path: &Path, how: Use) -> bool {
         let path = without_parents(path);
-        if how != Use::Execute && python::is_installed(&path) {
-            self.lock().paths.insert(path, Access { found: Found::Installed, is_read: true, ..Access::default() });
+        if how == Use::Follow {
+            self.note_links(&path);
+        } else if how != Use::Execute && python::is_installed(&path) {
+            let mut accesses = self.lock();
+            accesses.just_listed.remove(&process);
+            accesses.paths.insert(path, Access { found: Found::Installed, is_read: true, ..Access::default() });
         } else if let Some(source) = python::source_of(&path).filter(|_| how == Use::Read) {
+            self.lock().just_listed.remove(&process);
             self.add(source.clone(), how);
             return !python::is_misleading(&path, &source);
         } else if how == Use::Execute {
             self.note_program(path);
         } else if !PLACES.is_noise(&path) {
+            self.lock().note_listing(process, &path, how);
             self.add(path, how);
         }
         true
+    }
+
+    fn note_links(&self, path: &Path) {
+        if PLACES.is_noise(path) || PLACES.is_scratch(path) || PLACES.is_general(path) || python::is_installed(path) {
+            return;
+        }
+        let link = path.ancestors().take_while(|it| !PLACES.is_general(it)).find(|it| it.is_symlink());
+        let target = link.and_then(|link| link.canonicalize().ok()).filter(|it| !PLACES.is_general(it));
+        self.lock().links.extend(link.map(Path::to_owned).zip(target));
     }
 
     fn note_program(&self, path: PathBuf) {
@@ -127,11 +151,33 @@ impl Trace {
     }
 
     pub fn finish(&self) -> Accesses {
-        std::mem::take(&mut self.lock())
+        let mut accesses: Accesses = std::mem::take(&mut self.lock());
+        accesses.browsed.extend(std::mem::take(&mut accesses.just_listed).into_values().flatten());
+        // What was read within a link's target counts under the link's name too, since the link may be repointed.
+        for (link, target) in &accesses.links {
+            let within = accesses.paths.range(target.clone()..).map_while(|(path, access)| {
+                Some((link.iter().chain(path.strip_prefix(target).ok()?).collect(), access.clone()))
+            });
+            let is_plain = |(_, access): &(PathBuf, Access)| !access.is_executed && access.found != Found::Installed;
+            accesses.paths.extend(Vec::from_iter(within.filter(is_plain)));
+        }
+        accesses
     }
 
     fn lock(&self) -> MutexGuard<'_, Accesses> {
         self.0.lock().unwrap_or_else(PoisonError::into_inner)
+    }
+}
+
+impl Accesses {
+    /// To import a module, Python lists folders that differ, and then opens its bytecode or its library.
+    fn note_listing(&mut self, process: u32, path: &Path, how: Use) {
+        if how == Use::List {
+            let is_repeated = !self.just_listed.entry(process).or_default().insert(path.into());
+            self.browsed.extend(is_repeated.then(|| path.into()));
+        } else if let Some(listed) = self.just_listed.remove(&process) {
+            self.browsed.extend(listed.into_iter().filter(|_| path.extension().is_none_or(|end| end != "so")));
+        }
     }
 }
 

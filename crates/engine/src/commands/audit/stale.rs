@@ -59,7 +59,7 @@ pub fn check_standing(survey: &Survey, allow_stale: bool, findings: &mut Finding
     findings.tasks.stale += stale.iter().flat_map(|(_, (_, stages))| stages.values()).sum::<usize>();
     for (change, stages) in survey.other_software() {
         let subject = format!("results/{result_set}: {}", Vec::from_iter(stages).join(", "));
-        findings.note(subject, format!("since it was computed on another machine, {change}"));
+        findings.note(subject, format!("since it was computed, {change}"));
     }
     findings.can_carry |= !survey.carriable.is_empty();
     findings
