@@ -1,10 +1,11 @@
 //! What a surrogate is.
 
 use calibo_base::Result;
+use ndarray::Array2;
 use serde::{Deserialize, Serialize};
 
 use crate::{
-    numeric::{Points, Rng, Seed},
+    numeric::{Points, Rng, Seed, normal},
     problem::Observations,
 };
 
@@ -28,6 +29,13 @@ pub trait Surrogate: Send + Sync {
 pub trait Posterior: Send + Sync {
     /// A Gaussian prediction for each point.
     fn predict(&self, points: &Points) -> Result<Prediction>;
+
+    /// The quantiles of an observation, with a row for each point and a column for each of `levels`.
+    fn quantiles(&self, points: &Points, levels: &[f64]) -> Result<Array2<f64>> {
+        let Prediction { mean, sd, .. } = self.predict(points)?;
+        let z = Vec::from_iter(levels.iter().map(|&level| normal::quantile(level)));
+        Ok(Array2::from_shape_fn((mean.len(), z.len()), |(point, level)| mean[point] + z[level] * sd[point]))
+    }
 
     /// One function drawn from the model, at every point; `None` if the model has no such draws.
     fn draw(&self, _points: &Points, _rng: &mut Rng) -> Result<Option<Vec<f64>>> {
