@@ -10,7 +10,7 @@ use calibo_core::{
     surrogate::Surrogate,
 };
 use calibo_sheet::columns::objective;
-use calibo_table::read::{self, Decimal, Header, Options, Uses};
+use calibo_table::read::{self, Content, Decimal, Header, Options, Uses};
 use clap::Args;
 
 use super::{
@@ -53,7 +53,7 @@ impl Reading {
             delimiter: self.delimiter,
             header: self.header_line.map_or(Header::Guess, Header::at_line),
             sheet: self.sheet.clone(),
-            verbatim: false,
+            content: Content::Measurements,
             uses,
         };
         let table = read::file(path, &options)?;

@@ -91,6 +91,31 @@ fn a_sample_sheet_gives_a_task_for_each_row_however_it_was_saved() {
 }
 
 #[test]
+fn a_sample_sheet_loses_no_row_and_rewrites_no_cell() {
+    let each = shell("each", "echo ${id} ${x} > out", "['out']", "matrix.s = { rows = 's.csv' }");
+    let project = Project::toy(&(each + &given("cat $@", "{ stage = 'each' }")));
+    for (sheet, tasks) in [
+        ("id,x\nNuclear,a.fq\nCytosol,b.fq\nTotal,c.fq\n", "Nuclear a.fq\nCytosol b.fq\nTotal c.fq\n"),
+        ("id,x\n1,10\n2,20\n3,30\n4,40\ncontrol,\n", "1 10\n2 20\n3 30\n4 40\ncontrol\n"),
+        ("id;x\n1.001;1,5\n1.002;2,5\n", "1.001 1,5\n1.002 2,5\n"),
+        ("id,x\na,\"1,2\"\nb,\"3,4\"\n", "a 1,2\nb 3,4\n"),
+        ("id\tx\na\t1,2\nb\t5%\n", "a 1,2\nb 5%\n"),
+        ("id;x;y\na;2.125;1,2\nb;1.250;3,4\n", "a 2.125\nb 1.250\n"),
+    ] {
+        project.write("s.csv", sheet);
+        project.ok("repro");
+        assert_eq!(project.read("results/default/use"), tasks);
+    }
+    for sheet in ["id,x\na,1\nb,2,3\n", "1,2\n3,4\n", "id,,x\na,b,1\n"] {
+        project.write("s.csv", sheet);
+        let refusal = project.run("repro").exits(2).says("s.csv, line").stderr;
+        assert!(!refusal.contains("--header-line"), "{refusal}");
+    }
+    project.edit("pipeline.toml", "'s.csv'", "'s.csv', sheet = 'a'");
+    project.run("repro").exits(2).says("takes only `rows`, and not `sheet`");
+}
+
+#[test]
 fn one_stage_can_be_forced_alone() {
     let each = shell("each", EACH, "['out']", "matrix.sample = ['a', 'b']");
     let project = Project::toy(&(each + &given("cat $@", "{ stage = 'each' }")));

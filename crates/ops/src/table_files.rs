@@ -10,7 +10,7 @@ use calibo_engine::{
 };
 use calibo_table::{
     binary, csv, frame,
-    read::{self, Options},
+    read::{self, Content, Options},
 };
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
@@ -41,7 +41,7 @@ pub fn decode(name: &str, bytes: impl FnOnce() -> Result<std::sync::Arc<[u8]>>, 
 
 /// Reads a sample sheet.
 pub fn read_sheet(path: &std::path::Path) -> Result<Table> {
-    read::file(path, &Options::default())
+    read::file(path, &Options { content: Content::Samples, ..Options::default() })
 }
 
 /// The first table among an input's files.

@@ -13,11 +13,10 @@ use crate::coordinates::Scalar;
 
 const ENDINGS: [&str; 5] = [".csv", ".tsv", ".txt", ".xlsx", ".parquet"];
 
-/// The path in `{ rows = "samples.tsv" }`. With any other value, `rows` is the name of an axis.
+/// The axis, if it is like `{ rows = "samples.tsv" }`. With any other value, `rows` is the name of an axis.
 pub fn path(axis: &Node) -> Option<&Node> {
-    let path = axis.get("rows").filter(|_| axis.table().is_ok_and(|entries| entries.len() == 1))?;
-    let name = path.text().ok()?.to_lowercase();
-    ENDINGS.iter().any(|ending| name.ends_with(ending)).then_some(path)
+    let name = axis.get("rows")?.text().ok()?.to_lowercase();
+    ENDINGS.iter().any(|ending| name.ends_with(ending)).then_some(axis)
 }
 
 /// The sheets of one matrix.
@@ -34,7 +33,13 @@ impl<'a> Sheets<'a> {
     }
 
     /// A list with a table for each row.
-    pub fn rows(&mut self, path: &Node) -> Result<Node> {
+    pub fn rows(&mut self, axis: &Node) -> Result<Node> {
+        let path = axis.get("rows").unwrap_or(axis);
+        if let Some((key, value)) = axis.table()?.iter().find(|(key, _)| *key != "rows") {
+            return Err(value.refuse(format!("a sample sheet takes only `rows`, and not `{key}`")).hint(
+                "remove it; of a workbook, the first visible sheet is read, and a further axis goes beside this one",
+            ));
+        }
         let name = path.text()?;
         let table = (self.read)(&self.root.join(name)).map_err(|error| error.at(&path.place))?;
         if table.rows() == 0 {

@@ -2,7 +2,7 @@
 
 use calibo_base::{Result, component::Component, settings::require};
 use calibo_engine::operation::{Artifact, Inputs, Operation, Port};
-use calibo_table::read::{self, Decimal, Header, Options, Uses};
+use calibo_table::read::{self, Content, Decimal, Header, Options, Uses};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
@@ -46,7 +46,7 @@ impl Operation for ReadTable {
             delimiter: self.delimiter.map(|delimiter| delimiter as u8),
             header: self.header_line.map_or(Header::Guess, Header::at_line),
             sheet: self.sheet.clone(),
-            verbatim: false,
+            content: Content::Measurements,
             uses: Uses { labels: self.categorical.clone(), spelt: None },
         };
         let table =

@@ -8,7 +8,7 @@ use calibo_base::{
 };
 use unicode_normalization::UnicodeNormalization;
 
-use super::{Options, footer, header, limits, numbers};
+use super::{Content, Options, footer, header, limits, numbers};
 use crate::csv;
 
 /// What pandas and R call a column of row names.
@@ -28,6 +28,7 @@ fn is_code(cell: &str) -> bool {
 #[derive(Default)]
 pub(super) struct Grid<'a> {
     pub name: &'a str,
+    pub content: Content,
     /// The cell separator, or `None` for a workbook.
     pub delimiter: Option<u8>,
     /// Whether the last row's first cell is quoted, as R's row names are.
@@ -42,24 +43,24 @@ pub(super) struct Grid<'a> {
 }
 
 impl<'a> Grid<'a> {
-    pub fn new(name: &'a str) -> Self {
-        Self { name, cell_starts: vec![0], row_starts: vec![0], ..Self::default() }
+    pub fn new(name: &'a str, content: Content) -> Self {
+        Self { name, content, cell_starts: vec![0], row_starts: vec![0], ..Self::default() }
     }
 
     pub fn refuse(&self, line: u64, cause: impl AsRef<str>) -> Error {
         Error::input(format!("{}, line {line}: {}", self.name, cause.as_ref()))
     }
 
+    /// A hint that names an edit to the file, and also the options that would do where there are any.
+    pub fn cure(&self, edit: &str, options: &str) -> String {
+        if self.content == Content::Samples { edit.to_owned() } else { format!("{edit}; or {options}") }
+    }
+
     pub fn warn(&mut self, row: usize, warning: String) {
         self.notes.push(format!("Warning: on line {}, {warning}.", self.lines[row]));
     }
 
-    pub fn push<'c>(
-        &mut self,
-        line: u64,
-        cells: impl ExactSizeIterator<Item = &'c str> + Clone,
-        options: &Options,
-    ) -> Result<()> {
+    pub fn push<'c>(&mut self, line: u64, cells: impl ExactSizeIterator<Item = &'c str> + Clone) -> Result<()> {
         let size: usize = cells.clone().map(str::len).sum();
         limits::check(0, cells.len(), self.text.len() + size)?;
         if cells.clone().all(|cell| cell.trim().is_empty()) {
@@ -67,7 +68,7 @@ impl<'a> Grid<'a> {
         }
         limits::check(self.lines.len(), self.cell_starts.len() / self.row_starts.len(), 0)?;
         for cell in cells.map(|cell| csv::revived(cell.trim())) {
-            self.text.push_str(&if options.verbatim { cell.into() } else { composed(cell) });
+            self.text.push_str(&if self.content == Content::Verbatim { cell.into() } else { composed(cell) });
             self.cell_starts.push(self.text.len() as u32);
         }
         self.row_starts.push(self.cell_starts.len() - 1);
@@ -109,8 +110,9 @@ impl<'a> Grid<'a> {
         let head = Table::new(named).map_err(blame)?.read_from(self.name, None);
         let labels = head.spellings(&options.uses.labels)?;
         let spelt = options.uses.spelt.as_ref().map(|names| head.spellings(names)).transpose()?;
-        let is_labels: Vec<bool> = names.iter().map(|name| options.verbatim || labels.contains(name)).collect();
-        if !options.verbatim {
+        let is_as_written = self.content != Content::Measurements;
+        let is_labels: Vec<bool> = names.iter().map(|name| is_as_written || labels.contains(name)).collect();
+        if !is_as_written {
             rows.end = footer::start(&mut self, rows.clone(), &is_labels);
         }
         let kept = self.data_columns(&names, rows.clone())?;
@@ -123,6 +125,9 @@ impl<'a> Grid<'a> {
             let mut cells: Vec<_> = self.column(column, rows.clone()).map(str::to_owned).collect();
             if let Some(mark) = marks.remove(&column) {
                 examples.extend(numbers::respell(name, &mut cells, mark, &mut self.notes));
+            }
+            if self.content == Content::Samples && self.delimiter == Some(b';') {
+                numbers::point_plain_decimals(&mut cells);
             }
             let cells = Values::Texts(cells);
             let is_number = |row: usize| {
@@ -150,9 +155,7 @@ impl<'a> Grid<'a> {
         };
         if let Some(row) = rows.clone().find(is_ragged) {
             let cause = format!("the row has {} cells, but the header has {width}", self.width(row));
-            return Err(self
-                .refuse(self.lines[row], cause)
-                .hint(format!("mend or remove the row, or {}", header::HINT)));
+            return Err(self.refuse(self.lines[row], cause).hint(self.cure("mend or remove the row", header::HINT)));
         }
         for (column, name) in names.iter().enumerate() {
             let cells = || self.column(column, rows.clone());
@@ -170,7 +173,7 @@ impl<'a> Grid<'a> {
                 }
                 Some(row) if name.is_empty() => {
                     let cause = format!("`{}` stands in a column that has no name", self.cell(row, column));
-                    let cure = format!("name the column or remove it, or {}", header::HINT);
+                    let cure = self.cure("name the column or remove it", header::HINT);
                     return Err(self.refuse(self.lines[row], cause).hint(cure));
                 }
                 _ => kept.push(column),

@@ -34,7 +34,9 @@ pub(super) fn names(grid: &mut Grid, header: Header) -> Result<(Vec<String>, Ran
     if let Some(number) = names.iter().find(|name| header == Header::Guess && is_number(name)) {
         if names.iter().all(|name| name.is_empty() || is_number(name)) {
             let error = grid.refuse(line, "this line holds numbers, not column names");
-            return Err(error.hint(format!("say --header-line 0 if there is no header, or {HINT}")));
+            return Err(
+                error.hint(grid.cure("put the names in a row above it", "say --header-line 0 if there is no header"))
+            );
         }
         grid.warn(index, format!("`{number}` is taken for a column's name, but may be data; --header-line settles it"));
     }

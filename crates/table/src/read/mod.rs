@@ -11,6 +11,6 @@ mod source;
 mod text;
 mod xlsx;
 
-pub use options::{Decimal, Header, Options, Uses};
+pub use options::{Content, Decimal, Header, Options, Uses};
 pub(super) use source::Outcome;
 pub use source::{file, missing, table};

@@ -45,6 +45,14 @@ pub(super) fn is_word(cell: &str) -> bool {
     !is_missing(cell) && !is_number(cell) && !["failed", "pending"].iter().any(|state| cell.eq_ignore_ascii_case(state))
 }
 
+/// Puts points for the commas of a column that plainly holds decimals, as one with `0,5` does. `1,2` may be two lanes.
+pub(super) fn point_plain_decimals(cells: &mut [String]) {
+    let is_decimal = |cell: &String| is_missing(cell) || (is_number(cell) && !cell.contains('.'));
+    if cells.iter().all(is_decimal) && cells.iter().any(|cell| cell.trim_start_matches('-').starts_with("0,")) {
+        cells.iter_mut().for_each(|cell| *cell = cell.replace(',', "."));
+    }
+}
+
 /// How a column's cells read under the two marks.
 #[derive(Default)]
 struct Evidence {

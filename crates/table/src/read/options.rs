@@ -10,15 +10,26 @@ pub struct Options {
     pub header: Header,
     /// The workbook's sheet to read. The default is the first visible one.
     pub sheet: Option<String>,
-    /// Whether to keep every cell as it is written. This is for files that calibo wrote.
-    pub verbatim: bool,
+    pub content: Content,
     pub uses: Uses,
 }
 
 impl Options {
     pub fn verbatim() -> Self {
-        Self { delimiter: Some(b','), header: Header::Line(1), verbatim: true, ..Self::default() }
+        Self { delimiter: Some(b','), header: Header::Line(1), content: Content::Verbatim, ..Self::default() }
     }
+}
+
+/// What a file holds, which decides how much of it is interpreted.
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]
+pub enum Content {
+    /// Numbers as people write them, perhaps among headings and totals.
+    #[default]
+    Measurements,
+    /// A sample in every row, with its cells as they are written. No option can be given for such a file.
+    Samples,
+    /// What calibo or a program wrote, which is kept as it is.
+    Verbatim,
 }
 
 /// What a command already knows of the columns.

@@ -114,7 +114,7 @@ mod tests {
         test_runner::RngSeed,
     };
 
-    use crate::read::{self, Decimal, Header, Options, Uses};
+    use crate::read::{self, Content, Decimal, Header, Options, Uses};
     use calibo_base::table::column_type::infer_type;
 
     const SAMPLES: [&str; 5] = [
@@ -142,7 +142,7 @@ mod tests {
             decimal in option::of(select(&[Decimal::Point, Decimal::Comma][..])),
             delimiter in option::weighted(0.2, prop_oneof![select(&b",; \""[..]), 0..128u8]),
             header in select(&[Header::Guess, Header::Guess, Header::Line(2), Header::None][..]),
-            verbatim in prop::bool::weighted(0.1),
+            content in select(&[Content::Measurements, Content::Measurements, Content::Samples, Content::Verbatim][..]),
             labels in vec(Just("x".to_owned()), 0..2),
             spelt in option::of(Just(Vec::new())),
         ) {
@@ -151,7 +151,7 @@ mod tests {
                 let at = place.index(bytes.len() + 1);
                 bytes.splice(at..bytes.len().min(at + cut), piece);
             }
-            let options = Options { decimal, delimiter, header, sheet: None, verbatim, uses: Uses { labels, spelt } };
+            let options = Options { decimal, delimiter, header, sheet: None, content, uses: Uses { labels, spelt } };
             let read = read::table(bytes, "t.csv", &options);
             if let Err(error) = read.and_then(|table| table.names().try_for_each(|name| infer_type(&table, name).map(drop))) {
                 prop_assert!(error.to_string().contains("t.csv") && error.advice().is_some(), "{error}");

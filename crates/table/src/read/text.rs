@@ -6,7 +6,7 @@ use calibo_base::{Error, Result};
 use csv_core::{ReadRecordResult, ReaderBuilder};
 use encoding_rs::{UTF_8, UTF_16BE, UTF_16LE, WINDOWS_1252};
 
-use super::{Options, grid::Grid, limits::MAX_COLUMNS};
+use super::{Content, Options, grid::Grid, limits::MAX_COLUMNS};
 
 /// In a tie the last wins, since commas also stand inside numbers.
 const DELIMITERS: [u8; 4] = [b'|', b',', b';', b'\t'];
@@ -14,7 +14,8 @@ const MAX_WARNINGS: usize = 5;
 const ROWS_SNIFFED: usize = 100;
 
 pub(super) fn grid<'a>(bytes: &[u8], name: &'a str, options: &Options) -> Result<Grid<'a>> {
-    let mut grid = Grid::new(name);
+    let mut grid = Grid::new(name, options.content);
+    let is_verbatim = options.content == Content::Verbatim;
     let text = decode(bytes, &mut grid);
     if text.contains('\0') {
         return Err(Error::input(format!("{name} is not a table"))
@@ -24,7 +25,7 @@ pub(super) fn grid<'a>(bytes: &[u8], name: &'a str, options: &Options) -> Result
     let text = if text.contains('\n') { text } else { text.replace('\r', "\n").into() };
     let (first, rest) = text.split_once('\n').unwrap_or((&text, ""));
     let (declared, body, mut line) = match *first.trim_end_matches('\r').trim_matches('"').as_bytes() {
-        [b's' | b'S', b'e' | b'E', b'p' | b'P', b'=', delimiter @ ..128, ..] if !options.verbatim => {
+        [b's' | b'S', b'e' | b'E', b'p' | b'P', b'=', delimiter @ ..128, ..] if !is_verbatim => {
             (Some(delimiter), rest, 2)
         }
         _ => (None, &*text, 1),
@@ -47,8 +48,8 @@ pub(super) fn grid<'a>(bytes: &[u8], name: &'a str, options: &Options) -> Result
             grid.notes.push(format!("Warning: a quotation mark on line {start} makes one cell of what look like further rows. If they are, remove it."));
         }
         grid.quotes_first_cell = raw.starts_with('"');
-        let cells = cells.iter().map(|cell| unquoted(cell, options.verbatim));
-        grid.push(start, cells, options).map_err(|error| error.context(format_args!("{name}, line {start}")))?;
+        let cells = cells.iter().map(|cell| unquoted(cell, is_verbatim));
+        grid.push(start, cells).map_err(|error| error.context(format_args!("{name}, line {start}")))?;
     }
     Ok(grid)
 }

@@ -9,7 +9,7 @@ use super::{Decimal, Options, Outcome, grid::Grid, limits::MAX_COLUMNS};
 
 pub(super) fn grid<'a>(bytes: &[u8], name: &'a str, options: &Options) -> Outcome<Grid<'a>> {
     let mut workbook = Xlsx::new(Cursor::new(bytes))?;
-    let mut grid = Grid::new(name);
+    let mut grid = Grid::new(name, options.content);
     let sheets = workbook.sheets_metadata().iter().filter(|sheet| sheet.typ == SheetType::WorkSheet);
     let sheets = sheets.filter(|sheet| options.sheet.is_some() || sheet.visible == SheetVisible::Visible);
     let sheets: Vec<String> = sheets.map(|sheet| sheet.name.clone()).collect();
@@ -34,7 +34,7 @@ pub(super) fn grid<'a>(bytes: &[u8], name: &'a str, options: &Options) -> Outcom
         if !row.is_empty() && cell.as_ref().is_none_or(|cell| cell.pos.0 != index) {
             merged.retain(|&(_, last, _)| last >= index);
             merged.iter().for_each(|(column, _, text)| put(&mut row, *column, text.clone()));
-            grid.push(u64::from(index) + 1, std::mem::take(&mut row).iter().map(String::as_str), options)?;
+            grid.push(u64::from(index) + 1, std::mem::take(&mut row).iter().map(String::as_str))?;
         }
         let Some(cell) = cell else { break };
         if cell.formula.is_some() {
