@@ -11,8 +11,12 @@ use calibo_engine::{
     spec::MAIN_FILE,
 };
 use calibo_ops::{render::section::Section, table_files};
-use calibo_sheet::comparison::{Comparison, Study, TABLE_FILE};
-use calibo_table::npy;
+use calibo_sheet::{
+    comparison::{Comparison, Study, TABLE_FILE},
+    listing,
+    percent::Percentages,
+};
+use calibo_table::{npy, read::Sheet};
 use clap::Args;
 use serde_json::{Map, Value, json};
 
@@ -54,7 +58,9 @@ pub struct Compare {
 impl Compare {
     pub fn reply(&self, project: &Project) -> Result<Reply> {
         let question = self.problem.question(None)?;
-        let table = self.reading.table(&self.table, self.problem.uses())?;
+        let Sheet { table, percentages } = self.reading.sheet(&self.table, self.problem.uses())?;
+        let (table, _) = listing::without_own_columns(table);
+        self.problem.check_goal(None, &question, &mut Percentages { sheet: &table, columns: percentages })?;
         let name = self.table.file_stem().filter(|stem| *stem != "-").unwrap_or("table".as_ref()).to_string_lossy();
         let folder = self.out.clone().unwrap_or_else(|| format!("{name}-compare").into());
         let comparison = Comparison {

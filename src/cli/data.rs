@@ -2,15 +2,17 @@
 
 use std::path::Path;
 
-use calibo_base::{Error, Result, table::Table};
+use calibo_base::{
+    Error, Result,
+    table::{ROW_NAMES, Table},
+};
 use calibo_core::{
     numeric::Seed,
     problem::{Observations, Split},
     protocol::Protocol,
     surrogate::Surrogate,
 };
-use calibo_sheet::columns::objective;
-use calibo_table::read::{self, Content, Decimal, Header, Options, Uses};
+use calibo_table::read::{self, Content, Decimal, Header, Options, Sheet, Uses};
 use clap::Args;
 
 use super::{
@@ -46,37 +48,42 @@ fn delimiter(text: &str) -> std::result::Result<u8, &'static str> {
 }
 
 impl Reading {
-    /// Reads a table, which may have no rows.
-    pub fn sheet(&self, path: &Path, uses: Uses) -> Result<Table> {
-        let options = Options {
+    pub fn options(&self, uses: Uses) -> Options {
+        Options {
             decimal: self.decimal.as_deref().map(|mark| if mark == "comma" { Decimal::Comma } else { Decimal::Point }),
             delimiter: self.delimiter,
             header: self.header_line.map_or(Header::Guess, Header::at_line),
             sheet: self.sheet.clone(),
             content: Content::Measurements,
             uses,
-        };
-        let table = read::file(path, &options)?;
-        for line in table.notes().iter().chain(&read::missing(&table)) {
-            note(&table.blame(Error::input(line), None).to_string());
         }
-        Ok(table)
+    }
+
+    /// Reads a table that must have rows.
+    pub fn sheet(&self, path: &Path, uses: Uses) -> Result<Sheet> {
+        let (bytes, name) = read::load(path)?;
+        let sheet = read::sheet(bytes, &name, &self.options(uses))?;
+        announce(&sheet.table);
+        if sheet.table.rows() == 0 {
+            let error = Error::input("there are no rows of data").hint("give rows below the column names");
+            return Err(sheet.table.blame(error, None));
+        }
+        Ok(sheet)
     }
 
     pub fn table(&self, path: &Path, uses: Uses) -> Result<Table> {
-        let table = self.sheet(path, uses)?;
-        if table.rows() == 0 {
-            return Err(
-                table.blame(Error::input("there are no rows of data").hint("give rows below the column names"), None)
-            );
-        }
-        Ok(table)
+        self.sheet(path, uses).map(|sheet| sheet.table)
     }
+}
+
+/// Says what was left out of a table's file.
+pub fn announce(table: &Table) {
+    table.notes().iter().for_each(|line| note(&table.blame(Error::input(line), None).to_string()));
 }
 
 /// The column uses for a command that reads every column as numbers.
 pub fn amounts() -> Uses {
-    Uses { labels: Vec::new(), spelt: Some(Vec::new()) }
+    Uses { spelt: Some(Vec::new()), ..Uses::default() }
 }
 
 #[derive(Args)]
@@ -108,8 +115,11 @@ impl Fitting {
     /// Reads the two tables as a split. The test table's columns are matched by name, in any order.
     pub fn split(&self, first: &Path, test: &Path) -> Result<Split> {
         let (table, test) = (self.reading.table(first, amounts())?, self.reading.table(test, amounts())?);
-        let objective = &*objective(&table, self.objective.as_deref(), note)?;
-        let inputs: Vec<&str> = table.names().filter(|name| *name != objective).collect();
+        let objective = table.spelling(self.objective.as_deref().or(table.names().last()).unwrap_or_default())?;
+        if self.objective.is_none() {
+            note(&format!("The objective is the last column, `{objective}`."));
+        }
+        let inputs: Vec<&str> = table.names().filter(|name| ![objective, ROW_NAMES].contains(name)).collect();
         if inputs.is_empty() {
             return Err(table.blame(
                 Error::input("there is no column of inputs").hint("give at least one column beside the objective"),

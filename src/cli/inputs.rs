@@ -8,7 +8,10 @@ use calibo_core::{
     },
     protocol::Protocol,
 };
-use calibo_sheet::columns::Question;
+use calibo_sheet::{
+    columns::Question,
+    percent::{Amount, Percentages},
+};
 use calibo_table::read::Uses;
 use clap::{
     ArgGroup, Args,
@@ -28,14 +31,17 @@ pub struct Problem {
     #[arg(long, group = "goal", alias = "maximise")]
     maximize: bool,
     /// Seek the rows whose objective is above H
-    #[arg(long, group = "goal", value_name = "H", allow_negative_numbers = true, value_parser = finite)]
-    threshold: Option<f64>,
+    #[arg(long, group = "goal", value_name = "H", allow_negative_numbers = true)]
+    threshold: Option<Amount>,
     /// The objective's column [default: the last]. `suggest` takes up to four, each as COLUMN:max or COLUMN:min
     #[arg(long = "objective", value_name = "COLUMN")]
     objectives: Vec<String>,
-    /// A column that is not an input
+    /// A column that is not an input, such as a date, a remark or another result
     #[arg(long, value_name = "COLUMN")]
     ignore: Vec<String>,
+    /// Leave out the rows that have an empty input
+    #[arg(long)]
+    skip_incomplete: bool,
     /// An input that holds labels, whatever they look like
     #[arg(long, value_name = "COLUMN")]
     categorical: Vec<String>,
@@ -54,21 +60,24 @@ pub fn protocols() -> impl TypedValueParser<Value = Protocol> {
     PossibleValuesParser::new(["sound", "published"]).try_map(|name| name.parse::<Protocol>())
 }
 
-pub fn finite(text: &str) -> std::result::Result<f64, String> {
-    text.trim()
-        .parse()
-        .ok()
-        .filter(|value: &f64| value.is_finite())
-        .ok_or_else(|| format!("`{text}` is not a number such as 1234.5"))
-}
-
 impl Problem {
     pub fn uses(&self) -> Uses {
-        Uses { labels: self.categorical.clone(), spelt: Some(self.ignore.clone()) }
+        Uses {
+            labels: self.categorical.clone(),
+            remarks: self.ignore.clone(),
+            percent_as_shown: true,
+            spelt: Some(Vec::new()),
+        }
     }
 
-    pub fn question(&self, target: Option<f64>) -> Result<Question> {
-        let flag = (self.threshold.map(Goal::Threshold).or(target.map(Goal::Target)))
+    /// Refuses a threshold or a `target` that may not be on the objective's scale.
+    pub fn check_goal(&self, target: Option<Amount>, question: &Question, percentages: &mut Percentages) -> Result<()> {
+        let Some(amount) = self.threshold.or(target) else { return Ok(()) };
+        percentages.check(&question.objective(percentages.sheet)?, amount)
+    }
+
+    pub fn question(&self, target: Option<Amount>) -> Result<Question> {
+        let flag = (self.threshold.map(|it| Goal::Threshold(it.value)).or(target.map(|it| Goal::Target(it.value))))
             .or(self.minimize.then_some(Goal::Minimize))
             .or(self.maximize.then_some(Goal::Maximize));
         let unsaid = || {
@@ -96,6 +105,7 @@ impl Problem {
             objective,
             more: objectives.collect(),
             ignore: self.ignore.clone(),
+            skips_incomplete: self.skip_incomplete,
             hints: Hints { categorical: self.categorical.clone(), log: self.log.clone(), linear: self.linear.clone() },
             protocol: self.protocol,
             note,

@@ -3,7 +3,7 @@
 use std::{collections::BTreeMap, path::PathBuf};
 
 use calibo_base::Result;
-use calibo_core::stats::{Errors, Formula, Regression};
+use calibo_core::stats::{Errors, Formula, Regression, levels};
 use calibo_ops::render::{
     section::{Column, Layout, Section},
     table,
@@ -20,7 +20,7 @@ use super::{
 #[derive(Args)]
 pub struct Regress {
     table: PathBuf,
-    /// The model, such as "yield ~ log(dose) * group + room temperature"
+    /// The model, such as "yield ~ log(dose) * group + I(room temperature**2)"
     #[arg(long)]
     formula: String,
     /// The level that a factor's others are contrasted with [default: the first in sorted order]
@@ -51,12 +51,14 @@ impl Regress {
     pub fn reply(&self) -> Result<Reply> {
         let formula: Formula = self.formula.parse()?;
         let spelt = self.baselines.iter().map(|(name, _)| name).chain(&self.cluster).cloned().collect();
-        let table = self.reading.table(&self.table, Uses { labels: self.categorical.clone(), spelt: Some(spelt) })?;
-        let rows = complete(&table, &[&formula.columns(&table), self.cluster.as_slice()].concat(), note)?;
+        let table = self
+            .reading
+            .table(&self.table, Uses { labels: self.categorical.clone(), spelt: Some(spelt), ..Uses::default() })?;
+        let rows = complete(&table, &[&formula.columns(&table)?, self.cluster.as_slice()].concat(), note)?;
         let table = table.keep(&rows);
         let mut baselines = BTreeMap::new();
         for name in table.spellings(&self.categorical)? {
-            baselines.extend(table.texts(&name)?.into_iter().min().map(|first| (name, first)));
+            baselines.extend(levels(&table, &name)?.into_iter().next().map(|first| (name, first)));
         }
         for (name, level) in &self.baselines {
             baselines.insert(table.spelling(name)?.to_owned(), level.clone());

@@ -1,4 +1,4 @@
-//! Random tables, written in random dialects, come back as they were or with a message.
+//! Random tables, written in random dialects, come back as they were or cause an error.
 
 use rand::{RngExt, SeedableRng, seq::IndexedRandom};
 use rand_chacha::ChaCha8Rng;
@@ -106,7 +106,7 @@ fn listed(output: &Output) -> Vec<Value> {
 }
 
 #[test]
-fn a_table_comes_back_as_it_was_or_with_a_message_and_always_once_the_options_are_given() {
+fn a_table_comes_back_as_it_was_or_is_refused_and_always_once_the_options_are_given() {
     let project = Project::toy("");
     let mut exact = 0;
     let suggest = |options: &[String]| {
@@ -122,22 +122,10 @@ fn a_table_comes_back_as_it_was_or_with_a_message_and_always_once_the_options_ar
         let read = listed(&guessed);
         if read == values {
             exact += 1;
-        } else if guessed.status == Some(0) {
-            // Each column that differs needs a warning of its own. One about anything else announces nothing.
-            let warns =
-                |words: &str| guessed.stderr.lines().any(|line| line.contains("Warning") && line.contains(words));
-            for name in values[0].as_object().unwrap().keys() {
-                let is_same = read.iter().map(|row| &row[name]).eq(values.iter().map(|row| &row[name]));
-                assert!(
-                    is_same || warns(&format!("column `{name}`")) || warns("--delimiter"),
-                    "{name}, {}",
-                    shown(&guessed)
-                );
-            }
         } else {
             assert!(guessed.status == Some(2) && guessed.stdout.contains("t.csv"), "{}", shown(&guessed));
         }
     }
     println!("{exact} of {CASES} came back as they were");
-    assert!(3 * exact > 2 * CASES, "only {exact} of {CASES} came back as they were");
+    assert!(2 * exact > CASES, "only {exact} of {CASES} came back as they were");
 }

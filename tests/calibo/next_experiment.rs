@@ -49,7 +49,7 @@ fn rows_outside_a_range_teach_the_model_but_are_not_the_best_to_beat() {
         let (temperature, time) = (20.0 + 80.0 * uniform(row, 0), 1.0 + 9.0 * uniform(row, 1));
         format!("{temperature},{time},{}", 100.0 - ((temperature - 85.0) / 10.0).powi(2) - (time - 5.0).powi(2))
     });
-    let reply = project.json("suggest t.csv --maximize --range temperature=20:40");
+    let reply = project.json("suggest t.csv --maximize --range temperature=20:40 --range time=1:10");
     assert!(column(&reply, "temperature")[0] > 38.0 && (column(&reply, "time")[0] - 5.0).abs() < 1.0, "{reply}");
     assert!(reply["best_predicted"]["values"]["temperature"] == 40, "{reply}");
 }
@@ -136,17 +136,6 @@ fn a_threshold_far_above_the_first_measurements_does_not_end_the_search() {
             .json();
         assert_eq!((rows(&reply).len(), &reply["method"]), (3, &method.into()));
     }
-}
-
-#[test]
-fn a_second_result_is_left_out_or_announced() {
-    let cells = |row: usize| (10 * row, 3 * row + row % 3, 7 * row + row % 2);
-    let after = sheet("T,yield,turnover", 8, |row| format!("{},{},{}", cells(row).0, cells(row).1, cells(row).2));
-    let output =
-        after.ok("suggest t.csv --maximize --objective yield --range T=0:90 --json").says("`turnover`: left out");
-    assert!(output.json()["suggestions"][0]["values"]["turnover"].is_null());
-    let before = sheet("T,turnover,yield", 8, |row| format!("{},{},{}", cells(row).0, cells(row).2, cells(row).1));
-    before.ok("suggest t.csv --maximize --range T=0:90").says("Warning: `turnover` has no --range or --levels");
 }
 
 #[test]
@@ -266,7 +255,10 @@ fn several_objectives_give_their_pareto_front() {
     let reply =
         project.json("suggest t.csv --objective yield:max --objective cost:min --batch 2 --plot p.svg --out next.csv");
     assert_eq!(reply["pareto"], Value::from([5, 3, 2]));
-    assert!(project.read("p.svg").contains("Pareto front") && project.read("next.csv").contains("predicted_mean_cost"));
+    assert!(
+        project.read("p.svg").contains("Pareto front")
+            && project.read("next.csv").contains("calibo_predicted_mean_cost")
+    );
     project.run("suggest t.csv --objective yield:max --objective cost").exits(2).says("say what is sought");
 
     // The front is the edge b = 0.
@@ -307,8 +299,9 @@ fn it_says_which_inputs_matter_and_warns_of_a_model_that_knows_nothing() {
     );
     assert!(model["validation"]["r_squared"].as_f64() > Some(0.99) && !output.stderr.contains("Warning"));
     let predicted = records(&plane.read("all.csv"));
-    let error =
-        |row: usize| predicted[row]["predicted_mean"].parse::<f64>().unwrap() - uniform(row, 0) - 2.0 * uniform(row, 2);
+    let error = |row: usize| {
+        predicted[row]["calibo_predicted_mean"].parse::<f64>().unwrap() - uniform(row, 0) - 2.0 * uniform(row, 2)
+    };
     assert!(predicted.len() == 45 && (0..45).all(|row| error(row).abs() < 0.05));
     with(|row| uniform(row, 3)).ok("suggest t.csv --maximize").says("no better than the mean");
 }
@@ -318,12 +311,10 @@ fn the_picks_can_be_filled_in_and_given_back() {
     let project = sheet("x,y,note", 9, |x| if x % 4 == 0 { format!("{x},{},old", x * x) } else { format!("{x},,") });
     project.ok("suggest t.csv --minimize --objective y --batch 3 --out picks.csv");
     let picks = project.read("picks.csv");
-    assert!(picks.starts_with("row,line,x,y,note,predicted_mean,predicted_sd\n"));
+    assert!(picks.starts_with("calibo_row,calibo_line,x,y,note,calibo_predicted_mean,calibo_predicted_sd\n"));
     project.write("picks.csv", picks.replacen(",,,", ",1,,", 1).replacen(",,,", ",2,,", 1));
-    project
-        .ok("suggest picks.csv --minimize --objective y")
-        .says("Left out, since `suggest` wrote them")
-        .says("2 measured");
+    let again = project.json("suggest picks.csv --minimize --objective y");
+    assert_eq!((&again["best"]["objective"], again["columns"].as_array().unwrap().len()), (&1.0.into(), 1));
 
     project.ok("suggest t.csv --minimize --objective y --batch 3 --out next.csv --whole");
     let next = records(&project.read("next.csv"));

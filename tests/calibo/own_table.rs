@@ -299,8 +299,9 @@ fn a_range_is_a_limit_and_no_measurement_is_lost() {
     let project = sheet("solvent,T,date,y", 4, |row| cells[row].into());
     project.ok("suggest t.csv --maximize").says("`date`: left out, since no candidate").says("Best so far: y = 40");
     project.run("suggest t.csv --maximize --range T=10:30").exits(2).says("no listed candidate lies within");
-    let reply =
-        project.json("suggest t.csv --maximize --range T=10:30 --levels solvent=water,THF --batch 5 --out picks.csv");
+    let reply = project.json(
+        "suggest t.csv --maximize --range T=10:30 --levels solvent=water,THF --ignore date --batch 5 --out picks.csv",
+    );
     for pick in reply["suggestions"].as_array().unwrap() {
         assert!(pick["values"]["T"].as_f64().unwrap() <= 30.0 && pick["values"]["solvent"].is_string());
     }

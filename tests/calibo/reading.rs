@@ -28,10 +28,13 @@ fn text(delimiter: &str, cell: impl Fn(usize, usize, &str) -> String) -> String 
     clean().iter().enumerate().map(line).collect()
 }
 
-/// What is suggested, without what may differ: the lines, and the spelling of names.
+/// What is suggested, without what may differ: the lines, the rows' names, and the spelling of names.
 fn essence(reply: &Value) -> String {
-    let pick =
-        |pick: &Value| format!("{} {} {} {}", pick["row"], pick["values"], pick["mean"], pick["sd"]).to_lowercase();
+    let pick = |pick: &Value| {
+        let mut values = pick["values"].as_object().unwrap().clone();
+        values.remove("row_name");
+        format!("{} {} {} {}", pick["row"], Value::from(values), pick["mean"], pick["sd"]).to_lowercase()
+    };
     reply["suggestions"].as_array().unwrap().iter().map(pick).collect()
 }
 
@@ -58,7 +61,7 @@ fn every_form_gives_what_the_clean_file_gives() {
     let forms: Vec<(&str, Vec<u8>)> = vec![
         ("a byte-order mark", format!("\u{feff}{plain}").into()),
         ("UTF-16", utf16(u16::to_le_bytes, &format!("\u{feff}{}", text("\t", same)))),
-        ("UTF-16 without a mark", utf16(u16::to_be_bytes, &plain)),
+        ("big-endian UTF-16", utf16(u16::to_be_bytes, &format!("\u{feff}{plain}"))),
         ("Windows-1252", european.chars().map(|c| c as u8).collect()),
         ("CRLF", plain.replace('\n', "\r\n").into()),
         ("CR", plain.replace('\n', "\r").into()),
@@ -77,14 +80,7 @@ fn every_form_gives_what_the_clean_file_gives() {
         ("quotes", text(", ", |_, _, cell| format!("\"{cell}\"")).into()),
         (
             "percentages",
-            text(",", |row, column, cell| {
-                if row > 0 && column == 1 {
-                    format!("{:.1}%", 100.0 * cell.parse::<f64>().unwrap())
-                } else {
-                    cell.into()
-                }
-            })
-            .into(),
+            text(",", |row, column, cell| format!("{cell}{}", if row > 0 && column == 1 { "%" } else { "" })).into(),
         ),
         (
             "thousands",
@@ -172,17 +168,20 @@ fn what_is_ambiguous_names_its_cell_and_the_option_that_settles_it() {
         .says("t.csv, line 3: column `share` holds `low` among numbers")
         .says("--categorical");
     suggest(plain.replace("0.075", "low"), "--categorical share").exits(0).says("`share`: categorical");
-    suggest(plain.replacen("thé", "Thé", 1), "").exits(0).says("`Thé` and `thé` count as different labels");
+    suggest(plain.replacen("thé", "Thé", 1), "")
+        .exits(2)
+        .says("line 2: `Thé` and `thé` in column `drink` may be one label or two");
+    suggest(plain.replacen("thé", "Thé", 1), "--categorical drink").exits(0).says("categorical: Thé, café, thé");
     suggest(plain.replace("thé", "Na"), "").exits(0).says("categorical: Na, café");
-    suggest("x,résultat,notes\n1,1,ok\n2,5,\"\n3,9,ok\n4,2,\"\n5,,\n", "")
-        .exits(0)
-        .says("a quotation mark on line 3 makes one cell");
-    suggest(plain.replace("0.075", "7.5%"), "").exits(2).says("line 3: column `share` holds `7.5%`");
+    let dittos = "x,résultat,notes\n1,1,ok\n2,5,\"\n3,9,ok\n4,2,\"\n5,,\n";
+    suggest(dittos, "").exits(2).says("line 3: a quotation mark may be a ditto mark").says("--delimiter");
+    assert_eq!(suggest(dittos, "--delimiter ,").exits(0).json()["best"]["objective"], 5.0);
+    suggest(plain.replace("0.075", "7.5%"), "").exits(2).says("line 3: `7.5%` in column `share` may be 7.5 or 0.075");
     suggest(plain.replace("0.075", "0,075"), "").exits(2).says("line 3: the row has 5 cells");
     suggest(plain.replace("0.075", "\"0.075"), "").exits(2).says("line 3: a quotation mark is never closed");
     suggest(plain.split_once('\n').unwrap().1.replace("thé", "1").replace("café", "2"), "")
         .exits(2)
-        .says("line 1: this line holds numbers");
+        .says("line 1: `1000.5` may be a column's name, or data");
     for junk in [&b""[..], b"PK\x03\x04junk", b"PAR1\0junk", b"\x7fELF\x02\x01\0\0"] {
         suggest(junk, "").exits(2).says("t.csv");
     }
@@ -190,14 +189,12 @@ fn what_is_ambiguous_names_its_cell_and_the_option_that_settles_it() {
 }
 
 #[test]
-fn missing_values_are_counted_and_their_rows_left_out() {
+fn an_empty_input_is_refused_until_its_row_may_be_left_out() {
     let gaps = text(",", |row, column, cell| {
         if column == 1 && (2..6).contains(&row) { ["NA", "NaN", "#N/A", ""][row - 2].into() } else { cell.into() }
     });
-    suggest(gaps, "")
-        .exits(0)
-        .says("4 in `share`, 8 in `résultat`")
-        .says("line 3: left out, since it has no `share`. In all, 4 of 20 rows");
+    suggest(&gaps, "").exits(2).says("line 6: `share` is empty, which may mean none");
+    suggest(gaps, "--skip-incomplete").exits(0).says("line 3: left out, since it has no `share`. In all, 4 of 20 rows");
 }
 
 #[test]
@@ -227,16 +224,16 @@ fn labels_are_no_evidence_about_numbers() {
     let table = "x,ring,résultat\n1.125,\"1,2\",1\n2.375,\"2,6\",3\n4.625,\"1,2\",\n";
     let tabs = table.replace(",\"", "\t").replace("\",", "\t").replacen(',', "\t", 2);
     for text in [table, &tabs] {
-        let guessed =
-            suggest(text, "").says("on line 2, `1,2` in column `ring` is read as a label, but may be the number 1.2");
-        let told = suggest(text, "--categorical RING");
-        assert!(!told.stderr.contains("Warning"), "{}", told.stderr);
-        assert_eq!([guessed, told].map(first_pick), [(); 2].map(|()| json!({ "x": 4.625, "ring": "1,2" })));
+        suggest(text, "").exits(2).says("line 2: `1,2` in column `ring` may be 1.2 or a label");
+        for option in ["--categorical RING", "--decimal point"] {
+            assert_eq!(first_pick(suggest(text, option)), json!({ "x": 4.625, "ring": "1,2" }));
+        }
     }
-    let semicolons = tabs.replace('\t', ";");
-    suggest(&semicolons, "").exits(0).says("`1.125` in column `x` is read as 1125, but may be 1.125").says("--decimal");
-    suggest(&semicolons, "--categorical ring").exits(2).says("line 2: `1.125` in column `x` may be 1.125 or 1125");
-    suggest("x,résultat\n1.125,1\n2.375,2\n\"3,5\",4\n4.625,\n", "").exits(2).says("line 4: column `x` holds `3,5`");
+    for options in ["", "--categorical ring"] {
+        suggest(tabs.replace('\t', ";"), options).exits(2).says("line 2: `1.125` in column `x` may be 1.125 or 1125");
+    }
+    suggest("x,résultat\n1.125,1\n2.375,2\n\"3,5\",4\n4.625,\n", "").exits(2).says("line 2: `1.125` in column `x`");
+    suggest("x;résultat\n1.5;1\n2,5;2\n4;\n", "").exits(2).says("line 3: `2,5` in column `x` has a decimal comma");
 }
 
 #[test]
@@ -250,17 +247,17 @@ fn a_file_with_one_reading_gets_no_warning() {
         assert!(!output.stderr.contains("Warning"), "{}", output.stderr);
         assert_eq!(first_pick(output)["x"], x);
     }
-    suggest("x|a;b|résultat;c\n1|2;3|4;5\n", "").says("split at ';', but '|' splits them as evenly; --delimiter");
+    suggest("x|a;b|résultat;c\n1|2;3|4;5\n", "").exits(2).says("separated by ';' or by '|'").says("--delimiter");
 }
 
 #[test]
-fn regress_and_its_stage_give_the_errors_and_warnings_of_suggest() {
+fn regress_and_its_stage_give_the_errors_and_notes_of_suggest() {
     let project = Project::toy("stages.fit = { op = 'ols', inputs.table.file = 't.csv', params.formula = 'y ~ x' }");
     for (cells, status, words) in [
         (["1", "2", "#DIV/0!"], 2, "line 4: column `x` holds `#DIV/0!` among numbers"),
-        (["water", "Water", "THF"], 0, "`Water` and `water` count as different labels"),
+        (["water", "Water", "THF"], 2, "`Water` and `water` in column `x` may be one label or two"),
         (["0.8", "1.0", "sqrt"], 0, "`x`: categorical, since words recur among its numbers: 0.8, 1.0, sqrt"),
-        (["\"1,5\"", "\"2,5\"", "4"], 0, "`1,5` in column `x` is read as the number 1.5, but may be a label"),
+        (["\"1,5\"", "\"2,5\"", "4"], 2, "`1,5` in column `x` may be 1.5 or a label"),
     ] {
         let rows: String = (0..7).map(|row| format!("{},{}\n", cells[row % 3], row * row)).collect();
         project.write("t.csv", format!("x,y\n{rows}{},\n", cells[0]));
@@ -273,7 +270,7 @@ fn regress_and_its_stage_give_the_errors_and_warnings_of_suggest() {
 }
 
 #[test]
-fn totals_and_footnotes_are_left_out_with_a_warning() {
+fn totals_and_footnotes_are_left_out_unless_they_may_be_data() {
     let plain = text(",", |_, _, cell| cell.to_owned());
     let expected = essence(&suggest(&plain, "").json());
     for footer in [
@@ -284,36 +281,36 @@ fn totals_and_footnotes_are_left_out_with_a_warning() {
         "* measured twice",
         "Total,4.75,,9\nSD,0.1,,1\n\nSource: our lab",
     ] {
-        let output = suggest(format!("{plain}{footer}\n"), "").exits(0).says("on line 22, `").says("and is left out");
+        let output = suggest(format!("{plain}{footer}\n"), "").exits(0).says("Left out: line 22 (");
         assert_eq!(essence(&output.json()), expected, "{footer}");
     }
-    let indexed = suggest(",x,résultat\n0,1,1\n1,2,3\n2,3,\nTotal,6,4\n", "").says("on line 5, `Total`");
+    let indexed = suggest(",x,résultat\n0,1,1\n1,2,3\n2,3,\nTotal,6,4\n", "").says("line 5 (totals)");
     assert_eq!(indexed.json()["best"]["objective"], 3.0);
-    let pooling = "pooling,résultat\nfirst,1\nlast,2\nmean,\n";
-    assert_eq!(
-        first_pick(suggest(pooling, "").says("on line 4, `mean` looks like a row of totals"))["pooling"],
-        "mean"
-    );
-    let total = suggest(pooling.replace("mean", "total"), "--categorical pooling").says("but is read as data");
-    assert_eq!(first_pick(total)["pooling"], "total");
-    assert!(!suggest(pooling.replace("first", "mean"), "").exits(0).stderr.contains("Warning"));
+    assert_eq!(first_pick(suggest("pooling,résultat\nfirst,1\nlast,2\nmean,\n", ""))["pooling"], "mean");
+    for word in ["mean", "All", "Total"] {
+        let pooling = format!("pooling,résultat\nfirst,1\nsecond,\nlast,2\n{word},3\n");
+        suggest(&pooling, "").exits(2).says(&format!("line 5: `{word}` may mark a row of totals, or be a value"));
+        assert_eq!(suggest(&pooling, "--categorical pooling").exits(0).json()["best"]["objective"], 3.0);
+    }
 }
 
 #[test]
-fn columns_never_shift_and_data_never_becomes_the_header_unannounced() {
-    suggest("x,résultat\n1,2,5\n2,3,7\n3,4,\n", "").exits(2).says("line 2: the row has 3 cells, but the header has 2");
-    suggest("x\trésultat\n1\t2\t5\n2\t3\t7\n3\t4\t\n", "")
-        .exits(0)
-        .says("on line 2, the row has one cell more than the header");
+fn columns_never_shift_and_data_never_becomes_the_header() {
+    for text in ["x,résultat\n1,2,5\n2,3,7\n3,4,\n", "x\trésultat\na\t2\t5\nb\t3\t7\nc\t4\t\n"] {
+        suggest(text, "").exits(2).says("line 2: the row has 3 cells, but the header has 2");
+    }
     for header in [",solvent,base,résultat", "solvent,base,résultat"] {
-        let output = suggest(format!("{header}\na,water,KOH,failed\nb,THF,KOH,1\nc,water,NaH,2\nd,THF,NaH,\n"), "");
+        let rows = "\"a\",water,KOH,failed\n\"b\",THF,KOH,1\n\"c\",water,NaH,2\n\"d\",THF,NaH,\n";
         assert_eq!(
-            first_pick(output.says("`solvent`: categorical: THF, water.")),
-            json!({ "solvent": "THF", "base": "NaH" })
+            first_pick(suggest(format!("{header}\n{rows}"), "").says("`solvent`: categorical: THF, water.")),
+            json!({ "row_name": "d", "solvent": "THF", "base": "NaH" })
         );
     }
     assert_eq!(first_pick(suggest("Trial,spring\nx,kind,résultat\n1,a,1\n2,b,2\n3,a,\n", ""))["x"], 3);
-    suggest("water,1,résultat\nTHF,2,1\nDMF,3,\n", "").says("on line 1, `1` is taken for a column's name");
+    let numbered = "water,1,résultat\nTHF,2,1\nDMF,3,\n";
+    suggest(numbered, "").exits(2).says("line 1: `1` may be a column's name, or data").says("--header-line 1");
+    assert_eq!(first_pick(suggest(numbered, "--header-line 1"))["1"], 3);
+    suggest("x,,résultat\n1,5,1\n2,6,2\n3,7,\n", "").exits(2).says("line 2: `5` stands in a column that has no name");
 }
 
 #[test]
@@ -328,10 +325,13 @@ fn a_label_that_is_kept_from_running_as_a_formula_comes_back_unchanged() {
 }
 
 #[test]
-fn a_byte_that_is_not_utf_8_is_named_by_its_line() {
-    let mixed = ["µA,résultat,note\n1,1,a\n2,3,".as_bytes(), b"\xe9\n3,,a\n"].concat();
-    suggest(&mixed, "").says("line 3 is not UTF-8, and the file is read as Windows-1252");
-    suggest(["\u{feff}".as_bytes(), &mixed].concat(), "").says("line 3 is not UTF-8, and the file is read as UTF-8");
+fn what_excel_saves_on_windows_keeps_its_letters() {
+    let western = b"T (\xb0C);dose (\xb5M);r\xe9sultat\r\n20;1,5;1\r\n30;0,5;2\r\n40;2;\r\n";
+    assert_eq!(first_pick(suggest(western, "").says("windows-1252")), json!({ "T (°C)": 40, "dose (µM)": 2 }));
+    let project = Project::toy("");
+    project.write("t.csv", b"\xf2\xe5\xec\xef\xe5\xf0\xe0\xf2\xf3\xf0\xe0;\xe2\xfb\xf5\xee\xe4\n20;1\n30;2\n40;\n");
+    assert_eq!(first_pick(project.run("suggest t.csv --maximize --json")), json!({ "температура": 40 }));
+    suggest(["\u{feff}x,résultat\n".as_bytes(), b"\xe9,1\n"].concat(), "").exits(2).says("its text is damaged");
 }
 
 #[test]

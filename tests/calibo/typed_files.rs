@@ -18,12 +18,13 @@ use zip::{ZipWriter, write::SimpleFileOptions};
 use crate::support::{Output, Project, repository};
 
 /// A sheet's XML. Rows end in `;` and cells in `|`. A cell is a number, `@` and a date's number, `=` and a formula's
-/// saved value, or text.
-fn sheet(rows: &str, merged: &[&str]) -> String {
+/// saved value, `~` and a share that is shown as a percentage, or text.
+pub fn sheet(rows: &str, merged: &[&str]) -> String {
     let cell = |cell: &str| match (cell.split_at_checked(1), cell.parse::<f64>()) {
         (None, _) => "<c/>".to_owned(),
         (_, Ok(number)) => format!("<c><v>{number}</v></c>"),
         (Some(("@", days)), _) => format!("<c s='1'><v>{days}</v></c>"),
+        (Some(("~", share)), _) => format!("<c s='2'><v>{share}</v></c>"),
         (Some(("=", "\"\"")), _) => "<c t='str'><f>A1</f><v></v></c>".to_owned(),
         (Some(("=", value)), _) => format!("<c><f>A1</f><v>{value}</v></c>"),
         _ => format!("<c t='inlineStr'><is><t>{cell}</t></is></c>"),
@@ -35,7 +36,7 @@ fn sheet(rows: &str, merged: &[&str]) -> String {
 }
 
 /// Each sheet is its state, such as `hidden`, and its XML.
-fn workbook(sheets: &[(&str, String)], is_1904: bool) -> Vec<u8> {
+pub fn workbook(sheets: &[(&str, String)], is_1904: bool) -> Vec<u8> {
     const KINDS: &str = "http://schemas.openxmlformats.org/officeDocument/2006/relationships";
     let (mut parts, mut listed, mut related) = (Vec::new(), String::new(), String::new());
     for (number, (state, xml)) in sheets.iter().enumerate() {
@@ -45,8 +46,9 @@ fn workbook(sheets: &[(&str, String)], is_1904: bool) -> Vec<u8> {
         parts.push((format!("xl/{kind}s/{number}.xml"), xml.clone()));
     }
     let root = format!("<Relationship Id='r' Type='{KINDS}/officeDocument' Target='xl/workbook.xml'/>");
-    let book = format!("<workbookPr date1904='{}'/><sheets>{listed}</sheets>", u8::from(is_1904));
-    let styles = "<styleSheet><cellXfs><xf numFmtId='0'/><xf numFmtId='14'/></cellXfs></styleSheet>";
+    let book =
+        format!("<workbookPr date1904='{}'/><sheets>{listed}</sheets><calcPr fullCalcOnLoad='1'/>", u8::from(is_1904));
+    let styles = "<styleSheet><cellXfs><xf numFmtId='0'/><xf numFmtId='14'/><xf numFmtId='10'/></cellXfs></styleSheet>";
     parts.extend([
         ("_rels/.rels".into(), format!("<Relationships>{root}</Relationships>")),
         ("xl/workbook.xml".into(), format!("<workbook xmlns:r='{KINDS}'>{book}</workbook>")),
@@ -61,7 +63,7 @@ fn workbook(sheets: &[(&str, String)], is_1904: bool) -> Vec<u8> {
     archive.finish().unwrap().into_inner()
 }
 
-fn one_sheet(rows: &str) -> Vec<u8> {
+pub fn one_sheet(rows: &str) -> Vec<u8> {
     workbook(&[("visible", sheet(rows, &[]))], false)
 }
 
@@ -82,10 +84,11 @@ fn first_pick(output: Output) -> Value {
 #[test]
 fn a_workbooks_numbers_stay_numbers_and_its_text_stays_text() {
     let stray = one_sheet("x|y;1.125|1;2.375|2;3,5|4;4.625|");
-    suggest(&stray, "").exits(2).says("line 4: column `x` holds `3,5` among numbers").says("--decimal comma");
+    suggest(&stray, "").exits(2).says("line 4: `3,5` in column `x` may be a label or 3.5").says("--decimal comma");
     assert_eq!(first_pick(suggest(&stray, "--decimal comma").says("from 1.125 to 4.625")), json!({ "x": 4.625 }));
     let labels = one_sheet("x|ring|y;1.125|1,2|1;2.375|2,6|2;4.625|1,2|");
-    for options in ["", "--decimal comma --categorical ring"] {
+    suggest(&labels, "").exits(2).says("line 2: `1,2` in column `ring` may be 1.2 or a label");
+    for options in ["--categorical ring", "--decimal comma --categorical ring"] {
         assert_eq!(first_pick(suggest(&labels, options)), json!({ "x": 4.625, "ring": "1,2" }));
     }
 }
@@ -97,7 +100,7 @@ fn a_formula_needs_its_saved_value() {
         .says("t.data: the formula in cell B3")
         .says("spreadsheet program");
     suggest(one_sheet(&format!("x|y;{}=", "|".repeat(27))), "").exits(2).says("cell AB2");
-    suggest(one_sheet("x|y;1|=0;2|=0;3|"), "").exits(0).says("every formula, from cell B2 on, has the saved value 0");
+    suggest(one_sheet("x|y;1|=0;2|=0;3|"), "").exits(2).says("from cell B2 on, may be 0 or not yet worked out");
     let saved = suggest(one_sheet("x|y;1|=0;2|=7;3|=\"\""), "");
     assert!(!saved.stderr.contains("Warning") && saved.json()["best"]["objective"] == 7.0);
     assert_eq!(first_pick(saved), json!({ "x": 3 }));
@@ -113,6 +116,9 @@ fn the_first_visible_sheet_of_cells_is_read() {
         [first_pick(suggest(&book, "")), first_pick(suggest(&book, "--sheet S0"))],
         [json!({"x": 7}), json!({"x": 5})]
     );
+    let rivals = workbook(&[("visible", with(5)), ("visible", with(6))], false);
+    suggest(&rivals, "").exits(2).says("may be on the sheet `s0` or on `s1`").says("--sheet");
+    assert_eq!(first_pick(suggest(&rivals, "--sheet s1")), json!({ "x": 6 }));
     suggest(workbook(&sheets[..3], false), "").exits(2).says("no visible sheet");
 }
 
@@ -128,7 +134,7 @@ fn dates_are_the_same_in_the_1900_and_the_1904_system() {
 #[test]
 fn a_merged_cell_holds_for_each_of_its_rows() {
     let rows = sheet("Trial 7;;T|x|y;20|1|1;|2|2;|3|4;40|1|3;|2|;|3|", &["A1:C2", "A4:A6", "A7:A8"]);
-    let output = suggest(workbook(&[("visible", rows)], false), "")
+    let output = suggest(workbook(&[("visible", rows)], false), "--skip-incomplete")
         .says("line 9: left out, since it has no `T`. In all, 1 of 6");
     assert_eq!(first_pick(output), json!({ "T": 40, "x": 2 }));
 }
@@ -194,6 +200,33 @@ fn a_parquet_files_text_is_never_taken_for_numbers() {
 }
 
 #[test]
+fn a_float_of_32_bits_is_what_it_is_shown_as_and_nan_beside_null_is_a_failure() {
+    let parquet = std::fs::read(repository("tests/golden/float32.parquet")).unwrap();
+    let text = "dose,y\n0.1,1\n0.2,NaN\n0.3,3\n0.4,4\n0.15,\n0.25,\n";
+    let [typed, plain] =
+        [&parquet[..], text.as_bytes()].map(|bytes| suggest(bytes, "--require=dose\\<=0.3").exits(0).json());
+    assert_eq!([&typed["best"]["objective"], &typed["best"]["values"]["dose"]], [3.0, 0.3]);
+    assert_eq!(typed["suggestions"][0]["mean"], plain["suggestions"][0]["mean"]);
+    let project = Project::toy("");
+    project.write("t.parquet", parquet);
+    project.ok("suggest t.parquet --maximize").says("3 measured, 1 failed, 0 pending; chosen from 2 candidates");
+}
+
+#[test]
+fn a_zip_from_finder_is_read() {
+    let text = "x,y\n1,2\n2,5\n3,5\n4,-8\n";
+    let mut archive = ZipWriter::new(Cursor::new(Vec::new()));
+    for (path, content) in
+        [("data/", ""), ("data/t.csv", text), ("__MACOSX/data/._t.csv", "\0\x05"), ("data/.DS_Store", "\0")]
+    {
+        archive.start_file(path, SimpleFileOptions::default()).unwrap();
+        archive.write_all(content.as_bytes()).unwrap();
+    }
+    let fit = |bytes: &[u8]| run(bytes, "regress", "--formula y~x").exits(0).json();
+    assert_eq!(fit(&archive.finish().unwrap().into_inner()), fit(text.as_bytes()));
+}
+
+#[test]
 fn a_flipped_bit_gives_a_table_or_an_error_that_names_the_file() {
     let sound = std::fs::read(repository("tests/golden/reactions.parquet")).unwrap();
     let mut rng = ChaCha8Rng::seed_from_u64(0);
@@ -241,9 +274,9 @@ fn every_type_index_and_compression_gives_the_picks_and_coefficients_of_the_clea
     Output::of(python.arg(repository("tests/files/write_tables.py")).arg("tables").spawn().unwrap()).exits(0);
     let results = |path: &str| {
         let (formula, candidates) = match path.split('/').nth(1).unwrap() {
-            "arrays" => ("y~x1+x2", " --range x1=20:80"),
+            "arrays" => ("y~x1+x2", " --range x1=20:80 --range x2=0:4"),
             "indexes" | "named-range" | "compressions" | "nothing" => ("y~T+dose+solvent", ""),
-            _ => ("y~T+dose+solvent+extra", ""),
+            _ => ("y~T+dose+solvent+extra", " --skip-incomplete"),
         };
         let picks = project.json(&format!("suggest {path} --maximize --batch 3{candidates}"));
         let fit = project.json(&format!("regress {path} --formula {formula}"));

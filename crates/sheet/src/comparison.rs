@@ -53,7 +53,15 @@ impl Comparison {
         let rows = self.measured_rows(&table, objective)?;
         let table = table.keep(&rows);
         let inputs = question.inputs(&table, std::slice::from_ref(objective))?;
-        let encoding = question.encoding(&table, &inputs, &question.hints(&table, &inputs, &objectives)?)?;
+        (question.note)(&format!(
+            "The inputs are `{}`. If one of them is a result or a remark, say --ignore.",
+            inputs.join("`, `")
+        ));
+        question.check_filled(&table.only(&inputs)?)?;
+        let hints = question.hints(&table, &inputs, &objectives)?;
+        let encoding = question.encoding(&table, &inputs, &hints)?;
+        Question::check_names(&table, &encoding, &hints)?;
+        question.check_labels(&table, &encoding, |_, _| false)?;
         let rows = complete(&table, &encoding.used(), question.note)?;
         let table = table.keep(&rows);
         let y = table.numbers(objective)?;

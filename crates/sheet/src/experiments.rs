@@ -7,14 +7,14 @@ use calibo_base::{
 use calibo_core::{
     numeric::summary::mean,
     problem::{
-        Goal, Point, Space,
+        Dimension, Goal, Point, Requirement, Space,
         encoding::{Encoding, Kind},
     },
     search::{Objective, Optimizer},
 };
 
 use crate::{
-    columns::{Question, State, complete, states},
+    columns::{Question, State, note_incomplete},
     roles::{Layout, Roles},
     setup::Setup,
 };
@@ -31,40 +31,72 @@ pub struct Experiments {
     /// The state of each row.
     pub states: Vec<State>,
     fidelity: Option<String>,
+    requirements: Vec<Requirement>,
 }
 
 impl Experiments {
     pub fn read(sheet: Table, layout: &Layout, question: &Question, setup: &Setup) -> Result<(Self, Optimizer)> {
-        let Roles { objectives, requirements, inputs, hints, region, is_open, states } =
+        let Roles { objectives, requirements, inputs, hints, region, is_open, states, rows: entered } =
             Roles::of(&sheet, layout, question)?;
-        let mut table = sheet.only(&inputs)?;
+        let mut table = sheet.only(&inputs)?.keep(&entered);
+        question.check_filled(&table)?;
+        // Once rows are made from the ranges, an error can no longer name a line.
+        let own = is_open.then(|| table.clone());
         if is_open {
+            Encoding::infer(&table, &inputs, &hints)?;
             table.append(&region.cover(layout.candidates, setup.seed)?);
         }
         let encoding = question.encoding(&table, &inputs, &hints)?;
-        let rows = complete(&sheet, &encoding.used(), question.note)?;
+        let lists = |name: &str, label: &str| {
+            let has_it =
+                |dimension: &Dimension| matches!(dimension, Dimension::Levels(all) if all.iter().any(|it| it == label));
+            region.dimensions.iter().any(|(other, dimension)| other == name && has_it(dimension))
+        };
+        if !is_open {
+            Question::check_names(&sheet, &encoding, &hints)?;
+        }
+        question.check_labels(&sheet, &encoding, lists)?;
+        let kept = table.complete_rows(&encoding.used())?;
+        let usable = &kept[..kept.partition_point(|&index| index < entered.len())];
+        note_incomplete(own.as_ref().unwrap_or(&table), &encoding.used(), usable, question.note);
+        let rows = usable.iter().map(|&index| entered[index]).collect();
         let is_named = |name: &String| {
             region.dimensions.iter().any(|(other, _)| other == name)
                 || region.limits.iter().any(|limit| limit.names().any(|other| other == name))
         };
         let needed = encoding.0.iter().filter(|(name, kind)| !matches!(kind, Kind::Unused(_)) || is_named(name));
-        let kept: Vec<usize> = rows.iter().copied().chain(sheet.rows()..table.rows()).collect();
         let table = table.keep_columns(&Vec::from_iter(needed.map(|(name, _)| name.clone()))).keep(&kept);
         let mut outcomes: Vec<String> = objectives.iter().map(|objective| objective.name.clone()).collect();
         for name in requirements.iter().flat_map(|requirement| requirement.names()) {
             outcomes.extend((!outcomes.iter().any(|other| other == name)).then(|| name.to_owned()));
         }
-        let experiments =
-            Self { sheet, objectives, outcomes, encoding, rows, states, fidelity: layout.fidelity.clone() };
+        let experiments = Self {
+            sheet,
+            objectives,
+            outcomes,
+            encoding,
+            rows,
+            states,
+            fidelity: layout.fidelity.clone(),
+            requirements,
+        };
         let space = Space::encoded(table, experiments.encoding.clone())?.within(region, is_open)?;
         if experiments.count(|state| state == State::Candidate) > 0 {
             space.check_admits(|index| experiments.state(index) == State::Candidate)?;
         }
         let space = experiments.priced(space, layout)?;
         let space = layout.fidelity.iter().try_fold(space, |space, input| space.with_fidelity(input))?;
-        let mut optimizer = setup.optimizer(space, experiments.objectives.clone(), requirements)?;
-        experiments.tell(&mut optimizer)?;
+        experiments.outcomes[1..]
+            .iter()
+            .try_for_each(|name| crate::columns::states(&experiments.sheet, name).map(drop))?;
+        let mut optimizer = experiments.untold(space, setup)?;
+        experiments.tell(&mut optimizer, 0..experiments.rows.len())?;
         Ok((experiments, optimizer))
+    }
+
+    /// An optimiser for these objectives and requirements that has been told nothing yet.
+    pub fn untold(&self, space: Space, setup: &Setup) -> Result<Optimizer> {
+        setup.optimizer(space, self.objectives.clone(), self.requirements.clone())
     }
 
     /// Gives each candidate its cost and its known noise. A row without an SD gets the mean of the others' variances.
@@ -109,10 +141,10 @@ impl Experiments {
         self.rows.iter().map(amount).collect()
     }
 
-    fn tell(&self, optimizer: &mut Optimizer) -> Result<()> {
-        self.outcomes[1..].iter().try_for_each(|name| states(&self.sheet, name).map(drop))?;
+    /// Tells `optimizer` what the sheet says of these candidates.
+    pub fn tell(&self, optimizer: &mut Optimizer, indices: impl IntoIterator<Item = usize>) -> Result<()> {
         let columns = self.outcomes.iter().map(|name| self.sheet.column(name)).collect::<Result<Vec<_>>>()?;
-        for (index, &row) in self.rows.iter().enumerate() {
+        for (index, row) in indices.into_iter().map(|index| (index, self.rows[index])) {
             let results =
                 self.outcomes.iter().zip(&columns).filter_map(|(name, cells)| Some((name, cells.number(row)?)));
             match self.states[row] {
@@ -126,7 +158,7 @@ impl Experiments {
         Ok(())
     }
 
-    fn state(&self, index: usize) -> State {
+    pub fn state(&self, index: usize) -> State {
         self.rows.get(index).map_or(State::Candidate, |&row| self.states[row])
     }
 

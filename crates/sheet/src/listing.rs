@@ -4,33 +4,43 @@ use calibo_base::{
     Result,
     table::{Table, Values},
 };
-use calibo_core::{problem::Point, search::FittedModel, surrogate::Prediction};
+use calibo_core::{problem::encoding::Kind, search::FittedModel, surrogate::Prediction};
 
 use crate::{
-    columns::Note,
     experiments::Experiments,
     round::{Findings, Round},
 };
 
+/// The name of each column that is added here starts with this, so that none is mistaken for one of the user's.
+pub const PREFIX: &str = "calibo_";
+const ROUND: &str = "calibo_round";
+
 /// Whether `name` is that of a column of predictions that was added here.
 pub fn is_prediction(name: &str) -> bool {
-    ["predicted_mean", "predicted_sd"].iter().any(|start| name.trim_start_matches("calibo_").starts_with(start))
+    name.starts_with("calibo_predicted_")
 }
 
-/// Drops the columns that `suggest` itself has added, so that a file that it wrote can be filled in and given back.
-pub fn without_predictions(sheet: Table, note: Note) -> Table {
-    if sheet.names().filter(|name| is_prediction(name)).count() < 2 {
-        return sheet;
+/// The round in which each row was picked. It is 0 for a row that the user entered.
+pub struct Rounds(pub Vec<u32>);
+
+impl Rounds {
+    /// The number of the round that is being planned.
+    pub fn next(&self) -> u32 {
+        self.0.iter().max().map_or(1, |last| last.saturating_add(1))
     }
-    let is_ours = |name: &str| is_prediction(name) || ["row", "line"].contains(&name.trim_start_matches("calibo_"));
-    let (ours, own): (Vec<String>, Vec<String>) = sheet.names().map(str::to_owned).partition(|name| is_ours(name));
-    note(&format!("Left out, since `suggest` wrote them: {}.", ours.join(", ")));
-    sheet.keep_columns(&own)
 }
 
-/// A name for one of our columns that none of the sheet's has.
-fn free_name(sheet: &Table, name: &str) -> String {
-    if sheet.column(name).is_ok() { format!("calibo_{name}") } else { name.to_owned() }
+/// Takes out the columns that `suggest` itself has added, so that a file that it wrote can be filled in and given back.
+pub fn without_own_columns(sheet: Table) -> (Table, Rounds) {
+    let rounds = sheet.column(ROUND).map_or_else(|_| vec![0.0; sheet.rows()], Values::numbers);
+    let is_own = |name: &str| is_prediction(name) || [ROUND, "calibo_row", "calibo_line"].contains(&name);
+    let others = Vec::from_iter(sheet.names().filter(|name| !is_own(name)).map(str::to_owned));
+    (sheet.keep_columns(&others), Rounds(rounds.into_iter().map(|round| round as u32).collect()))
+}
+
+/// The inputs whose values are labels, even if they look like numbers.
+pub fn labels(Experiments { encoding, .. }: &Experiments) -> Vec<String> {
+    encoding.0.iter().filter(|(_, kind)| matches!(kind, Kind::Categorical(..))).map(|(name, _)| name.clone()).collect()
 }
 
 /// Adds a mean and an SD for each outcome that has a model. Those of the later outcomes have their names.
@@ -39,12 +49,12 @@ fn with_predictions(
     findings: &Findings,
     predict: impl Fn(&FittedModel) -> Result<Prediction>,
 ) -> Result<Table> {
-    let Experiments { sheet, outcomes, .. } = &findings.round.experiments;
+    let Experiments { outcomes, .. } = &findings.round.experiments;
     for (name, model) in outcomes.iter().zip(&findings.models) {
         let Some(Prediction { mean, sd, .. }) = model.as_ref().map(&predict).transpose()? else { continue };
         let suffix = if *name == outcomes[0] { String::new() } else { format!("_{name}") };
         for (kind, values) in [("mean", mean), ("sd", sd)] {
-            table = table.with(&free_name(sheet, &format!("predicted_{kind}{suffix}")), Values::Numbers(values))?;
+            table = table.with(&format!("{PREFIX}predicted_{kind}{suffix}"), Values::Numbers(values))?;
         }
     }
     Ok(table)
@@ -57,7 +67,7 @@ pub fn of_picks(findings: &Findings) -> Result<Table> {
         let places: Vec<f64> =
             picks.iter().map(|pick| experiments.row_of(pick).and_then(of).unwrap_or(f64::NAN)).collect();
         let is_known = picks.is_empty() || places.iter().any(|place| !place.is_nan());
-        is_known.then(|| (free_name(&experiments.sheet, name), Values::Numbers(places)))
+        is_known.then(|| (format!("{PREFIX}{name}"), Values::Numbers(places)))
     };
     let line = |row: usize| experiments.sheet.line(row).map(|line| line as f64);
     let places = [place("row", &|row| Some((row + 1) as f64)), place("line", &line)];
@@ -77,16 +87,17 @@ pub fn of_every_row(findings: &Findings) -> Result<Table> {
     with_predictions(sheet.select(rows), findings, |model| model.predict_candidates(&Vec::from_iter(0..rows.len())))
 }
 
-/// The sheet with the picks marked as pending. Picks that it lacks are added at its end.
-pub fn next_sheet(Round { experiments, picks, .. }: &Round) -> Result<Table> {
-    let mut sheet = experiments.sheet.clone();
-    let made: Vec<Point> = picks.iter().filter(|pick| experiments.row_of(pick).is_none()).cloned().collect();
-    sheet.append(&experiments.cells(&made)?);
-    let rows = picks.iter().filter_map(|pick| experiments.row_of(pick)).chain(experiments.sheet.rows()..sheet.rows());
-    for objective in &experiments.objectives {
-        let mut cells = sheet.texts(&objective.name)?;
-        rows.clone().for_each(|row| cells[row] = "pending".into());
-        sheet = sheet.with(&objective.name, Values::Texts(cells))?;
+/// The cells that mark the picks as pending in the round `number`, and the sheet's row for each pick. Picks that the
+/// sheet lacks get their settings too, and rows after its last.
+pub fn marks(Round { experiments, picks, .. }: &Round, number: u32) -> Result<(Table, Vec<usize>)> {
+    let mut added = experiments.sheet.rows()..;
+    let rows = picks.iter().filter_map(|pick| experiments.row_of(pick).or_else(|| added.next())).collect();
+    let mut cells = Table::default();
+    for pick in picks {
+        let settings = pick.values().filter(|_| experiments.row_of(pick).is_none());
+        let pending = experiments.objectives.iter().map(|objective| (objective.name.as_str(), "pending"));
+        let texts = settings.chain(pending).map(|(name, text)| (name, Values::Texts(vec![text.to_owned()])));
+        cells.append(&Table::new(texts.chain([(ROUND, Values::Integers(vec![number.into()]))]))?);
     }
-    Ok(sheet)
+    Ok((cells, rows))
 }

@@ -1,6 +1,11 @@
 //! Which columns of a sheet are settings and which are results, and where its candidates come from.
 
-use calibo_base::{Error, Result, table::Table};
+use std::collections::HashSet;
+
+use calibo_base::{
+    Error, Result,
+    table::{Table, Values},
+};
 use calibo_core::{
     problem::{
         Dimension, Region, Requirement,
@@ -14,6 +19,9 @@ use crate::{
     setup::limits_and_requirements,
 };
 
+/// The most levels that an error spells out.
+const MAX_SHOWN: usize = 12;
+
 /// The columns of a sheet that are neither inputs nor objectives, and the experiments that are allowed.
 pub struct Layout {
     pub cost: Option<String>,
@@ -22,6 +30,7 @@ pub struct Layout {
     pub fidelity: Option<String>,
     /// The ranges and levels of inputs. They filter the candidates that a sheet lists, or else make candidates.
     pub dimensions: Vec<(String, Dimension)>,
+    /// Their names are in the sheet's spelling.
     pub requirements: Vec<Requirement>,
     /// How many candidates are made to cover the ranges.
     pub candidates: usize,
@@ -38,6 +47,8 @@ pub struct Roles {
     /// Whether the region is searched, rather than a list of candidates.
     pub is_open: bool,
     pub states: Vec<State>,
+    /// The rows that are experiments, rather than headings or lines for remarks.
+    pub rows: Vec<usize>,
 }
 
 impl Roles {
@@ -52,28 +63,40 @@ impl Roles {
             requirements: Vec::new(),
             region: Region::default(),
             is_open: false,
+            rows: Vec::new(),
             objectives,
             inputs,
         };
-        roles.bound(sheet, &layout.dimensions, question.note)?;
-        let is_listed = roles.states.contains(&State::Candidate);
-        if !is_listed && layout.dimensions.is_empty() {
-            let cause = format!("no row is left to propose: none has an empty `{}`", roles.objectives[0].name);
-            let cure = "add rows to choose from, or make them with --range COLUMN=LOW:HIGH and --levels COLUMN=A,B,C";
+        roles.bound(sheet, &layout.dimensions)?;
+        let candidates = roles.clear_candidates(sheet)?;
+        let unbound = Vec::from_iter(roles.inputs.iter().filter(|name| !roles.is_bound(name)).cloned());
+        let results = roles.results(sheet, &unbound, &candidates)?;
+        roles.is_open = !layout.dimensions.is_empty()
+            && (candidates.is_empty() || {
+                let others = Vec::from_iter(unbound.iter().filter(|name| !results.contains(name)).cloned());
+                Encoding::infer(sheet, &others, &roles.hints)?.used().is_empty()
+            });
+        let is_required = |name: &String| layout.requirements.iter().any(|rule| rule.names().eq([name.as_str()]));
+        if roles.is_open {
+            let is_undeclared = |name: &&String| !is_required(name) && !only_names_rows(sheet, name);
+            roles.refuse_undeclared(sheet, &Vec::from_iter(unbound.iter().filter(is_undeclared)))?;
+        } else if candidates.is_empty() {
+            let cause =
+                format!("no row is left to propose: none has its inputs and an empty `{}`", roles.objectives[0].name);
+            let cure = "add rows to choose from, or make them with --range COLUMN=LOW:HIGH and --levels COLUMN=A,B,C; \
+                        --ignore a column that is no input";
             return Err(sheet.blame(Error::input(cause).hint(cure), None));
         }
-        let spelling = |name: &str| sheet.spelling(name).map(str::to_owned);
-        let requirements = layout.requirements.iter().map(|requirement| requirement.clone().respelt(spelling));
-        let requirements = requirements.collect::<Result<Vec<_>>>()?;
-        roles.leave_out_results(sheet, &requirements, is_listed, question.note)?;
-        (roles.region.limits, roles.requirements) = limits_and_requirements(requirements, &roles.inputs);
-        let varying =
-            Encoding::infer(sheet, if layout.dimensions.is_empty() { &[] } else { &roles.inputs }, &roles.hints)?;
-        roles.is_open =
-            !layout.dimensions.is_empty() && (!is_listed || varying.used().iter().all(|name| roles.is_bound(name)));
-        if roles.is_open {
-            roles.bound_the_rest(sheet, varying, question.note)?;
+        for name in if roles.is_open { &unbound } else { &results } {
+            (question.note)(&match (is_required(name), roles.is_open) {
+                (true, _) => format!("`{name}`: a result, which must meet its requirement."),
+                (false, true) => format!("`{name}`: left out, since it only names the rows."),
+                (false, false) => format!("`{name}`: left out, since no candidate has a value there."),
+            });
+            roles.inputs.retain(|input| input != name);
         }
+        roles.rows = roles.experiments(sheet, question.note)?;
+        (roles.region.limits, roles.requirements) = limits_and_requirements(layout.requirements.clone(), &roles.inputs);
         Ok(roles)
     }
 
@@ -82,7 +105,7 @@ impl Roles {
     }
 
     /// Takes the ranges and levels that the user gave.
-    fn bound(&mut self, sheet: &Table, dimensions: &[(String, Dimension)], note: Note) -> Result<()> {
+    fn bound(&mut self, sheet: &Table, dimensions: &[(String, Dimension)]) -> Result<()> {
         for (name, dimension) in dimensions {
             let name = sheet.spelling(name)?.to_owned();
             if !self.inputs.contains(&name) {
@@ -93,80 +116,108 @@ impl Roles {
             }
             let dimension = if self.hints.log.contains(&name) { dimension.clone().log() } else { dimension.clone() };
             dimension.add_hint(&name, &mut self.hints);
-            let cells = sheet.column(&name)?;
-            if matches!(dimension, Dimension::Range { .. })
-                && sheet.rows() > 0
-                && !(0..sheet.rows()).any(|row| dimension.admits(cells, row))
-            {
-                note(&format!(
-                    "Warning: no row of the sheet lies in the range of `{name}`. Check its unit; 5% is 0.05."
-                ));
-            }
             self.region.dimensions.push((name, dimension));
         }
+        // The picks must not depend on the order of the options.
+        self.region.dimensions.sort_by_key(|(name, _)| sheet.names().position(|other| other == name));
         Ok(())
     }
 
-    /// A date or a second result is known only afterwards, so it can't guide a choice, and must not be proposed.
-    fn leave_out_results(
-        &mut self,
-        sheet: &Table,
-        requirements: &[Requirement],
-        is_listed: bool,
-        note: Note,
-    ) -> Result<()> {
-        let waiting = if is_listed { State::Candidate } else { State::Pending };
-        let waiting = || (0..sheet.rows()).filter(|&row| self.states[row] == waiting);
-        let place = |name: &str| sheet.names().position(|other| other == name);
-        let objective = place(&self.objectives[0].name);
-        let settings_come_first = self.region.dimensions.iter().all(|(name, _)| place(name) < objective);
-        let mut inputs = Vec::new();
-        for name in &self.inputs {
-            let cells = sheet.column(name)?;
-            let is_in = |is_alone: bool| {
-                let mut named = requirements.iter().filter(|rule| rule.names().any(|other| other == name));
-                named.any(|rule| (rule.names().count() == 1) == is_alone)
-            };
-            let reason = match waiting().next() {
-                _ if self.is_bound(name) => None,
-                Some(_) => waiting().all(|row| cells.is_missing(row)).then_some(match is_listed {
-                    true => "no candidate has a value there",
-                    false => "no pending row has a value there",
-                }),
-                None if is_in(false) => None,
-                None if is_in(true) => Some("it has a requirement and no --range"),
-                None => (settings_come_first && place(name) > objective)
-                    .then_some("it follows the objective; if it is a setting, give it a --range or --levels"),
-            };
-            match reason {
-                Some(_) if is_in(true) => note(&format!("`{name}`: a result, which must meet its requirement.")),
-                Some(reason) => note(&format!("`{name}`: left out, since {reason}.")),
-                None => inputs.push(name.clone()),
-            }
+    /// The rows without a result that surely are candidates. A lone word that no other row has may be a heading.
+    fn clear_candidates(&self, sheet: &Table) -> Result<Vec<usize>> {
+        let inputs = self.inputs.iter().map(|name| sheet.column(name)).collect::<Result<Vec<_>>>()?;
+        let mut known = HashSet::new();
+        for row in (0..sheet.rows()).filter(|&row| self.states[row] != State::Candidate) {
+            let words = inputs.iter().enumerate().filter(|(_, cells)| cells.number(row).is_none());
+            known.extend(words.map(|(input, cells)| (input, cells.text(row))));
         }
-        self.inputs = inputs;
-        Ok(())
+        let bound = self.region.dimensions.iter().map(|(name, _)| sheet.column(name)).collect::<Result<Vec<_>>>()?;
+        let is_clear = |&row: &usize| {
+            let mut filled = inputs.iter().enumerate().filter(|(_, cells)| !cells.is_missing(row));
+            let is_word = |(input, cells): (usize, &&Values)| {
+                cells.number(row).is_none() && !known.contains(&(input, cells.text(row)))
+            };
+            let is_doubtful = filled.next().is_none_or(is_word) && filled.next().is_none() && inputs.len() > 1;
+            !is_doubtful && (bound.is_empty() || bound.iter().any(|cells| !cells.text(row).is_empty()))
+        };
+        Ok((0..sheet.rows()).filter(|&row| self.states[row] == State::Candidate).filter(is_clear).collect())
     }
 
-    /// An input with no given range or levels spans the values that the sheet has.
-    fn bound_the_rest(&mut self, sheet: &Table, encoding: Encoding, note: Note) -> Result<()> {
-        for (name, kind) in encoding.0 {
-            if self.is_bound(&name) {
-                continue;
-            } else if sheet.rows() == 0 {
-                return Err(Error::input(format!("nothing says which values `{name}` may take"))
-                    .hint("give it a --range or --levels, or --ignore it"));
-            }
-            if let Some(dimension) = Dimension::seen(&kind, &sheet.column(&name)?.numbers()) {
-                note(&format!(
-                    "Warning: `{name}` has no --range or --levels, so it is proposed as a setting, within what the sheet \
-                     has. If it is a result, say --ignore \"{name}\"."
-                ));
-                self.region.dimensions.push((name, dimension));
-            }
+    /// A column that no candidate has is known only afterwards, so it can't guide a choice.
+    fn results(&self, sheet: &Table, unbound: &[String], candidates: &[usize]) -> Result<Vec<String>> {
+        let objective = sheet.column(&self.objectives[0].name)?;
+        let mut results = Vec::new();
+        for name in unbound {
+            let (cells, present) = (sheet.column(name)?, sheet.complete_rows(std::slice::from_ref(name))?);
+            // Where the objective's NA stands for an empty cell, so does this column's.
+            let is_blank =
+                |row: &usize| present.binary_search(row).is_err() || cells.text(*row) == objective.text(*row);
+            results.extend(candidates.iter().all(is_blank).then(|| name.clone()));
         }
-        Ok(())
+        Ok(results)
     }
+
+    /// Nothing in a sheet tells a setting from a second result or a date, so in a search of ranges the user must.
+    fn refuse_undeclared(&self, sheet: &Table, names: &[&String]) -> Result<()> {
+        let choices = names.iter().map(|name| {
+            let kind =
+                Encoding::infer(sheet, std::slice::from_ref(name), &self.hints).ok().and_then(|mut it| it.0.pop());
+            let numbers = sheet.column(name).map(Values::numbers).unwrap_or_default();
+            let as_input = match kind.and_then(|(_, kind)| Dimension::seen(&kind, &numbers)) {
+                Some(Dimension::Levels(levels)) if levels.len() <= MAX_SHOWN => {
+                    format!("--levels {}", quoted(&format!("{name}={}", levels.join(","))))
+                }
+                Some(Dimension::Range { low, high, is_log, .. }) => {
+                    format!("--range {}", quoted(&format!("{name}={low}:{high}{}", if is_log { ":log" } else { "" })))
+                }
+                _ => format!("--range or --levels for {}", quoted(name)),
+            };
+            format!("\n  {as_input}")
+        });
+        let cure = format!(
+            "for remarks and for other results, add\n  {}\nor, for those that are inputs,{}\n\
+             --require bounds a result, and --objective names the one that is sought",
+            Vec::from_iter(names.iter().map(|name| format!("--ignore {}", quoted(name)))).join(" "),
+            String::from_iter(choices),
+        );
+        let listed = Vec::from_iter(names.iter().map(|name| format!("`{name}`"))).join(", ");
+        let cause = format!("these columns have no role, and may be inputs, results or remarks: {listed}");
+        if names.is_empty() { Ok(()) } else { Err(sheet.blame(Error::input(cause).hint(cure), None)) }
+    }
+
+    /// Every row but those without a result whose only input, if they have one, is a word that makes no experiment.
+    fn experiments(&self, sheet: &Table, note: Note) -> Result<Vec<usize>> {
+        let clear = self.clear_candidates(sheet)?;
+        let is_outside = |row: usize| {
+            let [(name, levels @ Dimension::Levels(_))] = &self.region.dimensions[..] else { return false };
+            self.inputs.len() == 1 && sheet.column(name).is_ok_and(|cells| !levels.admits(cells, row))
+        };
+        let (rows, others): (Vec<usize>, Vec<usize>) = (0..sheet.rows()).partition(|row| {
+            self.states[*row] != State::Candidate || clear.binary_search(row).is_ok() && !is_outside(*row)
+        });
+        if let Some(&first) = others.first() {
+            let more =
+                if others.len() > 1 { format!(", nor are {} more rows", others.len() - 1) } else { String::new() };
+            note(&format!(
+                "{}.",
+                sheet.blame(Error::input(format!("left out, since it is no experiment{more}")), Some(first))
+            ));
+        }
+        Ok(rows)
+    }
+}
+
+/// Whether a column is called an ID, and has no cell twice.
+fn only_names_rows(sheet: &Table, name: &str) -> bool {
+    let mut seen = HashSet::new();
+    name.rsplit([' ', '_', '.', '-']).next().is_some_and(|word| word.eq_ignore_ascii_case("id"))
+        && sheet.texts(name).is_ok_and(|cells| cells.into_iter().all(|cell| cell.is_empty() || seen.insert(cell)))
+}
+
+/// The text as one word of a shell's command.
+fn quoted(text: &str) -> String {
+    let is_plain = text.chars().all(|c| c.is_alphanumeric() || "_-.,:=/".contains(c));
+    if is_plain { text.to_owned() } else { format!("'{}'", text.replace('\'', r"'\''")) }
 }
 
 /// A row is measured if any objective has a number there. Otherwise the first objective that is not empty decides.

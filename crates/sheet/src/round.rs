@@ -28,6 +28,7 @@ pub struct Round {
     pub recommended: Option<Point>,
     /// Whether any condition was required, of the inputs or of the results.
     pub has_requirements: bool,
+    has_bounds: bool,
 }
 
 impl Round {
@@ -48,7 +49,8 @@ impl Round {
         optimizer.notes().iter().for_each(|line| (question.note)(line));
         let recommended = optimizer.recommend()?;
         let has_requirements = !layout.requirements.is_empty();
-        Ok(Self { experiments, optimizer, open, batch, picks, recommended, has_requirements })
+        let has_bounds = has_requirements || !layout.dimensions.is_empty();
+        Ok(Self { experiments, optimizer, open, batch, picks, recommended, has_requirements, has_bounds })
     }
 
     pub fn findings(&self) -> Result<Findings<'_>> {
@@ -56,9 +58,9 @@ impl Round {
         Ok(Findings { round: self, models })
     }
 
-    /// The best measurement of the first objective, among those that meet the requirements.
+    /// The best measurement of the first objective, among those within the ranges, levels and requirements.
     pub fn best(&self) -> Result<Option<(Point, f64)>> {
-        Ok(match self.has_requirements {
+        Ok(match self.has_bounds {
             true => self.optimizer.best().into_iter().next().map(|(point, values)| (point, values[0])),
             false => self.experiments.best()?.map(|(index, value)| (Point::at(index), value)),
         })
@@ -79,7 +81,7 @@ impl Findings<'_> {
         let mut values = self.round.experiments.measured(&outcomes[0])?;
         if !values.is_empty() && values.iter().all(|(_, value)| (*value > threshold) == (values[0].1 > threshold)) {
             note(&format!(
-                "Warning: every measurement lies on one side of {threshold}, so the classes are a guess. Check its unit; 50% is 0.5."
+                "Warning: every measurement lies on one side of {threshold}, so the classes are a guess. Check its unit."
             ));
         }
         if let Some(model) = &self.models[0] {

@@ -32,7 +32,7 @@ fn is_formula(cell: &str) -> bool {
 }
 
 /// Escapes a formula with a leading apostrophe, so that a spreadsheet shows it as text.
-fn inert(cell: &str) -> String {
+pub(super) fn inert(cell: &str) -> String {
     if is_formula(cell) { format!("'{cell}") } else { cell.to_owned() }
 }
 

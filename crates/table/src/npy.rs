@@ -69,7 +69,7 @@ impl Kind {
         let push = |bits: u64, &byte: &u8| bits << 8 | u64::from(byte);
         let bits = if self.is_big_endian { cell.fold(0, push) } else { cell.rfold(0, push) };
         match (self.letter, self.size) {
-            (b'f', 4) => f32::from_bits(bits as u32).into(),
+            (b'f', 4) => widened(f32::from_bits(bits as u32)),
             (b'f', _) => f64::from_bits(bits),
             (b'i', _) => ((bits << spare) as i64 >> spare) as f64,
             _ => bits as f64,
@@ -83,4 +83,9 @@ pub fn write(array: &Array2<f64>) -> Vec<u8> {
     let mut bytes = [&b"\x93NUMPY\x01\x00"[..], &(header.len() as u16).to_le_bytes(), header.as_bytes()].concat();
     bytes.extend(array.iter().flat_map(|&cell| number::canonical(cell).to_le_bytes()));
     bytes
+}
+
+/// The number that a float of 32 bits is shown as, so that its 0.3 equals the 0.3 that a user types.
+pub(crate) fn widened(number: f32) -> f64 {
+    number.to_string().parse().unwrap_or(f64::NAN)
 }

@@ -1,11 +1,12 @@
 //! The options that describe a sheet's columns, and the experiments that are allowed.
 
-use calibo_base::{Error, Result, table::Table};
+use calibo_base::{Error, Result};
 use calibo_core::problem::Dimension;
-use calibo_sheet::roles;
+use calibo_sheet::{
+    percent::{Amount, Percentages},
+    roles,
+};
 use clap::Args;
-
-use crate::cli::inputs::finite;
 
 #[derive(Args)]
 pub struct Layout {
@@ -20,7 +21,7 @@ pub struct Layout {
     fidelity: Option<String>,
     /// Keep this input between two numbers. Add :log, :int, or a step such as :0.5
     #[arg(long = "range", value_name = "COLUMN=LOW:HIGH", value_parser = range)]
-    ranges: Vec<(String, Dimension)>,
+    ranges: Vec<Range>,
     /// Keep this input to these values. Quote a level that has a comma: 'solvent=water,"1,4-dioxane"'
     #[arg(long, value_name = "COLUMN=A,B,C")]
     levels: Vec<String>,
@@ -32,15 +33,29 @@ pub struct Layout {
     candidates: u32,
 }
 
+#[derive(Clone)]
+struct Range {
+    name: String,
+    bounds: [Amount; 2],
+    dimension: Dimension,
+}
+
 impl Layout {
-    pub fn of_sheet(&self, sheet: &Table) -> Result<roles::Layout> {
-        let levels = self.levels.iter().map(|text| levels(text, sheet).map_err(|error| error.context("--levels")));
+    pub fn of_sheet(&self, percentages: &mut Percentages) -> Result<roles::Layout> {
+        let mut dimensions = Vec::new();
+        for Range { name, bounds, dimension } in &self.ranges {
+            bounds.iter().try_for_each(|&bound| percentages.check(name, bound))?;
+            dimensions.push((name.clone(), dimension.clone()));
+        }
+        for text in &self.levels {
+            dimensions.push(levels(text, percentages).map_err(|error| error.context("--levels"))?);
+        }
         Ok(roles::Layout {
             cost: self.cost.clone(),
             noise: self.noise.clone(),
             fidelity: self.fidelity.clone(),
-            dimensions: self.ranges.iter().cloned().map(Ok).chain(levels).collect::<Result<_>>()?,
-            requirements: self.requirements.iter().map(|text| text.parse()).collect::<Result<_>>()?,
+            dimensions,
+            requirements: self.requirements.iter().map(|text| percentages.requirement(text)).collect::<Result<_>>()?,
             candidates: self.candidates as usize,
         })
     }
@@ -51,7 +66,7 @@ impl Layout {
     }
 }
 
-fn range(text: &str) -> std::result::Result<(String, Dimension), String> {
+fn range(text: &str) -> std::result::Result<Range, String> {
     const FORM: &str = "write COLUMN=LOW:HIGH with LOW below HIGH, then :log for a log scale above zero, :int for whole \
                         numbers, or a step such as :0.5";
     let (name, rest) = text.rsplit_once('=').ok_or(FORM)?;
@@ -59,22 +74,25 @@ fn range(text: &str) -> std::result::Result<(String, Dimension), String> {
     let modify = |range: Dimension, flag: &&str| match *flag {
         "log" => Ok(range.log()),
         "int" => Ok(range.whole()),
-        step => finite(step).map(|step| range.step(step)).map_err(|_| FORM),
+        step => step.parse().map(|step: Amount| range.step(step.value)).map_err(|_| FORM),
     };
-    let range = flags.iter().try_fold(Dimension::range(finite(low)?, finite(high)?).rounded(), modify)?;
-    range.check().map_err(|_| FORM)?;
-    Ok((name.to_owned(), range))
+    let bounds: [Amount; 2] = [low.parse()?, high.parse()?];
+    let dimension = flags.iter().try_fold(Dimension::range(bounds[0].value, bounds[1].value).rounded(), modify)?;
+    dimension.check().map_err(|_| FORM)?;
+    Ok(Range { name: name.to_owned(), bounds, dimension })
 }
 
 /// Splits a list at its commas, except inside quotation marks and inside a label that the sheet has.
-fn levels(text: &str, sheet: &Table) -> Result<(String, Dimension)> {
+fn levels(text: &str, percentages: &mut Percentages) -> Result<(String, Dimension)> {
     let refuse = || {
         Error::input(format!("cannot read `{text}` as COLUMN=A,B,C")).hint(
             "separate the levels by commas, give each once, quote one that has a comma, and write numbers with a decimal point",
         )
     };
     let (name, mut rest) = text.split_once('=').ok_or_else(refuse)?;
-    let mut known = sheet.texts(name)?;
+    let mut known = percentages.sheet.texts(name)?;
+    // A column of labels keeps its % signs.
+    let has_signs = known.iter().any(|label| label.ends_with('%'));
     known.retain(|label| label.contains([',', ';']));
     known.sort_by_key(|label| std::cmp::Reverse(label.len()));
     let mut levels = Vec::new();
@@ -87,7 +105,9 @@ fn levels(text: &str, sheet: &Table) -> Result<(String, Dimension)> {
         let plain =
             || Some(rest.split_at(rest.find(',').unwrap_or(rest.len()))).filter(|(level, _)| !level.contains(';'));
         let (level, after) = quoted.or_else(in_sheet).or_else(plain).ok_or_else(refuse)?;
-        levels.push(level.trim_end());
+        let amount = level.parse::<Amount>().ok().filter(|_| !has_signs);
+        amount.iter().try_for_each(|&amount| percentages.check(name, amount))?;
+        levels.push(if amount.is_some() { level.trim_end_matches(['%', ' ']) } else { level.trim_end() });
         let Some(more) = after.trim_start().strip_prefix(',') else { break };
         rest = more;
     }

@@ -1,7 +1,8 @@
 //! `calibo suggest`
 
+mod campaign;
 mod command;
 mod layout;
 mod report;
 
-pub use command::Suggest;
+pub use campaign::Suggest;

@@ -12,7 +12,7 @@ use calibo_core::{
 use calibo_sheet::{
     columns::State,
     experiments::Experiments,
-    listing::is_prediction,
+    listing::{PREFIX, is_prediction},
     round::{Findings, Round},
 };
 use serde_json::{Map, Value, json};
@@ -25,8 +25,8 @@ use crate::cli::{
 /// The most rows of the Pareto front, and the most inputs, that the text lists.
 const MAX_LISTED: usize = 12;
 
-/// `listed` is the table of the picks.
-pub fn reply(findings: &Findings, listed: &Table) -> Result<Reply> {
+/// `listed` is the table of the picks, and `percentages` are the columns whose numbers have a % sign.
+pub fn reply(findings: &Findings, listed: &Table, percentages: &[String]) -> Result<Reply> {
     let Round { experiments, optimizer, open, batch, picks, .. } = findings.round;
     if picks.len() < *batch {
         note(&format!("Stopped at {} of {batch}: no other candidate is left.", counted(picks.len(), "pick")));
@@ -52,8 +52,8 @@ pub fn reply(findings: &Findings, listed: &Table) -> Result<Reply> {
             reply.text += &format!("Classed as above {threshold}: {rows} of the sheet; --json lists them.\n");
             reply.json["above"] = above.into_iter().map(|row| row + 1).collect();
         }
-        None if experiments.objectives.len() > 1 => front(&mut reply, findings.round),
-        None => best(&mut reply, findings)?,
+        None if experiments.objectives.len() > 1 => front(&mut reply, findings.round, percentages),
+        None => best(&mut reply, findings, percentages)?,
     }
     for (name, model) in experiments.outcomes.iter().zip(&findings.models) {
         model.iter().try_for_each(|model| trust(&mut reply, name, model))?;
@@ -61,14 +61,17 @@ pub fn reply(findings: &Findings, listed: &Table) -> Result<Reply> {
     Ok(reply)
 }
 
-/// The table without its empty columns.
+/// The table without its empty columns, and with a number for each pick.
 fn printed(table: &Table) -> String {
     let columns = || table.columns().filter(|(_, cells)| (0..table.rows()).any(|row| !cells.text(row).is_empty()));
     let cell = |name: &str, cells: &Values, row: usize| {
         cells.number(row).filter(|_| is_prediction(name)).map_or_else(|| cells.text(row), number)
     };
-    let names = columns().map(|(name, _)| name.to_owned()).collect();
-    let rows = (0..table.rows()).map(|row| columns().map(|(name, cells)| cell(name, cells, row)).collect());
+    let short =
+        |name: &str| name.strip_prefix(PREFIX).filter(|it| table.column(it).is_err()).unwrap_or(name).to_owned();
+    let names = ["pick".to_owned()].into_iter().chain(columns().map(|(name, _)| short(name))).collect();
+    let cells = |row: usize| columns().map(move |(name, cells)| cell(name, cells, row));
+    let rows = (0..table.rows()).map(|row| [(row + 1).to_string()].into_iter().chain(cells(row)).collect());
     if table.rows() == 0 { String::new() } else { aligned(&Vec::from_iter([names].into_iter().chain(rows))) + "\n" }
 }
 
@@ -100,13 +103,16 @@ fn described(findings: &Findings, points: &[Point]) -> Result<Vec<Value>> {
     Ok(described)
 }
 
-fn best(reply: &mut Reply, findings: &Findings) -> Result<()> {
+fn best(reply: &mut Reply, findings: &Findings, percentages: &[String]) -> Result<()> {
     let Round { experiments, recommended, has_requirements, .. } = findings.round;
     if let Some((point, value)) = findings.round.best()? {
         let name = &experiments.outcomes[0];
         let among = if *has_requirements { " that meets the requirements" } else { "" };
-        reply.text +=
-            &format!("Best so far{among}: {name} = {}, {}.\n", exact(value), whereabouts(experiments, &point));
+        reply.text += &format!(
+            "Best so far{among}: {}, {}.\n",
+            result(name, value, percentages),
+            whereabouts(experiments, &point)
+        );
         reply.json["best"] = described(findings, &[point])?.remove(0);
         reply.json["best"]["objective"] = value.into();
     }
@@ -133,20 +139,20 @@ fn whereabouts(experiments: &Experiments, point: &Point) -> String {
     format!("in row {}{line}", row + 1)
 }
 
-fn front(reply: &mut Reply, Round { experiments, optimizer, .. }: &Round) {
+fn front(reply: &mut Reply, Round { experiments, optimizer, .. }: &Round, percentages: &[String]) {
     let front = optimizer.best();
     let rows = front.iter().filter_map(|(point, _)| experiments.row_of(point));
     reply.json["pareto"] = rows.map(|row| row + 1).collect();
     let more = if front.len() > MAX_LISTED { "; --json lists them all" } else { "" };
     reply.text += &format!("The Pareto front has {}{more}.\n", counted(front.len(), "row"));
     for (point, values) in front.iter().take(MAX_LISTED) {
-        let named = experiments.outcomes.iter().zip(values).map(|(name, &value)| format!("{name} = {}", exact(value)));
+        let named = experiments.outcomes.iter().zip(values).map(|(name, &value)| result(name, value, percentages));
         reply.text += &format!("  {}, {}\n", Vec::from_iter(named).join(", "), whereabouts(experiments, point));
     }
 }
 
-fn exact(value: f64) -> String {
-    Values::Numbers(vec![value]).text(0)
+fn result(name: &String, value: f64, percentages: &[String]) -> String {
+    format!("{name} = {}{}", Values::Numbers(vec![value]).text(0), if percentages.contains(name) { "%" } else { "" })
 }
 
 /// Says how well the model of the outcome `name` predicts, and which inputs it rests on.

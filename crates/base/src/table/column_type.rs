@@ -2,6 +2,8 @@
 
 use std::collections::HashMap;
 
+use unicode_normalization::UnicodeNormalization;
+
 use super::Table;
 use crate::{Error, Result};
 
@@ -19,11 +21,21 @@ pub enum ColumnType {
     Mixed,
 }
 
-/// Finds two labels that differ only in letter case, spaces or a full stop. That may be meant, as in `Co` and `CO`.
+/// Finds two labels that differ only in letter case, letter width, spaces or a full stop.
 pub fn lookalikes(labels: &[String]) -> Option<[&str; 2]> {
-    let plain = |label: &str| label.trim_end_matches('.').replace(' ', "").to_lowercase();
+    let plain = |label: &str| String::from_iter(label.nfkc()).trim_end_matches('.').replace(' ', "").to_lowercase();
     let mut seen = HashMap::new();
     labels.iter().find_map(|label| Some([seen.insert(plain(label), label.as_str())?, label]))
+}
+
+/// The error for two [`lookalikes`] in the column `name`. They may be meant to differ, as `Co` and `CO` do.
+pub fn refuse_lookalikes(table: &Table, name: &str, [first, second]: [&str; 2]) -> Error {
+    let texts = table.texts(name).unwrap_or_default();
+    let rarer = [first, second].into_iter().min_by_key(|label| texts.iter().filter(|text| text == label).count());
+    let error = Error::input(format!("`{first}` and `{second}` in column `{name}` may be one label or two"))
+        .hint(format!("if they are one, spell them alike; if they are two, say --categorical \"{name}\""));
+    let row = |label: &str| texts.iter().position(|text| text == label);
+    table.blame(error, rarer.and_then(row).or(row(first)).or(row(second)))
 }
 
 /// Whether the cell holds an error such as `#DIV/0!` or `#NAME?`.

@@ -8,6 +8,9 @@ use unicode_normalization::UnicodeNormalization;
 
 use crate::{Error, Result, number};
 
+/// What a column is called that names the rows, and has no name of its own in the file.
+pub const ROW_NAMES: &str = "row_name";
+
 /// Whether a cell's text means a missing value. `Na` does not, because it may be sodium.
 pub fn is_missing(cell: &str) -> bool {
     ["", "NA", "na", "NaN", "nan", "NAN", "#N/A", "N/A", "n/a"].contains(&cell)
@@ -253,10 +256,16 @@ impl Table {
         Ok(Self { origin: self.origin, notes: self.notes, ..Self::new(columns)? })
     }
 
-    /// The rows that have a value in each of the named columns.
+    /// The rows that have a value in each of the named columns. Among words, `NA` and `N/A` are labels like any other.
     pub fn complete_rows(&self, names: &[String]) -> Result<Vec<usize>> {
-        let columns = names.iter().map(|name| self.column(name)).collect::<Result<Vec<_>>>()?;
-        Ok((0..self.rows()).filter(|&row| columns.iter().all(|cells| !cells.is_missing(row))).collect())
+        let mut rows = Vec::from_iter(0..self.rows());
+        for name in names {
+            let cells = self.column(name)?;
+            let has_words = (0..self.rows()).any(|row| !cells.is_missing(row) && cells.number(row).is_none());
+            let is_label = |row: usize| has_words && ["na", "n/a"].contains(&&*cells.text(row).to_lowercase());
+            rows.retain(|&row| !cells.is_missing(row) || is_label(row));
+        }
+        Ok(rows)
     }
 
     /// The given rows, in the given order.

@@ -4,4 +4,4 @@ pub mod column_type;
 mod columns;
 pub mod filter;
 
-pub use columns::{Table, Values, is_missing};
+pub use columns::{ROW_NAMES, Table, Values, is_missing};

@@ -9,11 +9,11 @@ use calibo_base::{
     Error, Result,
     table::{
         Table,
-        column_type::{ColumnType, infer_type, lookalikes},
+        column_type::{ColumnType, infer_type, lookalikes, refuse_lookalikes},
     },
 };
 
-use super::{Formula, formula::logarithms};
+use super::{Formula, formula::computed};
 use crate::numeric::summary::max;
 
 /// These limits bound the time that a fit can take.
@@ -43,7 +43,7 @@ impl Regressor {
         Self { name: name.to_owned(), parts: vec![Part::Numbers(values.into())], unit: 1.0 }
     }
 
-    fn ones(name: &str) -> Self {
+    pub fn ones(name: &str) -> Self {
         Self { name: name.to_owned(), parts: Vec::new(), unit: 1.0 }
     }
 
@@ -89,6 +89,18 @@ enum Variable {
     },
 }
 
+/// A factor's levels in sorted order, which for numbers is that of their values.
+pub fn levels(table: &Table, name: &str) -> Result<Vec<String>> {
+    let (column, mut distinct) = (table.column(name)?, BTreeSet::new());
+    distinct.extend((0..table.rows()).map(|row| column.text(row)));
+    let mut levels = Vec::from_iter(distinct);
+    let value = |level: &String| level.parse().unwrap_or(f64::NAN);
+    if levels.iter().all(|level| value(level).is_finite()) {
+        levels.sort_by(|a, b| value(a).total_cmp(&value(b)));
+    }
+    Ok(levels)
+}
+
 impl Variable {
     /// A column is a factor if it has a baseline, or holds labels.
     fn read(table: &Table, name: &str, baseline: Option<&String>, warnings: &mut Vec<String>) -> Result<Self> {
@@ -104,9 +116,7 @@ impl Variable {
                 Some(row),
             ));
         }
-        let mut distinct = BTreeSet::new();
-        distinct.extend(texts());
-        let mut levels = Vec::from_iter(distinct);
+        let mut levels = levels(table, name)?;
         if let [only] = levels.as_slice() {
             let error = Error::input(format!("`{name}` has only one level, `{only}`, so there is nothing to contrast"));
             return Err(table.blame(error.hint(format!("remove `{name}` from the formula")), None));
@@ -115,10 +125,8 @@ impl Variable {
             warnings
                 .push(format!("`{name}`: categorical, since words recur among its numbers: {}.", levels.join(", ")));
         }
-        if let Some([first, second]) = lookalikes(&levels) {
-            warnings.push(format!(
-                "Warning: `{first}` and `{second}` count as different labels. If they are one, spell them alike."
-            ));
+        if let Some(pair) = lookalikes(&levels).filter(|_| baseline.is_none()) {
+            return Err(refuse_lookalikes(table, name, pair));
         }
         if let Some(baseline) = baseline {
             let unknown = || table.blame(Error::unknown(&format!("`{name}` level"), baseline, &levels), None);
@@ -150,7 +158,7 @@ impl Design {
         let names: BTreeSet<&String> = formula.terms.iter().flatten().collect();
         let mut warnings = Vec::new();
         let read = |name: &String| {
-            let variable = match logarithms(table, name)? {
+            let variable = match computed(table, name)? {
                 Some(values) => Variable::Numeric(values.into()),
                 None => Variable::read(table, name, baselines.get(table.spelling(name)?).copied(), &mut warnings)?,
             };

@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 
 use calibo_base::{Result, table::Table};
 
-use super::{Formula, design::Design, formula::logarithms};
+use super::{Formula, design::Design, formula::computed};
 
 /// Each row's response, and the model's value for it. That value is NaN if the row needs a term that `coef` lacks.
 pub fn observed_and_fitted(
@@ -13,8 +13,8 @@ pub fn observed_and_fitted(
     baselines: &BTreeMap<String, String>,
     coef: impl Fn(&str) -> Option<f64>,
 ) -> Result<Vec<[f64; 2]>> {
-    let response = logarithms(table, &formula.response)?.map_or_else(|| table.numbers(&formula.response), Ok)?;
-    let regressors = Design::new(table, &formula.resolved(table), baselines)?.regressors;
+    let response = computed(table, &formula.response)?.map_or_else(|| table.numbers(&formula.response), Ok)?;
+    let regressors = Design::new(table, &formula.resolved(table)?, baselines)?.regressors;
     let coefs: Vec<f64> = regressors.iter().map(|regressor| coef(&regressor.name).unwrap_or(f64::NAN)).collect();
     let fitted = |row: usize| {
         let terms = regressors.iter().map(|regressor| regressor.at(row)).zip(&coefs);

@@ -6,16 +6,19 @@ use calibo_base::{Error, Result, table::Table};
 
 const MAX_TERMS: usize = 1000;
 const LONGEST_NAME: usize = 1000;
+const POWERS: &str = "write a power as in I(x**2), and products as in a * b";
 
 /// A response and its terms. `a:b` is an interaction, `a * b` is `a + b + a:b`, and `0 +` or `- 1` removes the
-/// intercept. `log(a)` is the natural logarithm. A name may have spaces; one that holds an operator stands in
-/// backticks.
+/// intercept. `log(a)` is the natural logarithm, and `I(a**2)` or `I(a^2)` a power. A name may have spaces; one that
+/// holds an operator stands in backticks.
 #[derive(Debug, Clone, PartialEq, Eq)]
 pub struct Formula {
     pub(super) response: String,
     /// The columns that each term multiplies.
     pub(super) terms: Vec<Vec<String>>,
     pub(super) has_intercept: bool,
+    /// How many terms stand before the last `+ 1`, which outranks what they say of the intercept.
+    outranked: usize,
 }
 
 impl FromStr for Formula {
@@ -32,20 +35,25 @@ impl FromStr for Formula {
             name => Ok(name.replace('`', "")),
         };
         let too_many = || refuse(format!("it has more than {MAX_TERMS} terms"));
-        let [response, right] = split(text, '~')[..] else { return Err(refuse("it must have one `~`".into())) };
-        let mut formula = Self { response: column(response)?, terms: Vec::new(), has_intercept: true };
+        let carets = text.split('`').zip([true, false].into_iter().cycle());
+        let carets = carets.map(|(part, is_bare)| if is_bare { part.replace("**", "^") } else { part.to_owned() });
+        let text = Vec::from_iter(carets).join("`");
+        let [response, right] = split(&text, '~')[..] else { return Err(refuse("it must have one `~`".into())) };
+        let mut formula = Self { response: column(response)?, terms: Vec::new(), has_intercept: true, outranked: 0 };
         if right.matches(['+', '*', ':']).count() > MAX_TERMS {
             return Err(too_many());
         }
         for mut product in split(right, '+') {
             // A hyphen without a space before it may belong to a name, as in `IL-1`. `resolved` settles that.
             let rest = product.trim_end().strip_suffix('1').and_then(|rest| rest.trim_end().strip_suffix('-'));
-            if let Some(rest) = rest.filter(|rest| rest.is_empty() || rest.ends_with(' ')) {
+            let rest = rest.filter(|rest| rest.is_empty() || rest.ends_with(' '));
+            product = rest.unwrap_or(product).trim();
+            if rest.is_some() || product == "0" {
                 formula.has_intercept = false;
-                product = if rest.trim().is_empty() { "1" } else { rest };
+            } else if product == "1" {
+                (formula.has_intercept, formula.outranked) = (true, formula.terms.len());
             }
-            formula.has_intercept &= product.trim() != "0";
-            if ["0", "1"].contains(&product.trim()) {
+            if ["0", "1"].contains(&product) || product.is_empty() && rest.is_some() {
                 continue;
             }
             let mut crossed: Vec<Vec<String>> = vec![Vec::new()];
@@ -56,9 +64,13 @@ impl FromStr for Formula {
                     return Err(too_many());
                 }
             }
-            for names in &crossed[1..] {
-                let term: Vec<String> =
-                    (0..names.len()).filter(|&i| !names[..i].contains(&names[i])).map(|i| names[i].clone()).collect();
+            for term in crossed.drain(1..) {
+                // statsmodels drops the repeat, though whoever writes `x * x` means a square.
+                if let Some(twice) = (0..term.len()).find(|&place| term[..place].contains(&term[place])) {
+                    return Err(
+                        refuse(format!("`{0}` times itself may be `{0}` or its square", term[twice])).hint(POWERS)
+                    );
+                }
                 if term.contains(&formula.response) {
                     return Err(refuse(format!("`{}` stands on both sides", formula.response)));
                 }
@@ -84,39 +96,74 @@ fn split(text: &str, operator: char) -> Vec<&str> {
     text.split(is_cut).collect()
 }
 
-/// The column `a`, if `name` is `log(a)` and the table has no column of that very name.
-fn logged<'a>(table: &Table, name: &'a str) -> Option<&'a str> {
-    name.strip_prefix("log(")?.strip_suffix(')').filter(|_| table.column(name).is_err())
+enum Function {
+    Logarithm,
+    Power(f64),
 }
 
-/// The values of `name`, if it has the form `log(a)`.
-pub(super) fn logarithms(table: &Table, name: &str) -> Result<Option<Vec<f64>>> {
-    let Some(column) = logged(table, name) else { return Ok(None) };
-    let values = table.numbers(column)?;
-    if let Some(row) = values.iter().position(|&value| value <= 0.0) {
-        let error = Error::input(format!("`{column}` is not above zero, so it has no logarithm"));
-        return Err(table.blame(error.hint("remove the row, or the log()"), Some(row)));
+/// The function and its argument, if `name` is like `log(a)` or `I(a^2)` and the table has no column of that very name.
+fn call<'a>(table: &Table, name: &'a str) -> Option<(Function, &'a str)> {
+    let (function, argument) = name.strip_suffix(')')?.split_once('(').filter(|_| table.column(name).is_err())?;
+    match function {
+        "log" => Some((Function::Logarithm, argument.trim())),
+        "I" => {
+            let (base, exponent) = argument.rsplit_once('^')?;
+            Some((Function::Power(exponent.trim().parse().ok()?), base.trim()))
+        }
+        _ => None,
     }
-    Ok(Some(values.into_iter().map(libm::log).collect()))
+}
+
+/// The column that `name` is computed from.
+fn source<'a>(table: &Table, name: &'a str) -> &'a str {
+    call(table, name).map_or(name, |(_, argument)| source(table, argument))
+}
+
+/// The values of `name`, if it is a function of a column.
+pub(super) fn computed(table: &Table, name: &str) -> Result<Option<Vec<f64>>> {
+    let Some((function, argument)) = call(table, name) else { return Ok(None) };
+    let values = computed(table, argument)?.map_or_else(|| table.numbers(argument), Ok)?;
+    let (values, cause) = match function {
+        Function::Logarithm => {
+            (Vec::from_iter(values.into_iter().map(libm::log)), "is not above zero, so it has no logarithm".into())
+        }
+        Function::Power(exponent) => (
+            values.into_iter().map(|base| libm::pow(base, exponent)).collect(),
+            format!("has no finite power {exponent}"),
+        ),
+    };
+    if let Some(row) = values.iter().position(|value| !value.is_finite()) {
+        let error = Error::input(format!("`{argument}` {cause}")).hint(format!("remove the row, or `{name}`"));
+        return Err(table.blame(error, Some(row)));
+    }
+    Ok(Some(values))
 }
 
 impl Formula {
     /// The table's columns that it reads.
-    pub fn columns(&self, table: &Table) -> Vec<String> {
-        let Self { response, terms, .. } = self.resolved(table);
-        let names = [&response].into_iter().chain(terms.iter().flatten());
-        names.map(|name| logged(table, name).unwrap_or(name).to_owned()).collect()
+    pub fn columns(&self, table: &Table) -> Result<Vec<String>> {
+        let Self { response, terms, .. } = self.resolved(table)?;
+        Ok([&response].into_iter().chain(terms.iter().flatten()).map(|name| source(table, name).to_owned()).collect())
     }
 
-    /// Reads `x-1` as `x - 1`, unless the table has a column of that very name.
-    pub(super) fn resolved(&self, table: &Table) -> Self {
+    /// Reads `x-1` as `x - 1` and refuses a bare `x^2`, unless the table has a column of that very name.
+    pub(super) fn resolved(&self, table: &Table) -> Result<Self> {
         let mut formula = self.clone();
-        for name in formula.terms.iter_mut().flatten().filter(|name| table.column(name).is_err()) {
-            if let Some(rest) = name.strip_suffix("-1") {
-                (*name, formula.has_intercept) = (rest.to_owned(), false);
+        for (place, term) in formula.terms.iter_mut().enumerate() {
+            for name in term.iter_mut().filter(|name| table.column(name).is_err()) {
+                if let Some(rest) = name.strip_suffix("-1") {
+                    *name = rest.to_owned();
+                    formula.has_intercept &= place < self.outranked;
+                }
+                if let Some((base, _)) = name.rsplit_once('^').filter(|_| table.column(source(table, name)).is_err())
+                    && table.column(base).is_ok()
+                {
+                    let cause = format!("`{name}` may be a power, or just `{}` as in statsmodels and R", base.trim());
+                    return Err(Error::input(cause).hint(POWERS));
+                }
             }
         }
-        formula
+        Ok(formula)
     }
 
     /// Whether the model has this term, in any order.

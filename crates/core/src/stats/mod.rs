@@ -12,6 +12,7 @@ pub mod resample;
 pub mod statistic;
 
 pub use correlation::Correlation;
+pub use design::levels;
 pub use errors::Errors;
 pub use formula::Formula;
 pub use ols::{Regression, Term};

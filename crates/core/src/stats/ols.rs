@@ -13,7 +13,7 @@ use statrs::distribution::{ContinuousCDF, StudentsT};
 use super::{
     Errors, Formula,
     design::{Design, Regressor},
-    formula::logarithms,
+    formula::computed,
 };
 use crate::numeric::{
     linalg::{invert_upper, upper_factor},
@@ -40,7 +40,7 @@ pub struct Regression {
     pub r_squared: f64,
     /// The kind of the standard errors.
     pub errors: Errors,
-    /// What may be amiss, such as two levels that differ only in letter case.
+    /// What may be amiss, such as a column that mixes numbers with words.
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub warnings: Vec<String>,
 }
@@ -77,14 +77,14 @@ impl Regression {
         baselines: &BTreeMap<String, String>,
         errors: &Errors,
     ) -> Result<Self> {
-        let response = logarithms(table, &formula.response)?.map_or_else(|| table.numbers(&formula.response), Ok)?;
+        let response = computed(table, &formula.response)?.map_or_else(|| table.numbers(&formula.response), Ok)?;
         let refuse = |cause: String, cure: &str| table.blame(Error::input(cause).hint(cure), None);
         if response.iter().all(|&y| y == response[0]) {
             let cause = format!("the response `{}` is constant, so there is nothing to explain", formula.response);
             return Err(refuse(cause, "choose a response that varies"));
         }
         let Design { mut regressors, spans_constant, baselines, mut warnings } =
-            Design::new(table, &formula.resolved(table), baselines)?;
+            Design::new(table, &formula.resolved(table)?, baselines)?;
         let rows = table.rows();
         let size = regressors.len();
         regressors.push(Regressor::of_numbers(&formula.response, response));
@@ -124,7 +124,8 @@ impl Regression {
         };
         let spread = mean_and_sd((0..rows).map(|row| regressors[size].at(row))).1;
         // Without a constant, R² is measured against zero, as in R and statsmodels. The response has length 1.
-        let total = if spans_constant { rows as f64 * spread * spread } else { 1.0 };
+        let has_constant = spans_constant || sum_to_a_constant(&regressors[..size], rows);
+        let total = if has_constant { rows as f64 * spread * spread } else { 1.0 };
         let r_squared = 1.0 - r[[size, size]] * r[[size, size]] / total;
         Ok(Self {
             terms: (0..size).map(term).collect(),
@@ -171,6 +172,14 @@ pub(super) fn student(degrees_of_freedom: usize) -> Result<StudentsT> {
 
 pub(super) fn two_sided(student: &StudentsT, t: f64) -> f64 {
     if t.is_finite() { 2.0 * student.sf(t.abs()) } else { 0.0 }
+}
+
+/// Whether some combination of the columns is the same in every row, as the parts of a mixture are.
+fn sum_to_a_constant(columns: &[Regressor], rows: usize) -> bool {
+    let mut ones = Regressor::ones("");
+    ones.normalise(rows);
+    let last = columns.len();
+    factor(&Vec::from_iter(columns.iter().chain([&ones])), rows).is_some_and(|r| r[[last, last]].abs() < DEPENDENCE)
 }
 
 /// R of the columns' QR decomposition. A long table is factored in blocks, each stacked under the R so far.

@@ -126,11 +126,13 @@ pub struct Panel {
     x: Axis,
     y: Axis,
     marks: String,
+    /// Where tags have been written.
+    tags: Vec<Point>,
 }
 
 impl Panel {
     pub fn new(frame: [f64; 4], x: Axis, y: Axis) -> Self {
-        Self { frame, x, y, marks: String::new() }
+        Self { frame, x, y, marks: String::new(), tags: Vec::new() }
     }
 
     fn place(&self, (x, y): Point) -> Point {
@@ -140,6 +142,21 @@ impl Panel {
     pub fn draw(&mut self, mark: Mark, points: impl IntoIterator<Item = Point>) {
         let points: Vec<Point> = points.into_iter().map(|point| self.place(point)).collect();
         self.marks += &shape(mark, &points);
+    }
+
+    /// Writes a short text beside a point, at the first corner that is inside the panel and clear of earlier tags.
+    pub fn tag(&mut self, point: Point, text: &str) {
+        let ((x, y), reach) = (self.place(point), 4.0 + 3.3 * text.chars().count() as f64);
+        let corners =
+            [-3.0, 11.0, -14.0, 22.0].into_iter().flat_map(|down| [(x + reach, y + down), (x - reach, y + down)]);
+        let is_free = |&(x, y): &Point| {
+            (reach - 4.0..self.frame[2] + 4.0 - reach).contains(&x)
+                && (9.0..self.frame[3]).contains(&y)
+                && self.tags.iter().all(|other| (other.0 - x).abs() > 1.3 * reach || (other.1 - y).abs() > 9.0)
+        };
+        let (x, y) = corners.into_iter().find(is_free).unwrap_or((x + reach, y - 3.0));
+        self.tags.push((x, y));
+        self.marks += &format!("<text x='{x:.1}' y='{y:.1}' text-anchor='middle'>{}</text>\n", escape::xml(text));
     }
 
     /// Fills the rectangle between two corners.
@@ -237,7 +254,7 @@ impl Chart {
     }
 
     pub fn add(&mut self, panel: Panel) {
-        let Panel { frame: [left, top, width, height], x, y, marks } = panel;
+        let Panel { frame: [left, top, width, height], x, y, marks, .. } = panel;
         let bottom = top + height;
         let frame = format!("x='{left:.1}' y='{top:.1}' width='{width:.1}' height='{height:.1}'");
         // An inner <svg> clips its marks, and needs no id that could clash on a page.

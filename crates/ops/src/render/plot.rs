@@ -67,6 +67,9 @@ struct View {
     rows: bool,
     /// Whether the line y = x is drawn, on axes that span the same values.
     diagonal: bool,
+    /// The column of a short text to write beside each point.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    tags: Option<String>,
 }
 
 #[derive(Serialize, Deserialize, JsonSchema)]
@@ -84,6 +87,9 @@ struct Scale {
     log: bool,
     /// Smaller values are drawn here, so that a log axis can show zeros.
     floor: Option<f64>,
+    /// Whether only whole numbers get ticks.
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    whole: bool,
 }
 
 #[derive(Clone, Copy, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
@@ -155,7 +161,9 @@ impl Scale {
     fn axis<'a>(&'a self, table: &Table, others: impl IntoIterator<Item = &'a String>) -> Result<Axis> {
         let columns = [&self.column].into_iter().chain(others);
         let values = columns.map(|column| self.values(table, column)).collect::<Result<Vec<_>>>()?.concat();
-        Ok(if self.log { Axis::log(values, &self.label) } else { Axis::around(values, &self.label) })
+        let mut axis = if self.log { Axis::log(values, &self.label) } else { Axis::around(values, &self.label) };
+        axis.ticks.retain(|(tick, _)| !self.whole || tick.fract() == 0.0);
+        Ok(axis)
     }
 }
 
@@ -245,6 +253,9 @@ impl Facet<'_> {
             }
         }
         panel.draw(mark, shown().map(|row| (x[row], y[row])));
+        if let Some(tags) = view.tags.as_ref().map(|column| rows.texts(column)).transpose()? {
+            shown().filter(|&row| !tags[row].is_empty()).for_each(|row| panel.tag((x[row], y[row]), &tags[row]));
+        }
         Ok(())
     }
 }

@@ -1,6 +1,6 @@
 //! `read_table`: a file whose reading needs options, as a table for other operations.
 
-use calibo_base::{Result, component::Component, settings::require};
+use calibo_base::{Result, component::Component, settings::require, table::Table};
 use calibo_engine::operation::{Artifact, Inputs, Operation, Port};
 use calibo_table::read::{self, Content, Decimal, Header, Options, Uses};
 use schemars::JsonSchema;
@@ -47,10 +47,19 @@ impl Operation for ReadTable {
             header: self.header_line.map_or(Header::Guess, Header::at_line),
             sheet: self.sheet.clone(),
             content: Content::Measurements,
-            uses: Uses { labels: self.categorical.clone(), spelt: None },
+            uses: Uses { labels: self.categorical.clone(), ..Uses::default() },
         };
         let table =
             read::table(&*input.read(input.names().first().copied().unwrap_or_default())?, &input.label(), &options)?;
-        table_files::pass_on(&table, &[table.notes(), read::missing(&table).as_slice()].concat())
+        table_files::pass_on(&table, &[table.notes(), missing(&table).as_slice()].concat())
     }
+}
+
+/// A sentence that counts each column's missing values, or `None` if there are none.
+fn missing(table: &Table) -> Option<String> {
+    let counts =
+        table.columns().map(|(name, cells)| (name, (0..table.rows()).filter(|&row| cells.is_missing(row)).count()));
+    let counts: Vec<String> =
+        counts.filter(|&(_, count)| count > 0).map(|(name, count)| format!("{count} in `{name}`")).collect();
+    (!counts.is_empty()).then(|| format!("Missing values: {}.", counts.join(", ")))
 }

@@ -1,19 +1,24 @@
 //! Numbers as people write them: decimal commas, thousands separators and percentages.
 
-use std::{collections::HashMap, ops::Range};
+use std::collections::HashSet;
 
 use calibo_base::{Result, table::is_missing};
 
-use super::{Decimal, grid::Grid};
+use super::{
+    Decimal::{self, Comma, Point},
+    grid::{Column, Grid, Use},
+};
 
 const HINT: &str = "say which mark is the decimal one: --decimal point or --decimal comma";
 
+/// A column with more distinct cells than this holds no labels.
+const FEW: usize = 12;
 /// Thousands separators other than the point and the comma.
 const SPACERS: [char; 5] = [' ', '\u{a0}', '\u{202f}', '\'', '’'];
 
 /// Rewrites the cell in Rust's number syntax, if it is a number under this decimal mark.
 fn spelt(cell: &str, decimal: Decimal) -> Option<String> {
-    let (mark, other) = if decimal == Decimal::Point { ('.', ',') } else { (',', '.') };
+    let (mark, other) = if decimal == Point { ('.', ',') } else { (',', '.') };
     let percent = cell.strip_suffix('%').map(str::trim_end);
     let signed = percent.unwrap_or(cell);
     let unsigned = signed.strip_prefix(['-', '−', '+']).unwrap_or(signed);
@@ -37,7 +42,7 @@ fn spelt(cell: &str, decimal: Decimal) -> Option<String> {
 
 pub(super) fn is_number(cell: &str) -> bool {
     cell.bytes().any(|byte| byte.is_ascii_digit())
-        && [Decimal::Point, Decimal::Comma].into_iter().any(|decimal| spelt(cell, decimal).is_some())
+        && (cell.parse::<f64>().is_ok() || [Point, Comma].into_iter().any(|decimal| spelt(cell, decimal).is_some()))
 }
 
 /// Whether it is text that a column of measurements would not hold.
@@ -53,154 +58,138 @@ pub(super) fn point_plain_decimals(cells: &mut [String]) {
     }
 }
 
-/// How a column's cells read under the two marks.
+/// How a column's cells read. Each array has an entry for the point and one for the comma.
 #[derive(Default)]
 struct Evidence {
-    only_point: usize,
-    only_comma: usize,
-    /// The mark of a cell that shows both its decimals and its thousands, as 1.234,5 does.
-    proven: Option<Decimal>,
-    /// The first row whose value depends on the mark, as that of 1,234 does.
-    doubtful: Option<usize>,
-    /// The first row with a comma, if the numbers could also be labels: either every one is a list of whole numbers,
-    /// such as 2,6, or the column also holds words.
+    /// The first row that is a number only with this decimal mark, as 1,5 is with the comma.
+    sure: [Option<usize>; 2],
+    /// The first row in which this sign may mark the decimals or the thousands, as in 1,234.
+    doubtful: [Option<usize>; 2],
+    /// Whether a cell shows both its thousands and this decimal mark, as 1.234,5 does.
+    groups: [bool; 2],
+    /// The first row with a comma, if the cells may be labels: a few lists such as 2,6, or numbers among words.
     listed: Option<usize>,
-    has_points: bool,
-    words: usize,
+    has_words: bool,
 }
 
 impl Evidence {
     /// Returns `None` for a column that is mostly words, which is left as it is.
-    fn of(grid: &Grid, column: usize, rows: Range<usize>) -> Option<Self> {
-        let mut own = Self::default();
-        let mut numbers = 0;
-        let mut may_list = true;
-        for (row, cell) in rows.clone().zip(grid.column(column, rows)) {
-            let (mark, other) = match (spelt(cell, Decimal::Point), spelt(cell, Decimal::Comma)) {
-                (None, None) => {
-                    own.words += usize::from(is_word(cell));
+    fn of(grid: &Grid, place: usize, rows: &[usize]) -> Option<Self> {
+        let (mut own, mut numbers, mut words) = (Self::default(), 0, 0);
+        let mut lists = Some(HashSet::new());
+        for (&row, cell) in rows.iter().zip(grid.column(place, rows)) {
+            match [Point, Comma].map(|mark| spelt(cell, mark)) {
+                [None, None] => {
+                    words += usize::from(is_word(cell));
                     continue;
                 }
-                (Some(_), None) => (Some(Decimal::Point), ','),
-                (None, Some(_)) => (Some(Decimal::Comma), '.'),
-                (point, comma) => {
-                    own.doubtful = own.doubtful.or((point != comma).then_some(row));
-                    (None, '.')
+                [Some(point), Some(comma)] if point == comma => {}
+                [Some(_), Some(_)] => _ = own.doubtful[usize::from(cell.contains(','))].get_or_insert(row),
+                [_, comma] => {
+                    let mark = usize::from(comma.is_some());
+                    own.sure[mark].get_or_insert(row);
+                    own.groups[mark] |= cell.contains([',', '.'][mark]);
                 }
-            };
-            own.only_point += usize::from(mark == Some(Decimal::Point));
-            own.only_comma += usize::from(mark == Some(Decimal::Comma));
-            own.proven = own.proven.or(mark.filter(|_| cell.contains(other)));
-            own.has_points |= mark != Some(Decimal::Comma) && cell.contains('.');
-            may_list &= cell.split(',').all(|part| !part.starts_with('0') && part.parse::<u32>().is_ok());
-            own.listed = own.listed.or(cell.contains(',').then_some(row));
+            }
+            let is_list = cell.split(',').all(|part| !part.starts_with('0') && part.parse::<u32>().is_ok());
+            lists.take_if(|lists| !is_list || (lists.insert(cell) && lists.len() > FEW));
             numbers += 1;
         }
-        own.listed = own.listed.filter(|_| may_list || own.words > 0);
-        (numbers > 0 && numbers >= own.words).then_some(own)
-    }
-
-    fn mark(&self) -> Option<Decimal> {
-        let commoner = if self.only_point > self.only_comma { Decimal::Point } else { Decimal::Comma };
-        (self.only_point != self.only_comma).then_some(commoner)
+        own.has_words = words > 0;
+        own.listed = own.sure[1].or(own.doubtful[1]).filter(|_| lists.is_some() || own.has_words);
+        (numbers > 0 && numbers >= words).then_some(own)
     }
 }
 
-/// The decimal mark of each column whose numbers must be respelt. Where two readings fit, it warns or refuses.
+/// The decimal mark of each column whose numbers must be respelt.
 pub(super) fn marks(
     grid: &mut Grid,
-    columns: Vec<(usize, &str)>,
-    rows: Range<usize>,
+    columns: &[Column],
+    rows: &[usize],
     stated: Option<Decimal>,
-) -> Result<HashMap<usize, Decimal>> {
-    let is_semicolons = grid.delimiter == Some(b';');
+) -> Result<Vec<Option<Decimal>>> {
+    let (is_semicolons, is_workbook) = (grid.delimiter == Some(b';'), grid.delimiter.is_none());
     let is_odd = |cell: &str| cell.parse::<f64>().is_err() && is_number(cell);
-    let odd = columns.iter().find_map(|&(column, name)| {
-        rows.clone().find(|&row| is_odd(grid.cell(row, column))).map(|row| (row, grid.cell(row, column), name))
+    let has_odd = |column: &Column| column.usage == Use::Any && grid.column(column.place, rows).any(is_odd);
+    let is_plain = stated.is_none() && !is_semicolons && !columns.iter().any(has_odd);
+    let weigh =
+        |column: &Column| (column.usage == Use::Any && !is_plain).then(|| Evidence::of(grid, column.place, rows))?;
+    let evidence: Vec<Option<Evidence>> = columns.iter().map(weigh).collect();
+    let witnesses = || evidence.iter().flatten().filter(|own| own.listed.is_none() && !own.has_words);
+    let is_seen = |mark: Decimal| witnesses().any(|own| own.sure[mark as usize].is_some());
+    grid.decimal = stated.or(match (is_workbook || is_seen(Point), is_seen(Comma)) {
+        (true, true) => None,
+        (false, is_commas) if is_commas || is_semicolons => Some(Comma),
+        _ => Some(Point),
     });
-    if stated.is_none() && (grid.delimiter.is_none() || odd.is_none() && !is_semicolons) {
-        if let Some((row, cell, name)) = odd {
-            grid.warn(
-                row,
-                format!("`{cell}` in column `{name}` is saved as text, and stays text. If it is a number, {HINT}"),
-            );
-        }
-        return Ok(HashMap::new());
-    }
-    let weigh = |(column, name)| Some((column, name, Evidence::of(grid, column, rows.clone())?));
-    let mut columns: Vec<_> = columns.into_iter().filter_map(weigh).collect();
-    if let Some(mark) = stated {
-        return Ok(columns.into_iter().map(|(column, ..)| (column, mark)).collect());
-    }
-    let has_points =
-        columns.iter().any(|(.., own)| own.words == 0 && own.has_points && own.mark() != Some(Decimal::Comma));
-    columns.retain(|(column, name, own)| {
-        let is_usual = is_semicolons && !has_points && own.words == 0;
-        let listed = own.listed.filter(|_| own.mark() == Some(Decimal::Comma) && !is_usual);
-        let Some(row) = listed else { return true };
-        let cell = grid.cell(row, *column);
-        let is_number = is_semicolons || !has_points;
-        let [number, label] = [format!("the number {}", cell.replace(',', ".")), "a label".into()];
-        let [taken, other] = if is_number { [number, label] } else { [label, number] };
-        let cure = format!("--decimal comma or --categorical \"{name}\" settles it");
-        grid.warn(row, format!("`{cell}` in column `{name}` is read as {taken}, but may be {other}; {cure}"));
-        is_number
-    });
-    let any = |count: fn(&Evidence) -> usize| columns.iter().any(|(.., own)| own.words == 0 && count(own) > 0);
-    let of_file = match (any(|own| own.only_point), any(|own| own.only_comma)) {
-        (true, false) => Some(Decimal::Point),
-        (false, true) => Some(Decimal::Comma),
-        _ => None,
-    };
-    let usual = if is_semicolons { Decimal::Comma } else { Decimal::Point };
-    let settle = |(column, name, own): (usize, &str, Evidence)| {
-        let likely = own.mark().or(of_file);
-        let Some(row) = own.doubtful.filter(|_| own.proven.is_none() || own.proven != own.mark()) else {
-            return Ok((column, likely.unwrap_or(usual)));
+    let settle = |Column { name, place, .. }: &Column, own: &Evidence| {
+        let cell = |row: usize| grid.cell(row, *place);
+        let refuse = |row: usize, readings: String, cure: &str| {
+            Err(grid.refuse(row, format!("`{}` in column `{name}` {readings}", cell(row))).hint(cure))
         };
-        let cell = grid.cell(row, column);
-        let [point, comma] = [Decimal::Point, Decimal::Comma].map(|mark| spelt(cell, mark).unwrap_or_default());
-        let written = if cell.contains('.') { Decimal::Point } else { Decimal::Comma };
-        let mark = match likely {
-            // A program that separates cells by commas writes decimal points.
-            _ if written == Decimal::Point && grid.delimiter == Some(b',') => written,
-            Some(mark) => mark,
-            None if written == usual => usual,
-            None => {
-                let cause = format!("`{cell}` in column `{name}` may be {point} or {comma}");
-                return Err(grid.refuse(grid.lines[row], cause).hint(HINT));
+        let mark = match own.sure {
+            [Some(point), Some(comma)] => {
+                let readings = format!("has a decimal comma, but `{}` has a point", cell(point));
+                return refuse(comma, readings, "use one mark throughout the column");
             }
+            [None, Some(_)] => Some(Comma),
+            // A program that separates cells by commas writes decimal points.
+            [point, _] if point.is_some() || own.doubtful[0].is_some() && grid.delimiter == Some(b',') => Some(Point),
+            _ => grid.decimal,
         };
-        let is_clear =
-            mark == written && likely.unwrap_or(Decimal::Point) == mark && (mark == usual || own.mark().is_some());
-        if !is_clear {
-            let [taken, other] = if mark == Decimal::Point { [point, comma] } else { [comma, point] };
-            grid.warn(row, format!("`{cell}` in column `{name}` is read as {taken}, but may be {other}; {HINT}"));
+        let groups = |mark| (mark == Point || !is_workbook) && witnesses().any(|other| other.groups[mark as usize]);
+        let doubtful = match mark {
+            Some(mark) => own.doubtful[1 - mark as usize].filter(|_| !groups(mark)),
+            None => own.doubtful[0].or(own.doubtful[1]),
+        };
+        if let Some(row) = doubtful.map(|row| own.sure[1].filter(|_| is_workbook).unwrap_or(row)) {
+            let [point, comma] = [Point, Comma].map(|mark| spelt(cell(row), mark).unwrap_or("a label".into()));
+            return refuse(row, format!("may be {point} or {comma}"), HINT);
+        } else if let Some(row) = own.listed.filter(|_| own.has_words || !is_semicolons || grid.decimal != Some(Comma))
+        {
+            let readings = format!("may be {} or a label", spelt(cell(row), mark.unwrap_or(Comma)).unwrap_or_default());
+            return refuse(row, readings, &format!("{HINT}; or say --categorical \"{name}\""));
         }
-        Ok((column, mark))
+        Ok(mark.unwrap_or(Point))
     };
-    columns.into_iter().map(settle).collect()
+    let mark = |(column, own): (&Column, &Option<Evidence>)| {
+        own.as_ref().map(|own| stated.map_or_else(|| settle(column, own), Ok)).transpose()
+    };
+    columns.iter().zip(&evidence).map(mark).collect()
 }
 
-/// Rewrites a column's numbers in plain syntax, and returns an example. A cell that doesn't fit the column's format
-/// is left alone, so that an error names it later if a number is needed.
-pub(super) fn respell(name: &str, cells: &mut [String], decimal: Decimal, notes: &mut Vec<String>) -> Option<String> {
-    let is_bare =
-        |cell: &&String| !cell.ends_with('%') && spelt(cell, decimal).is_some_and(|text| text.parse() != Ok(0.0));
-    let percentage = cells.iter().find(|cell| cell.ends_with('%') && is_number(cell));
-    let mixture = percentage.and_then(|percentage| Some((percentage, cells.iter().find(is_bare)?)));
-    let is_mixed = mixture.is_some();
-    let mut example = None;
-    if let Some((percentage, bare)) = mixture {
-        notes.push(format!("`{name}` mixes `{percentage}` with `{bare}`, so its percentages are not read as numbers."));
+/// Rewrites a column's numbers in plain syntax, and says whether they are percentages. A cell that doesn't fit the
+/// column's format is left alone, so that an error names it later if a number is needed.
+pub(super) fn respell(
+    grid: &Grid,
+    Column { name, .. }: &Column,
+    rows: &[usize],
+    cells: &mut [String],
+    decimal: Decimal,
+    percent_as_shown: bool,
+) -> Result<bool> {
+    let percentage = cells.iter().position(|cell| cell.ends_with('%') && is_number(cell));
+    let bare = |cell: &String| spelt(cell, decimal).filter(|_| !cell.ends_with('%'))?.parse::<f64>().ok();
+    let mixture = percentage.and_then(|at| Some((at, cells.iter().find(|cell| bare(cell).is_some_and(|x| x != 0.0))?)));
+    if let Some((at, other)) = mixture
+        && !(name.contains('%') && cells.iter().filter_map(bare).any(|number| number > 1.0))
+    {
+        let [shown, share] =
+            [cells[at].trim_end_matches(['%', ' ']), &cells[at]].map(|it| spelt(it, decimal).unwrap_or_default());
+        let cause =
+            format!("`{}` in column `{name}` may be {shown} or {share}, since `{other}` has no % sign", cells[at]);
+        let cure =
+            "give every cell of the column the sign, or none; if they run from 0 to 100, a % in its name will do";
+        return Err(grid.refuse(rows[at], cause).hint(cure));
     }
-    for cell in cells.iter_mut().filter(|cell| !(is_mixed && cell.ends_with('%'))) {
-        if let Some(text) = spelt(cell, decimal).filter(|text| text != cell && cell.strip_prefix('+') != Some(text)) {
-            example.get_or_insert_with(|| format!("{cell} is {text}"));
+    let (is_mixed, as_shown) = (mixture.is_some(), percent_as_shown || mixture.is_some());
+    for cell in cells {
+        let number = cell.strip_suffix('%').filter(|_| as_shown).map_or(&**cell, str::trim_end);
+        if let Some(text) = spelt(number, decimal).filter(|text| cell.strip_prefix('+') != Some(text)) {
             *cell = text;
         }
     }
-    example
+    Ok(percentage.is_some() && !is_mixed)
 }
 
 #[cfg(test)]

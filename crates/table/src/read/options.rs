@@ -35,8 +35,12 @@ pub enum Content {
 /// What a command already knows of the columns.
 #[derive(Debug, Clone, Default)]
 pub struct Uses {
-    /// Columns of labels. Their cells stay as written, and play no part in guessing the decimal mark.
+    /// Columns of labels. Their cells stay as written, and none of them marks a row of totals.
     pub labels: Vec<String>,
+    /// Columns that nothing is computed from. Their cells stay as written too.
+    pub remarks: Vec<String>,
+    /// Whether `12%` is 12, as the sheet shows it, rather than 0.12.
+    pub percent_as_shown: bool,
     /// If known, the only other columns whose exact text is needed. Stored as numbers, the rest are 7 times smaller.
     pub spelt: Option<Vec<String>>,
 }

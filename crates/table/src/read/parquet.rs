@@ -2,7 +2,10 @@
 
 use std::{fmt::Display, io::Cursor};
 
-use calibo_base::table::{Table, Values};
+use calibo_base::{
+    Error,
+    table::{ROW_NAMES, Table, Values},
+};
 use polars::polars_compute::cast::cast_default;
 use polars_arrow::{
     array::{Array, PrimitiveArray, Utf8ViewArray, get_display},
@@ -18,9 +21,10 @@ use polars_parquet_format::{
 };
 use serde_json::Value;
 
-use super::{Outcome, footer::is_total, grid::composed, limits};
+use super::{Content, Options, Outcome, grid::composed, limits, rows::is_total};
+use crate::npy::widened;
 
-pub(super) fn table(bytes: &[u8], name: &str) -> Outcome<Table> {
+pub(super) fn table(bytes: &[u8], name: &str, options: &Options) -> Outcome<Table> {
     let metadata = checked_metadata(bytes)?;
     let mut columns = Vec::new();
     let mut size = 0;
@@ -35,22 +39,39 @@ pub(super) fn table(bytes: &[u8], name: &str) -> Outcome<Table> {
         };
         let field = Field::new(field.name.clone(), dtype, field.is_nullable);
         let mut cells = Values::Integers(Vec::new());
+        let mut nulls = Vec::new();
         for group in &metadata.row_groups {
             for array in arrays(bytes, group, &field)? {
+                nulls.extend((0..array.len()).filter(|&row| array.is_null(row)).map(|row| cells.len() + row));
                 cells.append(&values(&*array, &mut size)?);
             }
+        }
+        // Beside nulls, which are empty cells, a NaN says something else: that there was no result.
+        let is_nan = |row: usize| is_float(&field.dtype) && cells.is_missing(row) && nulls.binary_search(&row).is_err();
+        if !nulls.is_empty() && (0..cells.len()).any(is_nan) {
+            cells = Values::Texts(
+                (0..cells.len()).map(|row| if is_nan(row) { "NaN".into() } else { cells.text(row) }).collect(),
+            );
         }
         columns.push((field.name.to_string(), cells));
     }
     if columns.iter().any(|(_, cells)| cells.len() != metadata.num_rows) {
         return Err("a column has lost or gained rows".into());
     }
-    let last_row = columns.iter().filter_map(|(_, cells)| Some(cells.text(cells.len().checked_sub(1)?)));
-    let warning = |cell| format!("Warning: `{cell}` in the last row looks like a row of totals, but is read as data.");
-    let notes = last_row.filter(|cell| is_total(cell)).map(warning).collect();
     restore_index(&mut columns, &metadata);
     let columns = columns.into_iter().map(|(name, cells)| (composed(&name).into_owned(), cells));
-    Ok(Table::new(columns)?.read_from(name, None).noting(notes))
+    let table = Table::new(columns)?.read_from(name, None);
+    if let Some(((column, cells), last)) = table.columns().next().zip(table.rows().checked_sub(1))
+        && options.content == Content::Measurements
+        && is_total(&cells.text(last))
+        && (0..last).all(|row| cells.text(row) != cells.text(last))
+        && !options.uses.labels.iter().any(|label| table.spelling(label).is_ok_and(|label| label == column))
+    {
+        let cause = format!("`{}` may mark a last row of totals, or be a value like those above it", cells.text(last));
+        let cure = format!("if it is a total, remove the row; if it is a value, say --categorical \"{column}\"");
+        return Err(Error::input(cause).hint(cure).into());
+    }
+    Ok(table)
 }
 
 /// The decoder allocates whatever the footer and the pages claim, so their claims are checked first.
@@ -110,7 +131,10 @@ fn values(array: &dyn Array, size: &mut usize) -> Outcome<Values> {
         (&ArrowDataType::Decimal(_, scale), _) => Values::Numbers(scaled::<i128>(array, scale)),
         (&ArrowDataType::Decimal256(_, scale), _) => Values::Numbers(scaled::<i256>(array, scale)),
         (_, Some(whole)) if whole.null_count() == 0 => Values::Integers(cells(&*whole).flatten().collect()),
-        (ArrowDataType::Float32 | ArrowDataType::Float64, _) | (_, Some(_)) => {
+        (ArrowDataType::Float32, _) => {
+            Values::Numbers(cells(array).map(|cell| cell.map_or(f64::NAN, widened)).collect())
+        }
+        (ArrowDataType::Float64, _) | (_, Some(_)) => {
             let numbers = cast_default(array, &ArrowDataType::Float64)?;
             Values::Numbers(cells(&*numbers).map(|cell| cell.unwrap_or(f64::NAN)).collect())
         }
@@ -166,6 +190,9 @@ fn restore_index(columns: &mut Vec<(String, Values)>, metadata: &FileMetadata) {
             let cells = (0..metadata.num_rows as i64).map(|row| start.saturating_add(row.saturating_mul(step)));
             columns.insert(0, (name.to_owned(), Values::Integers(cells.collect())));
         }
+    }
+    if let Some((name, Values::Texts(_))) = columns.first_mut().filter(|(name, _)| name == "__index_level_0__") {
+        *name = ROW_NAMES.into();
     }
     columns.retain(|(name, _)| !name.starts_with("__index_level_"));
 }

@@ -14,36 +14,68 @@ use calibo_base::{Error, Result, table::Table};
 use flate2::read::MultiGzDecoder;
 use zip::ZipArchive;
 
-use super::{Options, limits, parquet, text, xlsx};
+use super::{Options, grid::Grid, limits, parquet, text, xlsx};
 use crate::npy;
 
-/// Reads the table in a file. The path `-` means standard input.
-pub fn file(path: &Path, options: &Options) -> Result<Table> {
+/// A table, with what its numbers no longer show.
+pub struct Sheet {
+    pub table: Table,
+    /// The columns whose cells were written with a % sign.
+    pub percentages: Vec<String>,
+}
+
+/// The bytes of a file, and what messages call it. The path `-` means standard input.
+pub fn load(path: &Path) -> Result<(Vec<u8>, String)> {
     let is_piped = path == Path::new("-");
     let name = if is_piped { "standard input".to_owned() } else { path.display().to_string() };
     let size = path.metadata().map_or(0, |found| found.len() as usize);
     limits::check(0, 0, size).map_err(|error| error.context(&name))?;
     let bytes = if is_piped { drain(io::stdin()) } else { File::open(path).and_then(drain) };
-    table(bytes.map_err(|cause| Error::reading(path, cause))?, &name, options)
+    Ok((bytes.map_err(|cause| Error::reading(path, cause))?, name))
+}
+
+/// Reads the table in a file.
+pub fn file(path: &Path, options: &Options) -> Result<Table> {
+    load(path).and_then(|(bytes, name)| table(bytes, &name, options))
+}
+
+pub fn table<'a>(bytes: impl Into<Cow<'a, [u8]>>, name: &str, options: &Options) -> Result<Table> {
+    sheet(bytes, name, options).map(|sheet| sheet.table)
 }
 
 /// Reads a table from bytes, and detects the format from the first few. Messages call the file `name`.
-pub fn table<'a>(bytes: impl Into<Cow<'a, [u8]>>, name: &str, options: &Options) -> Result<Table> {
+pub fn sheet<'a>(bytes: impl Into<Cow<'a, [u8]>>, name: &str, options: &Options) -> Result<Sheet> {
     let bytes = guarded(name, "an archive", || unpacked(bytes.into()))?;
-    let grid = match *bytes {
-        [b'P', b'A', b'R', b'1', ..] if bytes.contains(&0) => {
-            return guarded(name, "Parquet", || parquet::table(&bytes, name));
-        }
-        [0x93, b'N', b'U', b'M', b'P', b'Y', ..] => return guarded(name, "a NumPy array", || npy::read(&bytes, name)),
-        [0xd0, 0xcf, 0x11, 0xe0, ..] => {
-            let error = Error::input(format!("{name} is an old or an encrypted Excel file"));
-            return Err(error.hint("save it as .xlsx or .csv"));
-        }
-        [b'P', b'K', 3, 4, ..] => guarded(name, "a workbook", || xlsx::grid(&bytes, name, options))?,
-        _ => text::grid(&bytes, name, options)?,
+    let mut grid = match cells(&bytes, name, options)? {
+        Cells::Typed(table) => return Ok(Sheet { table, percentages: Vec::new() }),
+        Cells::Grid(grid) => grid,
     };
-    drop(bytes);
-    grid.table(options)
+    // The bytes of a text file are freed before its table is built.
+    let workbook = (grid.delimiter.is_none() && options.sheet.is_none()).then_some(bytes);
+    let sheet = grid.table(options)?;
+    workbook.iter().try_for_each(|bytes| guarded(name, "a workbook", || xlsx::refuse_rivals(bytes, &grid)))?;
+    Ok(sheet)
+}
+
+pub(crate) enum Cells<'a> {
+    Typed(Table),
+    Grid(Grid<'a>),
+}
+
+pub(crate) fn cells<'a>(bytes: &[u8], name: &'a str, options: &Options) -> Result<Cells<'a>> {
+    match *bytes {
+        [b'P', b'A', b'R', b'1', ..] if bytes.contains(&0) => {
+            guarded(name, "Parquet", || parquet::table(bytes, name, options)).map(Cells::Typed)
+        }
+        [0x93, b'N', b'U', b'M', b'P', b'Y', ..] => {
+            guarded(name, "a NumPy array", || npy::read(bytes, name)).map(Cells::Typed)
+        }
+        [0xd0, 0xcf, 0x11, 0xe0, ..] => {
+            Err(Error::input(format!("{name} is an old or an encrypted Excel file")).hint("save it as .xlsx or .csv"))
+        }
+        [b'P', b'K', 3, 4, ..] => guarded(name, "a workbook", || xlsx::grid(bytes, name, options)).map(Cells::Grid),
+        _ => text::grid(bytes, name, options).map(Cells::Grid),
+    }
 }
 
 /// Reads all of `source`, but stops one byte past the size limit.
@@ -52,16 +84,24 @@ fn drain(source: impl Read) -> io::Result<Vec<u8>> {
     source.take(limits::MAX_BYTES as u64 + 1).read_to_end(&mut bytes).map(|_| bytes)
 }
 
-fn unpacked(bytes: Cow<[u8]>) -> Outcome<Cow<[u8]>> {
+pub(crate) fn unpacked(bytes: Cow<[u8]>) -> Outcome<Cow<[u8]>> {
     let inner = match *bytes {
         [0x1f, 0x8b, ..] => Some(drain(MultiGzDecoder::new(&*bytes))?),
         [0x28, 0xb5, 0x2f, 0xfd, ..] => Some(drain(zstd::Decoder::new(&*bytes)?)?),
         [b'P', b'K', 3, 4, ..] => {
             let mut archive = ZipArchive::new(Cursor::new(&*bytes))?;
-            let sizes = (0..archive.len()).map(|part| archive.by_index_raw(part).map_or(0, |part| part.size()));
+            let count = archive.len();
+            let sizes = (0..count).map(|part| archive.by_index_raw(part).map_or(0, |part| part.size()));
             limits::check(0, 0, sizes.fold(0, u64::saturating_add) as usize)?;
             // A zip of one file is unpacked. A zip of several may be a workbook, and is left as it is.
-            if archive.len() == 1 { Some(drain(archive.by_index(0)?)?) } else { None }
+            let is_file =
+                |name: &str| !(name.ends_with('/') || name.ends_with(".DS_Store") || name.starts_with("__MACOSX/"));
+            let is_file =
+                |&part: &usize| archive.by_index_raw(part).is_ok_and(|part| is_file(&part.name().unwrap_or_default()));
+            match Vec::from_iter((0..count).filter(is_file))[..] {
+                [only] => Some(drain(archive.by_index(only)?)?),
+                _ => None,
+            }
         }
         _ => None,
     };
@@ -74,7 +114,7 @@ fn unpacked(bytes: Cow<[u8]>) -> Outcome<Cow<[u8]>> {
 pub(crate) type Outcome<T> = std::result::Result<T, Box<dyn std::error::Error>>;
 
 /// Runs a format's library. Its errors, and its panics on a damaged file, become an error that names the file.
-fn guarded<T>(name: &str, format: &str, read: impl FnOnce() -> Outcome<T>) -> Result<T> {
+pub(crate) fn guarded<T>(name: &str, format: &str, read: impl FnOnce() -> Outcome<T>) -> Result<T> {
     thread_local!(static IS_GUARDED: Cell<bool> = const { Cell::new(false) });
     static QUIETEN: Once = Once::new();
     QUIETEN.call_once(|| {
@@ -93,15 +133,6 @@ fn guarded<T>(name: &str, format: &str, read: impl FnOnce() -> Outcome<T>) -> Re
         Err(cause) => Error::input(format!("cannot read {name} as {format}: {cause}"))
             .hint("save it again, or give the table as a CSV file"),
     })
-}
-
-/// A sentence that counts each column's missing values, or `None` if there are none.
-pub fn missing(table: &Table) -> Option<String> {
-    let counts =
-        table.columns().map(|(name, cells)| (name, (0..table.rows()).filter(|&row| cells.is_missing(row)).count()));
-    let counts: Vec<String> =
-        counts.filter(|&(_, count)| count > 0).map(|(name, count)| format!("{count} in `{name}`")).collect();
-    (!counts.is_empty()).then(|| format!("Missing values: {}.", counts.join(", ")))
 }
 
 #[cfg(test)]
@@ -151,7 +182,7 @@ mod tests {
                 let at = place.index(bytes.len() + 1);
                 bytes.splice(at..bytes.len().min(at + cut), piece);
             }
-            let options = Options { decimal, delimiter, header, sheet: None, content, uses: Uses { labels, spelt } };
+            let options = Options { decimal, delimiter, header, sheet: None, content, uses: Uses { labels, spelt, ..Uses::default() } };
             let read = read::table(bytes, "t.csv", &options);
             if let Err(error) = read.and_then(|table| table.names().try_for_each(|name| infer_type(&table, name).map(drop))) {
                 prop_assert!(error.to_string().contains("t.csv") && error.advice().is_some(), "{error}");

@@ -3,51 +3,44 @@
 use std::{borrow::Cow, ops::Range};
 
 use calibo_base::{Error, Result};
+use chardetng::{EncodingDetector, Iso2022JpDetection, Utf8Detection};
 use csv_core::{ReadRecordResult, ReaderBuilder};
-use encoding_rs::{UTF_8, UTF_16BE, UTF_16LE, WINDOWS_1252};
+use encoding_rs::UTF_8;
 
 use super::{Content, Options, grid::Grid, limits::MAX_COLUMNS};
 
-/// In a tie the last wins, since commas also stand inside numbers.
 const DELIMITERS: [u8; 4] = [b'|', b',', b';', b'\t'];
-const MAX_WARNINGS: usize = 5;
 const ROWS_SNIFFED: usize = 100;
 
 pub(super) fn grid<'a>(bytes: &[u8], name: &'a str, options: &Options) -> Result<Grid<'a>> {
     let mut grid = Grid::new(name, options.content);
     let is_verbatim = options.content == Content::Verbatim;
-    let text = decode(bytes, &mut grid);
-    if text.contains('\0') {
-        return Err(Error::input(format!("{name} is not a table"))
-            .hint("give a CSV, TSV, xlsx, Parquet or .npy file, as it is or packed by gzip, zstd or zip"));
-    }
-    // Old Macs end their lines with a carriage return alone.
-    let text = if text.contains('\n') { text } else { text.replace('\r', "\n").into() };
+    let text = decode(bytes, &mut grid)?;
     let (first, rest) = text.split_once('\n').unwrap_or((&text, ""));
-    let (declared, body, mut line) = match *first.trim_end_matches('\r').trim_matches('"').as_bytes() {
+    let (declared, body, line) = match *first.trim_end_matches('\r').trim_matches('"').as_bytes() {
         [b's' | b'S', b'e' | b'E', b'p' | b'P', b'=', delimiter @ ..128, ..] if !is_verbatim => {
             (Some(delimiter), rest, 2)
         }
         _ => (None, &*text, 1),
     };
-    let delimiter = options.delimiter.or(declared).unwrap_or_else(|| sniff(body, &mut grid));
+    let delimiter = options.delimiter.or(declared).map_or_else(|| sniff(body, &grid), Ok)?;
     grid.delimiter = Some(delimiter);
-    for (span, cells) in records(body, delimiter) {
-        // A record's span includes the blank lines before it.
-        let record = body.get(span).unwrap_or_default();
-        let raw = record.trim_start_matches(['\r', '\n']);
-        let start = line + record[..record.len() - raw.len()].matches('\n').count() as u64;
-        line += memchr::memchr_iter(b'\n', record.as_bytes()).count() as u64;
+    for (start, span, cells) in numbered(body, delimiter, line) {
+        let raw = &body[span];
         let has_break = cells.iter().any(|cell| cell.contains('\n'));
         if has_break && raw.matches('"').count() % 2 == 1 {
-            return Err(grid.refuse(start, "a quotation mark is never closed").hint("close it, or remove it"));
+            return Err(grid.refuse_line(start, "a quotation mark is never closed").hint("close it, or remove it"));
         }
         // Two quotation marks used as ditto marks merge all the rows between them into one cell.
         let is_row = |text: &str| cells.len() > 1 && text.split(delimiter as char).count() == cells.len();
-        if has_break && grid.notes.len() < MAX_WARNINGS && cells.iter().any(|cell| cell.lines().skip(1).any(is_row)) {
-            grid.notes.push(format!("Warning: a quotation mark on line {start} makes one cell of what look like further rows. If they are, remove it."));
+        let is_told = is_verbatim || options.delimiter.is_some();
+        if has_break && !is_told && cells.iter().any(|cell| cell.lines().skip(1).any(is_row)) {
+            let cause = "a quotation mark may be a ditto mark, or open one cell that holds the next lines";
+            let cure =
+                grid.cure("remove the mark or the line breaks", "name the separator by --delimiter if it is one cell");
+            return Err(grid.refuse_line(start, cause).hint(cure));
         }
-        grid.quotes_first_cell = raw.starts_with('"');
+        grid.quotes_first_cell |= raw.starts_with('"') && !grid.lines.is_empty();
         let cells = cells.iter().map(|cell| unquoted(cell, is_verbatim));
         grid.push(start, cells).map_err(|error| error.context(format_args!("{name}, line {start}")))?;
     }
@@ -58,6 +51,22 @@ pub(super) fn grid<'a>(bytes: &[u8], name: &'a str, options: &Options) -> Result
 fn unquoted(cell: &str, verbatim: bool) -> &str {
     let inner = cell.trim().strip_prefix('"').and_then(|rest| rest.strip_suffix('"'));
     inner.filter(|_| !verbatim && cell.starts_with(' ')).unwrap_or(cell)
+}
+
+/// Each record's line, counted from `line`, its byte range and its cells.
+pub(crate) fn numbered(
+    body: &str,
+    delimiter: u8,
+    mut line: u64,
+) -> impl Iterator<Item = (u64, Range<usize>, Vec<String>)> {
+    records(body, delimiter).map(move |(span, cells)| {
+        // A record's span includes the blank lines before it.
+        let record = body.get(span.clone()).unwrap_or_default();
+        let blank = record.len() - record.trim_start_matches(['\r', '\n']).len();
+        let start = line + record[..blank].matches('\n').count() as u64;
+        line += memchr::memchr_iter(b'\n', record.as_bytes()).count() as u64;
+        (start, if record.is_empty() { 0..0 } else { span.start + blank..span.end }, cells)
+    })
 }
 
 /// Each record's byte range and cells. A record that is too wide is cut one cell past the limit.
@@ -86,27 +95,23 @@ fn records(body: &str, delimiter: u8) -> impl Iterator<Item = (Range<usize>, Vec
     })
 }
 
-fn decode<'a>(bytes: &'a [u8], grid: &mut Grid) -> Cow<'a, str> {
-    let foreign = str::from_utf8(bytes).err().map(|error| error.valid_up_to());
-    let unmarked = match bytes {
-        [1..=255, 0, ..] => UTF_16LE,
-        [0, 1..=255, ..] => UTF_16BE,
-        _ => foreign.map_or(UTF_8, |_| WINDOWS_1252),
-    };
-    let (text, encoding, _) = unmarked.decode(bytes);
-    if let Some(at) = foreign.filter(|_| encoding.is_ascii_compatible()) {
-        let end = if bytes.contains(&b'\n') { b'\n' } else { b'\r' };
-        let line = 1 + memchr::memchr_iter(end, &bytes[..at]).count();
-        let name = encoding.name().replace("windows", "Windows");
-        grid.notes.push(format!(
-            "Warning: line {line} is not UTF-8, and the file is read as {name}. If letters look wrong, save it as UTF-8."
-        ));
+/// The text of a file. A byte-order mark names its encoding, and otherwise `chardetng` does.
+pub(crate) fn decode<'a>(bytes: &'a [u8], grid: &mut Grid) -> Result<Cow<'a, str>> {
+    let mut detector = EncodingDetector::new(Iso2022JpDetection::Deny);
+    // The detector is slow, and would call valid UTF-8 that in any case.
+    detector.feed(if str::from_utf8(bytes).is_ok() { &[] } else { bytes }, true);
+    let (text, encoding, is_damaged) = detector.guess(None, Utf8Detection::Allow).decode(bytes);
+    if is_damaged || text.contains('\0') {
+        return Err(Error::input(format!("{} is not a table, or its text is damaged", grid.name))
+            .hint("give CSV or TSV in UTF-8, xlsx, Parquet or .npy, as it is or packed by gzip, zstd or zip"));
     }
-    text
+    grid.notes.extend((encoding != UTF_8).then(|| format!("The text is read as {}.", encoding.name())));
+    // Old Macs end their lines with a carriage return alone.
+    Ok(if text.contains('\n') { text } else { text.replace('\r', "\n").into() })
 }
 
-/// Guesses the delimiter: the one that splits the most rows into the same number of cells, at least two.
-fn sniff(body: &str, grid: &mut Grid) -> u8 {
+/// The delimiter that splits the most rows into the same number of cells, at least two.
+fn sniff(body: &str, grid: &Grid) -> Result<u8> {
     let agreement = |delimiter: u8| {
         let records = records(body, delimiter).take(ROWS_SNIFFED).map(|(_, cells)| cells);
         // Don't count a row whose commas all lie between digits if it also holds another delimiter.
@@ -127,10 +132,11 @@ fn sniff(body: &str, grid: &mut Grid) -> u8 {
     if let [.., (rival_rows, rival), (rows, best)] = scored[..]
         && rival_rows == rows
     {
-        let (best, rival) = (best as char, rival as char);
-        grid.notes.push(format!(
-            "Warning: the lines are split at {best:?}, but {rival:?} splits them as evenly; --delimiter settles it."
-        ));
+        let cause =
+            format!("{}: its cells may be separated by {:?} or by {:?}", grid.name, best as char, rival as char);
+        return Err(
+            Error::input(cause).hint(grid.cure("put every cell in quotation marks", "say which by --delimiter"))
+        );
     }
-    scored.last().map_or(b',', |&(_, delimiter)| delimiter)
+    Ok(scored.last().map_or(b',', |&(_, delimiter)| delimiter))
 }
