@@ -78,9 +78,10 @@ fn standardising_removes_the_units() {
 }
 
 #[test]
-fn a_row_of_totals_gets_a_warning() {
+fn a_row_that_may_be_a_total_is_never_fitted_unasked() {
     let project = with_table("name,x,y", 9, |i| format!("{},{i},{}", if i == 8.0 { "Total" } else { "a" }, i.sin()));
-    project.ok("regress t.csv --formula y~x").says("on line 10, `Total` looks like a row of totals").says("8 rows");
+    project.run("regress t.csv --formula y~x").exits(2).says("line 10: `Total` may mark a row of totals");
+    project.ok("regress t.csv --formula y~x --categorical name").says("9 rows");
 }
 
 fn coefficients(project: &Project, formula: &str) -> (Vec<f64>, serde_json::Value) {

@@ -307,6 +307,8 @@ fn columns_never_shift_and_data_never_becomes_the_header() {
         );
     }
     assert_eq!(first_pick(suggest("Trial,spring\nx,kind,résultat\n1,a,1\n2,b,2\n3,a,\n", ""))["x"], 3);
+    assert_eq!(first_pick(suggest("solvent,résultat,\nwater,failed,redo\nTHF,5,\nDMF,,\n", ""))["solvent"], "DMF");
+    suggest("ligand,résultat\n[Pd],\n(S)-BINAP,\ndppf,\n", "").exits(0).says("categorical: (S)-BINAP, [Pd], dppf");
     let numbered = "water,1,résultat\nTHF,2,1\nDMF,3,\n";
     suggest(numbered, "").exits(2).says("line 1: `1` may be a column's name, or data").says("--header-line 1");
     assert_eq!(first_pick(suggest(numbered, "--header-line 1"))["1"], 3);

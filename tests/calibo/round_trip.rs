@@ -53,6 +53,19 @@ fn a_text_file_comes_back_as_it_was_typed_with_the_picks_in_its_own_spelling() {
 }
 
 #[test]
+fn percentages_go_from_text_to_workbook_and_back_under_a_stated_decimal_comma() {
+    let project = Project::toy("");
+    project.write("t.csv", "x\ty\n1,5%\t80,5%\n2,5%\t70%\n");
+    let options = "--maximize --decimal comma --levels x=3.5%,4.5%,5.5% --whole --out";
+    for (from, to) in [("t.csv", "a.xlsx"), ("a.xlsx", "b.xlsx"), ("b.xlsx", "c.csv")] {
+        project.ok(&format!("suggest {from} {options} {to}")).says("from 1.5 to 5.5");
+    }
+    let mut settings = Vec::from_iter(records(&project.read("c.csv")).into_iter().map(|row| row["x"].clone()));
+    settings.sort();
+    assert_eq!(settings, ["1,5%", "2,5%", "3,5%", "4,5%", "5,5%"]);
+}
+
+#[test]
 fn a_workbook_keeps_its_formulas_formats_and_other_sheets() {
     let project = Project::toy("");
     let rows = "Trial 7;Day|x|y;@45351|1|~0.8;@45352|=2|~0.9||redo;|3|;Mean||=0.85";

@@ -55,15 +55,30 @@ impl Cell {
         if is_number { Self::Number(text) } else { Self::Text(text) }
     }
 
-    /// The cell in a text file with this decimal mark.
-    fn spelt(&self, decimal: Option<Decimal>) -> String {
-        let is_percentage = |text: &str| text.strip_suffix('%').is_some_and(|number| number.parse::<f64>().is_ok());
-        match self {
-            Self::Text(text) if !is_percentage(text) => csv::inert(text),
-            Self::Number(text) | Self::Text(text) if decimal == Some(Decimal::Comma) => text.replace('.', ","),
-            Self::Number(text) | Self::Text(text) => text.clone(),
+    /// A percentage is text in a workbook too, so it must have the decimal mark that the file is read with.
+    fn respell(&mut self, decimal: Option<Decimal>) {
+        if let Self::Text(text) = self
+            && is_percentage(text)
+        {
+            *text = marked(text, decimal);
         }
     }
+
+    /// The cell in a text file with this decimal mark.
+    fn spelt(&self, decimal: Option<Decimal>) -> String {
+        match self {
+            Self::Text(text) if !is_percentage(text) => csv::inert(text),
+            Self::Number(text) | Self::Text(text) => marked(text, decimal),
+        }
+    }
+}
+
+fn is_percentage(text: &str) -> bool {
+    text.strip_suffix('%').is_some_and(|number| number.parse::<f64>().is_ok())
+}
+
+fn marked(number: &str, decimal: Option<Decimal>) -> String {
+    if decimal == Some(Decimal::Comma) { number.replace('.', ",") } else { number.to_owned() }
 }
 
 /// A file that holds `table` alone. The cells of its `labels` are text.
@@ -99,15 +114,21 @@ pub fn file(bytes: &[u8], name: &str, options: &Options, changes: &Changes, form
     if format == Format::Parquet {
         return table(&changed(with_percent_signs(sheet.table, &sheet.percentages)?, changes)?, &[], format);
     }
-    let edits = edits(&grid, &sheet.table, changes);
-    match (grid.delimiter, format) {
-        (None, Format::Workbook) => guarded(name, "a workbook", || workbook::amend(&bytes, &grid.sheet, edits)),
-        (Some(delimiter), Format::Csv) => text::amend(&bytes, &mut grid, delimiter, edits),
-        _ => {
-            let mut whole = copied(&grid, &with_percent_signs(sheet.table, &sheet.percentages)?, &changes.labels);
-            edits.into_iter().for_each(|(line, cells)| whole.entry(line).or_default().extend(cells));
-            if format == Format::Workbook { workbook::new(whole) } else { Ok(text::new(&whole, options.decimal)) }
-        }
+    let mut edits = edits(&grid, &sheet.table, changes);
+    let is_own_format = grid.delimiter.is_none() == (format == Format::Workbook);
+    if !is_own_format {
+        let mut whole = copied(&grid, &with_percent_signs(sheet.table, &sheet.percentages)?, &changes.labels);
+        edits.into_iter().for_each(|(line, cells)| whole.entry(line).or_default().extend(cells));
+        edits = whole;
+    }
+    if format == Format::Workbook {
+        edits.values_mut().flat_map(BTreeMap::values_mut).for_each(|cell| cell.respell(options.decimal));
+    }
+    match (grid.delimiter, is_own_format) {
+        (None, true) => guarded(name, "a workbook", || workbook::amend(&bytes, &grid.sheet, edits)),
+        (Some(delimiter), true) => text::amend(&bytes, &mut grid, delimiter, edits),
+        (None, false) => Ok(text::new(&edits, options.decimal)),
+        (Some(_), false) => workbook::new(edits),
     }
 }
 

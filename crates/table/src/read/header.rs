@@ -67,7 +67,8 @@ fn find(grid: &Grid) -> usize {
             let below = || grid.column(column, &rows[row + 1..]);
             below().any(is_number) || !below().any(is_word)
         };
-        grid.row(row).enumerate().any(|(column, cell)| is_word(cell) && is_numeric(column))
+        grid.row(row).all(|cell| cell.is_empty() || is_word(cell))
+            && grid.row(row).enumerate().any(|(column, cell)| is_word(cell) && is_numeric(column))
     };
     let fuller = |best, row| if grid.filled(row) > grid.filled(best) && heads_a_column(row) { row } else { best };
     let of_words = wide.clone().take_while(is_wordy).reduce(fuller);

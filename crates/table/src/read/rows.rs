@@ -32,7 +32,7 @@ pub(super) fn data(grid: &mut Grid, first: usize, columns: &[Column]) -> Result<
     let body = Body { grid, first, columns, is_numeric, is_full, sample: &sample };
     let (mut kept, mut notes) = (Vec::new(), Vec::new());
     for row in first..grid.lines.len() {
-        match body.aside(row)? {
+        match body.aside(row, kept.is_empty())? {
             None => kept.push(row),
             Some(kind) if notes.len() < MAX_NOTED => notes.push(format!("line {} ({kind})", grid.lines[row])),
             Some(_) => notes[MAX_NOTED - 1] = "more".into(),
@@ -71,8 +71,8 @@ impl Body<'_> {
         self.sample.iter().any(|&other| is_same(other) && !self.has_gap(other))
     }
 
-    /// What a row is, unless it is data.
-    fn aside(&self, row: usize) -> Result<Option<&'static str>> {
+    /// What a row is, unless it is data. Units stand only above all the data.
+    fn aside(&self, row: usize, is_above_data: bool) -> Result<Option<&'static str>> {
         let (grid, cells) = (self.grid, self.cells(row));
         let filled = cells.clone().filter(|(_, cell)| !cell.is_empty());
         let Some((place, leading)) = filled.clone().next() else { return Ok(Some("a note")) };
@@ -82,15 +82,20 @@ impl Body<'_> {
         let is_stray = |&(place, cell): &(usize, &str)| self.is_numeric[place] && is_word(cell);
         let strays = filled.clone().filter(is_stray).filter(|&(place, _)| !self.recurs(row, place)).count();
         let is_unit = |(place, cell): (usize, &str)| {
-            let has_labels = || grid.column(place, self.sample).skip(1).any(is_word);
-            (cell == "%" || cell.starts_with(['°', '(', '['])) && !has_labels()
+            let has_labels = || {
+                (row + 1..grid.lines.len())
+                    .take(ROWS_SAMPLED)
+                    .any(|row| !self.is_numeric[place] && is_word(grid.cell(row, place)))
+            };
+            let is_bracketed = cell.starts_with(['(', '[']) && cell.ends_with([')', ']']);
+            (cell == "%" || cell.starts_with('°') || is_bracketed) && !has_labels()
         };
         let is_repeat = |above: usize| above < row && cells.clone().eq(self.cells(above));
         // With only two columns, a lone cell may be a candidate that has no result yet.
         let is_lone = filled.clone().count() == 1;
         let is_heading = cells.clone().count() > 2 && (strays == 1 || grid.delimiter.is_some() && grid.width(row) == 1);
         let is_footnote = ["Note:", "Notes:", "Source:", "* ", "# "].iter().any(|start| leading.starts_with(start));
-        Ok(if row == self.first && (strays > 1 || filled.clone().any(is_unit)) {
+        Ok(if is_above_data && (strays > 1 || filled.clone().any(is_unit)) {
             Some("units")
         } else if is_lone && (is_heading || is_footnote || strays == 1 && leading.contains(' ')) {
             Some(if is_footnote || place > 0 { "a note" } else { "a heading" })
