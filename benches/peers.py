@@ -30,6 +30,8 @@ PARTS = {
     "thresholds": package.script("table_loops.py", "threshold"),
     "range-loops": package.script("range_loops.py"),
     "samplers": package.script("samplers.py"),
+    "long-studies": package.script("long_studies.py"),
+    "chances": package.script("chances.py", "held-out"),
     "tables": tables.growth,
     "regression": tables.regression,
     "trainers": trainers.against_pytorch,
@@ -54,8 +56,8 @@ def main() -> None:
     bench.experiments = (args.experiments or args.data).resolve()
     if not bench.tool("pip").exists():
         venv.create(bench.scratch / "env", with_pip=True)
-    install = [str(bench.tool("pip")), "install", "--quiet", "-r", "benches/requirements.txt"]
-    subprocess.run(install, cwd=ROOT, check=True)
+    for what in (["-r", "benches/requirements.txt"], ["--no-deps", "HEBO==0.3.6"]):
+        subprocess.run([bench.tool("pip"), "install", "--quiet", *what], cwd=ROOT, check=True)
     for part in args.parts or PARTS:
         print(f"\n## {part}\n", flush=True)
         PARTS[part](bench)

@@ -70,7 +70,9 @@ def functions(scratch: Path) -> None:
     for name, (dim, least) in FUNCTIONS.items():
         runs = []
         for seed in range(SEEDS):
-            peer = kept(scratch / f"botorch/{name}-{seed}", seed, partial(by_botorch, name, seed))
+            peer = kept(
+                scratch / f"botorch/{name}-{seed}", partial(by_botorch, name, seed), seed == 0
+            )
             chance = {"best": value(name, start(dim, seed, PICKS)).min()}
             runs.append((by_calibo(name, seed), peer, chance))
         ours, peers, chances = (

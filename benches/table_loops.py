@@ -86,7 +86,9 @@ def optimum(scratch: Path, folder: Path) -> None:
         runs = []
         for seed in range(SEEDS):
             table = pool(folder, name, seed)
-            peer = kept(scratch / f"botorch/{name}-{seed}", seed, partial(by_botorch, table, seed))
+            peer = kept(
+                scratch / f"botorch/{name}-{seed}", partial(by_botorch, table, seed), seed == 0
+            )
             runs.append((by_calibo(table, seed), peer, at_random(table, seed)))
         report(name, runs)
         held_out += runs * (name in HELD_OUT)

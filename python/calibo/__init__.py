@@ -14,10 +14,11 @@ from ._native import Error, InputError
 if TYPE_CHECKING:
     from . import optuna as optuna
     from .calibration import calibration_curve, calibration_mse, scores, sharpness
-    from .optimizer import Optimizer, Range, Validation
+    from .optimizer import Optimizer, Validation
     from .problem import Problem, problems
     from .regressors import BNN, BNNSmall, DeepEnsemble, GaussianProcess, RandomForest
     from .results import runs
+    from .space import Range
 
 __all__ = [
     "BNN",
@@ -42,10 +43,11 @@ __all__ = [
 # A module is imported on first use, so that the command does not wait a second for scikit-learn.
 _MODULES = {
     "calibration": ["calibration_curve", "calibration_mse", "scores", "sharpness"],
-    "optimizer": ["Optimizer", "Range", "Validation"],
+    "optimizer": ["Optimizer", "Validation"],
     "problem": ["Problem", "problems"],
     "regressors": ["BNN", "BNNSmall", "DeepEnsemble", "GaussianProcess", "RandomForest"],
     "results": ["runs"],
+    "space": ["Range"],
     "optuna": [],
 }
 

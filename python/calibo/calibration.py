@@ -9,12 +9,13 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from . import _native
+from ._arguments import floats
 
 
 def _measures(
     y: ArrayLike, mean: ArrayLike, sd: ArrayLike, levels: ArrayLike | None
 ) -> tuple[dict[str, float], list[tuple[float, float]]]:
-    columns = [np.ravel(np.asarray(column, dtype=np.float64)) for column in (y, mean, sd)]
+    columns = [floats(column).ravel() for column in (y, mean, sd)]
     return _native.measures(columns, None if levels is None else np.ravel(levels).tolist())
 
 

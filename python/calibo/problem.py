@@ -4,6 +4,7 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from . import _native
+from ._arguments import floats
 
 
 def problems() -> dict[str, range]:
@@ -21,7 +22,7 @@ class Problem:
 
     def __call__(self, x: ArrayLike) -> NDArray[np.float64] | float:
         """The value without noise at one point, or at each row of a matrix."""
-        points = np.asarray(x, dtype=np.float64)
+        points = floats(x)
         values = _native.Problem(self.name, self.dim).values(np.atleast_2d(points))
         return values if points.ndim == 2 else float(values[0])
 

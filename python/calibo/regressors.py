@@ -10,9 +10,16 @@ from sklearn.utils import check_random_state
 from sklearn.utils.validation import check_is_fitted, validate_data
 
 from . import _native
+from ._arguments import floats, refusal
 
 Array = NDArray[np.float64]
 Own = TypeVar("Own", bound="Surrogate")
+
+
+def _plain(setting: Any) -> Any:
+    if not isinstance(setting, np.generic | np.ndarray):
+        raise refusal(f"{setting!r} cannot be a setting", "give numbers, texts, lists and dicts")
+    return setting.tolist()
 
 
 class Surrogate(RegressorMixin, BaseEstimator):  # type: ignore[misc]
@@ -36,11 +43,14 @@ class Surrogate(RegressorMixin, BaseEstimator):  # type: ignore[misc]
         self.random_state = random_state
 
     def fit(self: Own, X: ArrayLike, y: ArrayLike) -> Own:
+        # A fit that fails leaves it unfitted, since `validate_data` has already taken on the new X.
+        for name in ["_training", "model_"]:
+            self.__dict__.pop(name, None)
         x, values = validate_data(self, X, y, dtype=np.float64, y_numeric=True)
-        choice = json.dumps({**(self.settings or {}), "name": self._name})
+        choice = json.dumps({**(self.settings or {}), "name": self._name}, default=_plain)
         seed = int(check_random_state(self.random_state).randint(2**31))
-        self._training = (choice, x.copy(), values.astype(np.float64), seed, self.protocol)
-        self.model_ = _native.Model(*self._training)
+        training = (choice, floats(x), floats(values), seed, self.protocol)
+        self.model_, self._training = _native.Model(*training), training
         return self
 
     @overload
@@ -49,8 +59,8 @@ class Surrogate(RegressorMixin, BaseEstimator):  # type: ignore[misc]
     def predict(self, X: ArrayLike, return_std: Literal[True]) -> tuple[Array, Array]: ...
     def predict(self, X: ArrayLike, return_std: bool = False) -> Array | tuple[Array, Array]:
         """The mean at each row, and with `return_std` the SD of an observation there."""
-        check_is_fitted(self)
-        mean, sd = self.model_.predict(validate_data(self, X, dtype=np.float64, reset=False))
+        check_is_fitted(self, "model_")
+        mean, sd = self.model_.predict(floats(validate_data(self, X, reset=False)))
         return (mean, sd) if return_std else mean
 
     # A fit is a function of its data and its seed, so a pickle holds those and fits again.

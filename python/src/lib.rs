@@ -4,8 +4,10 @@ mod error;
 mod measures;
 mod model;
 mod optimizer;
+mod own;
 mod problem;
 mod results;
+mod settings;
 
 use pyo3::prelude::pymodule;
 
@@ -20,7 +22,7 @@ mod _native {
         error::{Error, InputError},
         measures::measures,
         model::Model,
-        optimizer::Optimizer,
+        optimizer::{Optimizer, names_in},
         problem::{Problem, problems},
         results::{read_steps, read_table},
     };

@@ -11,7 +11,7 @@ use ndarray::Array2;
 use numpy::{PyArray1, PyReadonlyArray1, PyReadonlyArray2};
 use pyo3::{Bound, PyResult, Python, pyclass, pymethods};
 
-use crate::error::released;
+use crate::error::{interruptible, released};
 
 /// The surrogate sees the inputs and the objective standardised, as in the paper.
 #[pyclass(frozen)]
@@ -29,18 +29,17 @@ fn standardised(mut x: Array2<f64>, scales: &[Scale]) -> Array2<f64> {
 #[pymethods]
 impl Model {
     #[new]
-    #[pyo3(signature = (choice, x, y, seed, protocol = "published"))]
     fn fit(
         py: Python<'_>,
-        choice: &str,
+        choice: String,
         x: PyReadonlyArray2<f64>,
         y: PyReadonlyArray1<f64>,
         seed: u64,
-        protocol: &str,
+        protocol: String,
     ) -> PyResult<Self> {
         let (x, y) = (x.as_array().to_owned(), y.as_array().to_vec());
-        released(py, || {
-            let choice = serde_json::from_str(choice)
+        interruptible(py, move || {
+            let choice = serde_json::from_str(&choice)
                 .map_err(|cause| Error::input(format!("cannot read the settings: {cause}")))?;
             let surrogate = surrogates().select(&protocol.parse::<Protocol>()?.surrogate(choice))?.component;
             let data = Observations::new(x, y)?;

@@ -1,112 +1,58 @@
-//! The optimiser. A point crosses as a list of names and texts.
+//! The optimiser.
 
-use std::sync::{Mutex, PoisonError};
+use std::sync::{Arc, Mutex, PoisonError};
 
 use calibo::{
     Error, Result,
-    acquisition::{acquisitions, planning::rules},
-    numeric::Seed,
-    problem::{Dimension, Goal, Point, Space},
-    search::{self, FittedModel, Objective},
-    surrogate::surrogates,
-    table::{Table, Values},
+    problem::{Point, Requirement},
+    search::{self, FittedModel},
 };
-use calibo_core::{protocol::Protocol, search::Methods};
-use calibo_sheet::setup::{Setup, limits_and_requirements};
-use pyo3::{FromPyObject, PyResult, Python, pyclass, pymethods};
+use numpy::PyArray2;
+use pyo3::{Bound, FromPyObject, PyResult, Python, pyclass, pyfunction, pymethods};
 
-use crate::error::released;
+use crate::{
+    error::{interruptible, released},
+    own::Raised,
+    settings::{Cells, Settings, point},
+};
 
-type Cells = Vec<(String, String)>;
-
-fn point(cells: Cells) -> Point {
-    cells.into_iter().fold(Point::default(), |point, (input, text)| point.with(&input, text))
-}
-
-fn cells(point: &Point) -> Cells {
-    point.values().map(|(input, text)| (input.to_owned(), text.to_owned())).collect()
-}
-
+/// A point, by its row in a table of candidates or by its inputs.
 #[derive(FromPyObject)]
-enum Input {
-    /// The bounds, whether the scale is logarithmic, and the step.
-    Range(f64, f64, bool, Option<f64>),
-    Levels(Vec<String>),
+enum At {
+    Row(usize),
+    Cells(Cells),
 }
 
-#[derive(FromPyObject)]
-#[pyo3(from_item_all)]
-struct Settings {
-    inputs: Vec<(String, Input)>,
-    /// Whether the inputs' levels are the columns of a table of candidates.
-    is_pool: bool,
-    /// Each objective's name, its kind of goal, that goal's level, and whether the scale is logarithmic.
-    objectives: Vec<(String, String, f64, bool)>,
-    conditions: Vec<String>,
-    surrogate: String,
-    method: Option<String>,
-    start: Option<usize>,
-    seed: u64,
-}
-
-fn space(inputs: Vec<(String, Input)>, is_pool: bool) -> Result<Space> {
-    if is_pool {
-        let column = |(name, input)| match input {
-            Input::Levels(cells) => Ok((name, Values::Texts(cells))),
-            Input::Range(..) => Err(Error::input(format!("`{name}` is a range, but a table must list its candidates"))),
-        };
-        return Space::pool(Table::new(inputs.into_iter().map(column).collect::<Result<Vec<_>>>()?)?);
-    }
-    Space::new(inputs.into_iter().map(|(name, input)| match input {
-        Input::Levels(levels) => (name, Dimension::Levels(levels)),
-        Input::Range(low, high, is_log, step) => {
-            let range = step.into_iter().fold(Dimension::range(low, high), Dimension::step);
-            (name, if is_log { range.log() } else { range })
+impl From<At> for Point {
+    fn from(at: At) -> Self {
+        match at {
+            At::Row(row) => Self::at(row),
+            At::Cells(cells) => point(cells),
         }
-    }))
+    }
 }
 
-impl Settings {
-    fn optimizer(self) -> Result<search::Optimizer> {
-        let objective = |(name, kind, level, is_log): (String, String, f64, bool)| {
-            let goal = match kind.as_str() {
-                "maximize" => Goal::Maximize,
-                "minimize" => Goal::Minimize,
-                "threshold" => Goal::Threshold(level),
-                "target" => Goal::Target(level),
-                other => return Err(Error::unknown("direction", other, ["maximize", "minimize"])),
-            };
-            Ok(if is_log { Objective::new(name, goal).log() } else { Objective::new(name, goal) })
-        };
-        let objectives = self.objectives.into_iter().map(objective).collect::<Result<Vec<_>>>()?;
-        let conditions = self.conditions.iter().map(|text| text.parse()).collect::<Result<_>>()?;
-        let names: Vec<String> = self.inputs.iter().map(|(name, _)| name.clone()).collect();
-        let (limits, requirements) = limits_and_requirements(conditions, &names);
-        let space = space(self.inputs, self.is_pool)?;
-        let space = if limits.is_empty() { space } else { space.with_limits(limits)? };
-        let setup = Setup {
-            methods: &Methods {
-                surrogates: surrogates().into(),
-                acquisitions: acquisitions().into(),
-                rules: rules().into(),
-            },
-            protocol: Protocol::Sound,
-            surrogate: self.surrogate.into(),
-            method: self.method.as_deref(),
-            seed: Seed::of([self.seed]),
-        };
-        Ok(self
-            .start
-            .into_iter()
-            .fold(setup.optimizer(space, objectives, requirements)?, search::Optimizer::with_start))
-    }
+type Found = (Option<usize>, Cells);
+
+fn found(point: &Point) -> Found {
+    (point.index(), point.values().map(|(input, text)| (input.to_owned(), text.to_owned())).collect())
+}
+
+fn points(all: Vec<At>) -> Vec<Point> {
+    all.into_iter().map(Point::from).collect()
+}
+
+/// The inputs or the outcome that a condition names.
+#[pyfunction]
+pub fn names_in(py: Python<'_>, condition: &str) -> PyResult<Vec<String>> {
+    released(py, || Ok(condition.parse::<Requirement>()?.names().map(str::to_owned).collect()))
 }
 
 #[pyclass(frozen)]
-pub struct Optimizer(Mutex<search::Optimizer>);
+pub struct Optimizer(Arc<Mutex<search::Optimizer>>, Raised);
 
 impl Optimizer {
-    fn with<T: Send>(
+    fn quickly<T: Send>(
         &self,
         py: Python<'_>,
         work: impl FnOnce(&mut search::Optimizer) -> Result<T> + Send,
@@ -114,15 +60,25 @@ impl Optimizer {
         released(py, || work(&mut self.0.lock().unwrap_or_else(PoisonError::into_inner)))
     }
 
-    fn with_model<T: Send>(
+    fn fitting<T: Send + 'static>(
         &self,
         py: Python<'_>,
-        outcome: &str,
-        work: impl FnOnce(&FittedModel) -> Result<T> + Send,
+        work: impl FnOnce(&mut search::Optimizer) -> Result<T> + Send + 'static,
+    ) -> PyResult<T> {
+        let optimizer = self.0.clone();
+        interruptible(py, move || work(&mut optimizer.lock().unwrap_or_else(PoisonError::into_inner)))
+            .map_err(|error| self.1.take().unwrap_or(error))
+    }
+
+    fn with_model<T: Send + 'static>(
+        &self,
+        py: Python<'_>,
+        outcome: String,
+        work: impl FnOnce(&FittedModel) -> Result<T> + Send + 'static,
     ) -> PyResult<T> {
         let too_early =
-            || Error::input(format!("there is no model of `{outcome}` yet")).hint("tell it two results that differ");
-        self.with(py, |optimizer| work(&optimizer.model(outcome)?.ok_or_else(too_early)?))
+            Error::input(format!("there is no model of `{outcome}` yet")).hint("tell it two results that differ");
+        self.fitting(py, move |optimizer| work(&optimizer.model(&outcome)?.ok_or(too_early)?))
     }
 }
 
@@ -130,50 +86,79 @@ impl Optimizer {
 impl Optimizer {
     #[new]
     fn new(py: Python<'_>, settings: Settings) -> PyResult<Self> {
-        released(py, || settings.optimizer().map(Mutex::new).map(Self))
+        let raised = Raised::default();
+        released(py, || Ok(Self(Arc::new(Mutex::new(settings.optimizer(&raised)?)), raised)))
     }
 
-    fn ask(&self, py: Python<'_>, count: usize) -> PyResult<Vec<Cells>> {
-        self.with(py, |optimizer| Ok(optimizer.ask(count)?.iter().map(cells).collect()))
+    fn ask(&self, py: Python<'_>, count: usize) -> PyResult<Vec<Found>> {
+        self.fitting(py, move |optimizer| Ok(optimizer.ask(count)?.iter().map(found).collect()))
     }
 
-    fn tell(&self, py: Python<'_>, at: Cells, results: Vec<(String, f64)>) -> PyResult<()> {
-        self.with(py, |optimizer| optimizer.tell_outcomes(&point(at), results))
+    fn tell(&self, py: Python<'_>, at: At, results: Vec<(String, f64)>) -> PyResult<()> {
+        self.quickly(py, |optimizer| optimizer.tell_outcomes(&at.into(), results))
     }
 
-    fn fail(&self, py: Python<'_>, at: Cells) -> PyResult<()> {
-        self.with(py, |optimizer| optimizer.fail(&point(at)))
+    fn report(&self, py: Python<'_>, at: At, values: Vec<(u64, f64)>) -> PyResult<()> {
+        self.quickly(py, |optimizer| optimizer.report(&at.into(), values))
     }
 
-    fn begin(&self, py: Python<'_>, at: Cells) -> PyResult<()> {
-        self.with(py, |optimizer| optimizer.begin(&point(at)))
+    fn stop(&self, py: Python<'_>, at: At) -> PyResult<()> {
+        self.quickly(py, |optimizer| optimizer.stop(&at.into()))
     }
 
-    fn exclude(&self, py: Python<'_>, at: Cells) -> PyResult<()> {
-        self.with(py, |optimizer| optimizer.exclude(&point(at)))
+    fn fail(&self, py: Python<'_>, at: At) -> PyResult<()> {
+        self.quickly(py, |optimizer| optimizer.fail(&at.into()))
     }
 
-    fn best(&self, py: Python<'_>) -> PyResult<Vec<(Cells, Vec<f64>)>> {
-        self.with(py, |optimizer| Ok(optimizer.best().into_iter().map(|(at, values)| (cells(&at), values)).collect()))
+    fn begin(&self, py: Python<'_>, at: At) -> PyResult<()> {
+        self.quickly(py, |optimizer| optimizer.begin(&at.into()))
     }
 
-    fn recommend(&self, py: Python<'_>) -> PyResult<Option<Cells>> {
-        self.with(py, |optimizer| Ok(optimizer.recommend()?.as_ref().map(cells)))
+    fn exclude(&self, py: Python<'_>, at: At) -> PyResult<()> {
+        self.quickly(py, |optimizer| optimizer.exclude(&at.into()))
     }
 
-    fn predict(&self, py: Python<'_>, outcome: &str, points: Vec<Cells>) -> PyResult<[Vec<f64>; 2]> {
-        let points: Vec<Point> = points.into_iter().map(point).collect();
-        self.with_model(py, outcome, |model| {
-            model.predict_at(&points).map(|prediction| [prediction.mean, prediction.sd])
+    fn best(&self, py: Python<'_>) -> PyResult<Vec<(Found, Vec<f64>)>> {
+        self.quickly(py, |optimizer| {
+            Ok(optimizer.best().into_iter().map(|(at, values)| (found(&at), values)).collect())
         })
     }
 
-    fn importance(&self, py: Python<'_>, outcome: &str) -> PyResult<Vec<(String, f64)>> {
+    fn recommend(&self, py: Python<'_>) -> PyResult<Option<Found>> {
+        self.fitting(py, |optimizer| Ok(optimizer.recommend()?.as_ref().map(found)))
+    }
+
+    fn chance_of_improvement(&self, py: Python<'_>, at: Vec<At>) -> PyResult<Option<f64>> {
+        self.fitting(py, |optimizer| optimizer.chance_of_improvement(&points(at)))
+    }
+
+    fn predict(&self, py: Python<'_>, outcome: String, at: Vec<At>) -> PyResult<[Vec<f64>; 2]> {
+        self.with_model(py, outcome, |model| model.predict_at(&points(at)).map(|own| [own.mean, own.sd]))
+    }
+
+    fn quantiles<'py>(
+        &self,
+        py: Python<'py>,
+        outcome: String,
+        at: Vec<At>,
+        levels: Vec<f64>,
+    ) -> PyResult<Bound<'py, PyArray2<f64>>> {
+        let quantiles = self.with_model(py, outcome, move |model| model.quantiles_at(&points(at), &levels))?;
+        Ok(PyArray2::from_owned_array(py, quantiles))
+    }
+
+    fn outliers(&self, py: Python<'_>, outcome: String) -> PyResult<Vec<(Found, f64)>> {
+        self.with_model(py, outcome, |model| {
+            Ok(model.outliers().iter().map(|(at, value)| (found(at), *value)).collect())
+        })
+    }
+
+    fn importance(&self, py: Python<'_>, outcome: String) -> PyResult<Vec<(String, f64)>> {
         self.with_model(py, outcome, |model| model.importance())
     }
 
     /// The count, the coverage, R² and the widening.
-    fn validation(&self, py: Python<'_>, outcome: &str) -> PyResult<Option<(usize, f64, f64, f64)>> {
+    fn validation(&self, py: Python<'_>, outcome: String) -> PyResult<Option<(usize, f64, f64, f64)>> {
         self.with_model(py, outcome, |model| {
             Ok(model.validation().map(|own| (own.count, own.coverage, own.r_squared, own.widening)))
         })

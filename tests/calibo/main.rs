@@ -49,6 +49,7 @@ mod storage;
 mod study;
 mod support;
 mod thompson;
+mod tuning;
 mod two_clones;
 mod typed_files;
 mod values;

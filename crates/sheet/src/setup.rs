@@ -1,6 +1,6 @@
 //! An optimiser, from what a user says in words. The command line and the Python package both come through here.
 
-use calibo_base::{Result, component::Component, settings};
+use calibo_base::{Result, component::Component};
 use calibo_core::{
     numeric::Seed,
     problem::{Requirement, Space},
@@ -35,7 +35,7 @@ impl Setup<'_> {
         let optimizer = method.into_iter().fold(optimizer, Optimizer::with_method);
         // The optimiser has a GP of its own, which rules need, and which it fits once for a whole batch.
         if self.surrogate == Gp::NAME {
-            return Ok(optimizer.with_gp(settings::parse(&self.protocol.settings(Gp::NAME))?));
+            return Ok(if self.protocol == Protocol::Sound { optimizer } else { optimizer.with_gp(Gp::default()) });
         }
         let surrogate = self.methods.surrogates.select(&self.protocol.surrogate(self.surrogate.clone()))?;
         Ok(optimizer.with_surrogate(surrogate.ready()?))

@@ -24,6 +24,8 @@ use crate::cli::{
 
 /// The most rows of the Pareto front, and the most inputs, that the text lists.
 const MAX_LISTED: usize = 12;
+/// The ends of a 90% interval, with the median between them.
+const LEVELS: [f64; 3] = [0.05, 0.5, 0.95];
 
 /// `listed` is the table of the picks, and `percentages` are the columns whose numbers have a % sign.
 pub fn reply(findings: &Findings, listed: &Table, percentages: &[String]) -> Result<Reply> {
@@ -31,11 +33,13 @@ pub fn reply(findings: &Findings, listed: &Table, percentages: &[String]) -> Res
     if picks.len() < *batch {
         note(&format!("Stopped at {} of {batch}: no other candidate is left.", counted(picks.len(), "pick")));
     }
+    let chance = optimizer.chance_of_improvement(picks)?;
     let json = json!({
         "method": optimizer.method_name(),
         "columns": inputs::describe(&experiments.encoding),
         "suggestions": described(findings, picks)?,
         "best": null,
+        "chance_of_improvement": chance,
     });
     let mut reply = Reply::new(printed(listed), json)?;
     let measured = experiments.count(|state| matches!(state, State::Measured(_)));
@@ -55,8 +59,14 @@ pub fn reply(findings: &Findings, listed: &Table, percentages: &[String]) -> Res
         None if experiments.objectives.len() > 1 => front(&mut reply, findings.round, percentages),
         None => best(&mut reply, findings, percentages)?,
     }
+    if let Some(chance) = chance {
+        let these = if picks.len() == 1 { "this pick" } else { "one of these picks" };
+        reply.text += &format!("The chance that {these} beats the best so far is {:.0}%.\n", 100.0 * chance);
+    }
     for (name, model) in experiments.outcomes.iter().zip(&findings.models) {
-        model.iter().try_for_each(|model| trust(&mut reply, name, model))?;
+        let Some(model) = model else { continue };
+        outliers(&mut reply, experiments, name, model, percentages);
+        trust(&mut reply, name, model)?;
     }
     Ok(reply)
 }
@@ -92,9 +102,13 @@ fn described(findings: &Findings, points: &[Point]) -> Result<Vec<Value>> {
     };
     let mut described: Vec<Value> = points.iter().enumerate().map(describe).collect();
     for (name, model) in outcomes.iter().zip(&findings.models) {
-        let Some(prediction) = model.as_ref().map(|model| model.predict_at(points)).transpose()? else { continue };
-        for ((point, mean), sd) in described.iter_mut().zip(prediction.mean).zip(prediction.sd) {
-            point["predictions"][name] = json!({ "mean": mean, "sd": sd });
+        let Some(model) = model else { continue };
+        let prediction = model.predict_at(points)?;
+        let quantiles = model.quantiles_at(points, &LEVELS)?;
+        let moments = prediction.mean.into_iter().zip(prediction.sd);
+        for ((point, (mean, sd)), own) in described.iter_mut().zip(moments).zip(quantiles.outer_iter()) {
+            point["predictions"][name] =
+                json!({ "mean": mean, "sd": sd, "median": own[1], "interval": [own[0], own[2]] });
             if *name == outcomes[0] {
                 (point["mean"], point["sd"]) = (mean.into(), sd.into());
             }
@@ -118,13 +132,14 @@ fn best(reply: &mut Reply, findings: &Findings, percentages: &[String]) -> Resul
     }
     let Some(model) = &findings.models[0] else { return Ok(()) };
     for (field, title, point) in [
-        ("best_by_mean", "Best measured design by the model's mean", model.best_design()?),
+        ("best_by_mean", "Best measured design by the model", model.best_design()?),
         ("best_predicted", "Best prediction", recommended.clone()),
     ] {
         let Some(point) = point else { continue };
-        let prediction = model.predict_at(std::slice::from_ref(&point))?;
-        let [mean, sd] = [significant(prediction.mean[0], 4), significant(prediction.sd[0], 2)];
-        reply.text += &format!("{title}: {mean} ± {sd}, {}.\n", whereabouts(experiments, &point));
+        let quantiles = model.quantiles_at(std::slice::from_ref(&point), &LEVELS)?;
+        let [low, median, high] = [0, 1, 2].map(|level| significant(quantiles[[0, level]], 4));
+        reply.text +=
+            &format!("{title}: {median} (90% interval {low} to {high}), {}.\n", whereabouts(experiments, &point));
         reply.json[field] = described(findings, &[point])?.remove(0);
     }
     Ok(())
@@ -153,6 +168,20 @@ fn front(reply: &mut Reply, Round { experiments, optimizer, .. }: &Round, percen
 
 fn result(name: &String, value: f64, percentages: &[String]) -> String {
     format!("{name} = {}{}", Values::Numbers(vec![value]).text(0), if percentages.contains(name) { "%" } else { "" })
+}
+
+fn outliers(reply: &mut Reply, experiments: &Experiments, name: &String, model: &FittedModel, percentages: &[String]) {
+    let outliers = model.outliers();
+    let rows = outliers.iter().filter_map(|(point, _)| experiments.row_of(point));
+    reply.json["models"][name]["outliers"] = rows.map(|row| row + 1).collect();
+    for (point, value) in outliers.iter().take(MAX_LISTED) {
+        let (result, place) = (result(name, *value, percentages), whereabouts(experiments, point));
+        reply.text +=
+            &format!("The model leaves out {result}, {place}, which is far from what the other rows predict.\n");
+    }
+    if outliers.len() > MAX_LISTED {
+        reply.text += &format!("It leaves out {} in all; --json lists them.\n", counted(outliers.len(), "row"));
+    }
 }
 
 /// Says how well the model of the outcome `name` predicts, and which inputs it rests on.

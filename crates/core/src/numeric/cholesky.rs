@@ -158,6 +158,12 @@ impl InverseFactor {
         solution
     }
 
+    /// The diagonal of K⁻¹.
+    pub fn inverse_diagonal(&self) -> Vec<f64> {
+        let add = |sums: [f64; 8], row: &[f64; 8]| each!(lane in 8 => sums[lane] + row[lane] * row[lane]);
+        self.strips().flat_map(|(_, rows)| rows.iter().fold([0.0; 8], add)).take(self.n).collect()
+    }
+
     /// The upper triangle of K⁻¹, in the layout that `new` takes.
     pub fn inverse(&self) -> Vec<f64> {
         vectorized!(simd => self.inverse_with(simd))

@@ -50,14 +50,30 @@ pub(crate) fn minimize(
     start: Vec<f64>,
     lower: Vec<f64>,
 ) -> Option<Vec<f64>> {
+    let upper = vec![f64::INFINITY; lower.len()];
+    minimize_within(objective, start, [lower, upper], Effort { steps: 15_000, slope: 1e-5, gain: 1e7 * f64::EPSILON })
+}
+
+/// When a search ends.
+pub(crate) struct Effort {
+    pub steps: u64,
+    /// The largest slope that counts as flat.
+    pub slope: f64,
+    /// The least relative gain that is worth another step.
+    pub gain: f64,
+}
+
+/// Like `minimize`, between lower and upper bounds.
+pub(crate) fn minimize_within(
+    objective: impl Fn(&[f64]) -> (f64, Vec<f64>),
+    start: Vec<f64>,
+    [lower, upper]: [Vec<f64>; 2],
+    effort: Effort,
+) -> Option<Vec<f64>> {
     let solver = Lbfgsb::new()
         .with_m_capacity(10)
-        .with_absolute_projected_gradient_tolerance(1e-5)
-        .with_relative_cost_reduction_tolerance(1e7 * f64::EPSILON);
-    let search = Executor::new(
-        Problem { objective, upper: vec![f64::INFINITY; lower.len()], lower },
-        solver,
-        FirstOrderState::new(start),
-    );
-    Some(search.max_iter(15_000).run().ok()?.param().clone())
+        .with_absolute_projected_gradient_tolerance(effort.slope)
+        .with_relative_cost_reduction_tolerance(effort.gain);
+    let search = Executor::new(Problem { objective, lower, upper }, solver, FirstOrderState::new(start));
+    Some(search.max_iter(effort.steps).run().ok()?.param().clone())
 }

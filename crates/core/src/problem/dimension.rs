@@ -5,6 +5,7 @@
 use calibo_base::{Error, Result, table::Values};
 
 use super::encoding::{Hints, Kind};
+use crate::numeric::summary::{max, min};
 
 /// The values that one input may take.
 #[derive(Debug, Clone, PartialEq)]
@@ -170,7 +171,32 @@ impl Dimension {
             (&Self::Range { low, high, .. }, None) => low + share * (high - low),
             (_, size) => return size.map_or(0.0, |size| self.nth(((share * size as f64) as usize).min(size - 1))),
         };
-        self.rounding(self.nearest(value))
+        match *self {
+            Self::Range { low, high, step: None, .. } => self.rounding(value.clamp(low, high)),
+            _ => self.nearest(value),
+        }
+    }
+
+    /// A range's value after a move by the share `by` of its width. A move on steps goes at least one step.
+    pub(super) fn moved(&self, value: f64, by: f64) -> f64 {
+        match (self, self.at(self.share(value) + by)) {
+            _ if by == 0.0 => value,
+            (&Self::Range { step: Some(step), .. }, moved) if moved == value => self.nearest(value + step.copysign(by)),
+            (_, moved) => moved,
+        }
+    }
+
+    /// The least and the greatest amount.
+    pub(super) fn ends(&self) -> [f64; 2] {
+        let amounts = || (0..self.size().unwrap_or(0)).map(|index| self.amount(index as f64));
+        if let Self::Range { low, high, .. } = *self { [low, high] } else { [min(amounts()), max(amounts())] }
+    }
+
+    /// The value whose amount is nearest to `amount`.
+    pub(super) fn nearest_to(&self, amount: f64) -> f64 {
+        let Self::Levels(levels) = self else { return self.nearest(amount) };
+        let gap = |index: &usize| (self.amount(*index as f64) - amount).abs();
+        (0..levels.len()).min_by(|a, b| gap(a).total_cmp(&gap(b))).unwrap_or(0) as f64
     }
 
     /// The inverse of `at` for a range.

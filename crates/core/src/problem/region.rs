@@ -3,11 +3,16 @@
 use calibo_base::{Error, Result, table::Table};
 use rand::{RngExt, seq::SliceRandom};
 
-use super::{Dimension, Requirement, requirement::impossible};
+use super::{
+    Dimension, Requirement,
+    requirement::impossible,
+    sums::{Sums, excess},
+};
 use crate::numeric::{Rng, Seed, normal};
 
 /// How many points are tried before limits are called impossible.
 const TRIES: usize = 2000;
+const FEW_TRIES: usize = 100;
 
 /// One value for each of a region's dimensions.
 pub type Setting = Vec<f64>;
@@ -30,13 +35,17 @@ impl Region {
             admitted.iter_mut().enumerate().for_each(|(row, admitted)| *admitted &= dimension.admits(cells, row));
         }
         for limit in &self.limits {
-            let mut sums = vec![0.0; table.rows()];
+            // Each sum, with the size of its terms. Rounding is measured against that, so a limit holds in any unit.
+            let mut sums = vec![(0.0, 0.0); table.rows()];
             for (name, factor) in &limit.terms {
                 let amounts = table.numbers(name).map_err(|error| error.context(format_args!("in `{limit}`")))?;
-                sums.iter_mut().zip(amounts).for_each(|(sum, amount)| *sum += factor * amount);
+                for ((sum, size), amount) in sums.iter_mut().zip(amounts) {
+                    *sum += factor * amount;
+                    *size += (factor * amount).abs();
+                }
             }
             let slack = if limit.low == limit.high && limit.terms.len() > 1 { 0.0101 * limit.low.abs() } else { 0.0 };
-            let holds = |sum: f64| excess(limit, sum).abs() <= slack + 1e-9 * sum.abs().max(1e-3);
+            let holds = |(sum, size): (f64, f64)| excess(limit, sum).abs() <= slack + 1e-9 * size;
             admitted.iter_mut().zip(sums).for_each(|(admitted, sum)| *admitted &= holds(sum));
         }
         Ok(admitted)
@@ -59,7 +68,7 @@ impl Region {
     }
 
     /// Refuses a faulty dimension, and a limit on anything but its inputs of numbers.
-    fn check(&self) -> Result<()> {
+    pub(super) fn check(&self) -> Result<()> {
         self.dimensions
             .iter()
             .try_for_each(|(name, dimension)| dimension.check().map_err(|error| error.context(name)))?;
@@ -84,18 +93,25 @@ impl Region {
     /// Every setting, if there are at most `count`. Otherwise a Latin hypercube (McKay, Beckman and Conover 1979).
     pub fn cover(&self, count: usize, seed: Seed) -> Result<Table> {
         self.check()?;
-        let mut settings = self.spread(count, seed);
+        let workable = self.workable();
+        let mut settings = workable.spread(count, seed);
         if settings.is_empty() {
-            settings = self.spread(TRIES, seed);
+            settings = workable.spread(TRIES, seed);
         }
         if settings.is_empty() {
-            return Err(self.refusal("setting of the inputs", |region| region.spread(TRIES, seed).is_empty()));
+            return Err(
+                self.refusal("setting of the inputs", |region| region.workable().spread(TRIES, seed).is_empty())
+            );
         }
         self.table(&settings)
     }
 
     fn spread(&self, count: usize, seed: Seed) -> Vec<Setting> {
-        let total = self.size().filter(|&total| total <= count);
+        self.settings(self.size().filter(|&total| total <= count), count, seed)
+    }
+
+    /// All `total` settings if that is given, or else a Latin hypercube of `count`, as far as they meet the limits.
+    pub(super) fn settings(&self, total: Option<usize>, count: usize, seed: Seed) -> Vec<Setting> {
         let mut settings = vec![Vec::new(); total.unwrap_or(count)];
         let mut stride = settings.len();
         for (input, (_, dimension)) in self.dimensions.iter().enumerate() {
@@ -159,93 +175,51 @@ impl Region {
         (0..count).filter_map(neighbour).collect()
     }
 
-    fn sums(&self) -> Sums<'_> {
-        let term = |(name, factor): &(String, f64)| {
-            let input = self.dimensions.iter().position(|(other, _)| other == name)?;
-            Some(Term { input, factor: *factor, dimension: &self.dimensions[input].1 })
-        };
-        Sums(self.limits.iter().map(|limit| (limit, limit.terms.iter().filter_map(term).collect())).collect())
-    }
-}
-
-/// By how much `sum` lies above the limit's upper bound, or below its lower one.
-fn excess(limit: &Requirement, sum: f64) -> f64 {
-    (sum - limit.high).max(0.0) + (sum - limit.low).min(0.0)
-}
-
-/// The limits, with their inputs looked up.
-struct Sums<'a>(Vec<(&'a Requirement, Vec<Term<'a>>)>);
-
-struct Term<'a> {
-    input: usize,
-    factor: f64,
-    dimension: &'a Dimension,
-}
-
-impl Sums<'_> {
-    /// The excess of one limit, or zero if that is only rounding.
-    fn excess(&self, index: usize, setting: &Setting) -> f64 {
-        let (limit, terms) = &self.0[index];
-        let amounts = terms.iter().map(|term| term.factor * term.dimension.amount(setting[term.input]));
-        let excess = excess(limit, amounts.clone().sum());
-        if excess.abs() <= 1e-10 * amounts.map(f64::abs).sum::<f64>() { 0.0 } else { excess }
+    /// The inputs that are ranges with more than one value.
+    pub(crate) fn ranges(&self) -> Vec<usize> {
+        let is_range =
+            |&input: &usize| matches!(self.dimensions[input].1, Dimension::Range { low, high, .. } if low < high);
+        (0..self.dimensions.len()).filter(is_range).collect()
     }
 
-    fn hold(&self, setting: &Setting) -> bool {
-        (0..self.0.len()).all(|index| self.excess(index, setting) == 0.0)
+    /// `from`, with some ranges moved by a share of their widths, if the limits allow anything near that.
+    pub(crate) fn moved(&self, from: &Setting, moves: &[(usize, f64)]) -> Setting {
+        let mut setting = from.clone();
+        moves.iter().for_each(|&(input, by)| setting[input] = self.dimensions[input].1.moved(from[input], by));
+        if self.sums().enforce(&mut setting) { setting } else { from.clone() }
     }
 
-    /// Moves `setting` inside the limits by projecting onto each in turn, and says whether that worked.
-    fn enforce(&self, setting: &mut Setting) -> bool {
-        const SWEEPS: usize = 60;
-        if self.hold(setting) {
-            return true;
-        }
-        for _ in 0..SWEEPS {
-            (0..self.0.len()).for_each(|index| self.project(index, setting));
-            if self.hold(setting) {
-                break;
-            }
-        }
-        for Term { input, dimension, .. } in self.0.iter().flat_map(|(_, terms)| terms) {
-            setting[*input] = dimension.rounding(dimension.nearest(setting[*input]));
-        }
-        (0..self.0.len()).for_each(|index| self.balance(index, setting));
-        self.hold(setting)
+    /// The largest difference between two settings, as a share of its range.
+    pub(crate) fn longest_leg(&self, a: &Setting, b: &Setting) -> f64 {
+        let legs = self.dimensions.iter().zip(a.iter().zip(b)).filter(|(_, (a, b))| a != b);
+        legs.map(|((_, dimension), (&a, &b))| (dimension.share(a) - dimension.share(b)).abs()).fold(0.0, f64::max)
     }
 
-    /// Shares a limit's excess among the ranges that can still move, in proportion to their widths.
-    fn project(&self, index: usize, setting: &mut Setting) {
-        let excess = self.excess(index, setting);
-        let free = |term: &Term| match *term.dimension {
-            Dimension::Range { low, high, .. } if excess != 0.0 => {
-                let bound = if excess * term.factor > 0.0 { low } else { high };
-                (setting[term.input] != bound).then_some((term.input, term.factor, low, high))
-            }
-            _ => None,
-        };
-        let free: Vec<_> = self.0[index].1.iter().filter_map(free).collect();
-        let total: f64 = free.iter().map(|(_, factor, low, high)| (factor * (high - low)).powi(2)).sum();
-        for (input, factor, low, high) in free {
-            setting[input] = (setting[input] - excess * factor * (high - low).powi(2) / total).clamp(low, high);
-        }
-    }
-
-    /// Lets one input take up what rounding has left of a limit's excess. An input at a bound is tried last.
-    fn balance(&self, index: usize, setting: &mut Setting) {
-        let excess = self.excess(index, setting);
-        let broken = |setting: &Setting| (0..=index).any(|earlier| self.excess(earlier, setting) != 0.0);
-        for at_bound in [false, true].into_iter().filter(|_| excess != 0.0) {
-            for &Term { input, factor, dimension } in &self.0[index].1 {
-                let old = setting[input];
-                if matches!(*dimension, Dimension::Range { low, high, .. } if at_bound == [low, high].contains(&old)) {
-                    setting[input] = dimension.nearest(old - excess / factor);
-                    if !broken(setting) {
-                        return;
-                    }
-                    setting[input] = old;
+    /// This region as a search can best work in it. A range is cut down if the limits leave only a small part of it, and
+    /// is not rounded if no rounded setting meets them.
+    pub(super) fn workable(&self) -> Self {
+        let mut region = self.clone();
+        for (input, [least, most]) in self.sums().bounds() {
+            if let Dimension::Range { low, high, step, .. } = &mut region.dimensions[input].1 {
+                let least = step.map_or(least, |step| *low + step * ((least - *low) / step + 1e-9).floor());
+                let (least, most) = (least.max(*low), most.min(*high));
+                if least < most && most - least < 0.5 * (*high - *low) {
+                    (*low, *high) = (least, most);
                 }
             }
         }
+        let is_limited = |name: &str| self.limits.iter().any(|limit| limit.names().any(|other| other == name));
+        if !self.limits.is_empty() && region.spread(FEW_TRIES, Seed::of(["limits"])).is_empty() {
+            for (_, dimension) in region.dimensions.iter_mut().filter(|(name, _)| is_limited(name)) {
+                if let Dimension::Range { is_rounded, .. } = dimension {
+                    *is_rounded = false;
+                }
+            }
+        }
+        region
+    }
+
+    fn sums(&self) -> Sums<'_> {
+        Sums::new(&self.limits, &self.dimensions)
     }
 }

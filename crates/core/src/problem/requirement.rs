@@ -45,7 +45,7 @@ pub(crate) fn impossible<'a>(requirements: impl IntoIterator<Item = &'a Requirem
     let quoted: Vec<String> = requirements.into_iter().map(|requirement| format!("`{requirement}`")).collect();
     let together = if quoted.len() > 1 { " together" } else { "" };
     Error::input(format!("no {subject} meets {}{together}", quoted.join(" and ")))
-        .hint("loosen or remove one, and check the units; 5% is 0.05")
+        .hint("loosen or remove one, and check the units")
 }
 
 impl FromStr for Requirement {

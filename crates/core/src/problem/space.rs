@@ -1,64 +1,20 @@
-//! Where an optimiser searches, and the points in it.
+//! Where an optimiser searches.
 
 use std::ops::Range;
 
-use calibo_base::{
-    Error, Result,
-    table::{Table, Values},
-};
-use ndarray::{Array2, Axis};
+use calibo_base::{Error, Result, table::Table};
+use ndarray::{Array2, Axis, s};
 
 use super::{
-    Action, Dimension, Domain, Region, Requirement, Scale, Setting,
+    Action, Dimension, Domain, Point, Region, Requirement, Scale, Setting,
+    condition::Conditions,
     encoding::{Encoding, Hints},
+    point::{point_in, row_of},
 };
 use crate::numeric::Seed;
 
 /// How many candidates cover a space of ranges. The search of the ranges starts from the best of them.
 const CANDIDATES: usize = 2000;
-
-/// The inputs of one experiment.
-#[derive(Debug, Clone, Default, PartialEq)]
-pub struct Point {
-    index: Option<usize>,
-    values: Vec<(String, String)>,
-}
-
-impl Point {
-    /// The candidate with this index, which is a row of a pool or an action of a domain.
-    pub fn at(index: usize) -> Self {
-        Self { index: Some(index), values: Vec::new() }
-    }
-
-    /// Sets one input, as in `Point::default().with("temperature", 80.0)`.
-    pub fn with(mut self, input: &str, value: impl ToString) -> Self {
-        self.values.retain(|(other, _)| other != input);
-        self.values.push((input.to_owned(), value.to_string()));
-        Self { index: None, ..self }
-    }
-
-    /// Its index among the candidates. Every point that an optimiser proposes has one.
-    pub fn index(&self) -> Option<usize> {
-        self.index
-    }
-
-    /// Each input's name, with its value as text.
-    pub fn values(&self) -> impl Iterator<Item = (&str, &str)> {
-        self.values.iter().map(|(input, value)| (input.as_str(), value.as_str()))
-    }
-
-    /// The value of one input, as text.
-    pub fn text(&self, input: &str) -> Result<&str> {
-        let found = self.values().find(|(other, _)| *other == input).map(|(_, value)| value);
-        found.ok_or_else(|| Error::unknown("input", input, self.values().map(|(input, _)| input)))
-    }
-
-    /// The value of one input, as a number.
-    pub fn number(&self, input: &str) -> Result<f64> {
-        let text = self.text(input)?;
-        text.parse().map_err(|_| Error::input(format!("`{input}` is `{text}`, which is not a number")))
-    }
-}
 
 /// Where an optimiser searches: within ranges and levels, or among listed candidates.
 #[derive(Debug, Clone)]
@@ -67,6 +23,9 @@ pub struct Space {
     /// A space that was made from a bare domain has no named inputs.
     inputs: Option<NamedInputs>,
     region: Region,
+    /// The region as its settings are searched.
+    workable: Region,
+    conditions: Conditions,
     /// Whether any setting in the region may be proposed, rather than only the listed candidates.
     is_open: bool,
     /// Whether each candidate lies in the region.
@@ -85,7 +44,15 @@ struct NamedInputs {
 impl From<Domain> for Space {
     fn from(domain: Domain) -> Self {
         let admitted = vec![true; domain.actions().len()];
-        Self { domain, inputs: None, region: Region::default(), is_open: false, admitted }
+        Self {
+            domain,
+            inputs: None,
+            region: Region::default(),
+            workable: Region::default(),
+            conditions: Conditions::default(),
+            is_open: false,
+            admitted,
+        }
     }
 }
 
@@ -97,10 +64,23 @@ impl Space {
     }
 
     fn covering(region: Region) -> Result<Self> {
-        let rows = region.cover(CANDIDATES, Seed::of(["space"]))?;
+        region.check()?;
+        // Limits may pin an input, but a point that is told may still differ there. So the encoding ignores them.
+        let whole = Region { limits: Vec::new(), ..region.workable() };
         let mut hints = Hints::default();
         region.dimensions.iter().for_each(|(name, dimension)| dimension.add_hint(name, &mut hints));
-        Self::inferred(rows, &hints)?.within(region, true)
+        Self::inferred(whole.cover(CANDIDATES, Seed::of(["space"]))?, &hints)?.covered(region)
+    }
+
+    /// This space with candidates that cover `region`, in the same encoding.
+    fn covered(self, region: Region) -> Result<Self> {
+        let rows = region.cover(CANDIDATES, Seed::of(["space"]))?;
+        self.listing(rows)?.within(region, true)
+    }
+
+    fn listing(self, rows: Table) -> Result<Self> {
+        let domain = Domain::with_levels(self.encode_rows(&rows)?, &[(0.0, 1.0)])?;
+        Ok(Self { domain, inputs: Some(NamedInputs { rows, ..self.named()?.clone() }), ..self })
     }
 
     /// A finite pool, with a row for each candidate. Columns of text are taken as labels.
@@ -124,7 +104,8 @@ impl Space {
     pub fn within(mut self, region: Region, is_open: bool) -> Result<Self> {
         self.admitted = region.admitted(&self.named()?.rows)?;
         self.domain.keep_goals(&self.admitted);
-        let space = Self { region, is_open, ..self };
+        let workable = if is_open { region.workable() } else { Region::default() };
+        let space = Self { region, workable, is_open, ..self };
         space.check_admits(|_| true).map(|()| space)
     }
 
@@ -142,7 +123,48 @@ impl Space {
     pub fn with_limits(self, limits: impl IntoIterator<Item = Requirement>) -> Result<Self> {
         let mut region = self.region.clone();
         region.limits.extend(limits);
-        if self.is_open { Self::covering(region) } else { self.within(region, false) }
+        if !self.is_open {
+            return self.within(region, false);
+        }
+        Self { conditions: self.conditions, ..Self::covering(region.clone())? }.covered(region)
+    }
+
+    /// Lets `input` exist only where `parent` exists and has one of `values`. Elsewhere a point need not give it, no
+    /// proposal has it, and the model sees it at the middle of its range.
+    pub fn with_condition(mut self, input: &str, parent: &str, values: Dimension) -> Result<Self> {
+        if !self.is_open {
+            return Err(Error::input("only a space of ranges and levels can have conditional inputs"));
+        }
+        self.dimension(input)?;
+        let own = self.dimension(parent)?;
+        if let Dimension::Levels(levels) = &values {
+            levels.iter().try_for_each(|level| check_value(parent, own, level))?;
+        }
+        self.conditions.add(input, parent, values)?;
+        let (rows, region) = (self.named()?.rows.clone(), self.region.clone());
+        self.listing(rows)?.within(region, true)
+    }
+
+    /// Proposes only points where the inputs of `held` have its values. Results at other values still teach the model.
+    /// Limits and conditions must be added first.
+    pub fn holding(self, held: &Point) -> Result<Self> {
+        let mut region = self.region.clone();
+        for (input, value) in held.values() {
+            if self.is_open {
+                check_value(input, self.dimension(input)?, value)?;
+            }
+            region.dimensions.retain(|(name, _)| name != input);
+            let place = self.region.dimensions.iter().position(|(name, _)| name == input);
+            region
+                .dimensions
+                .insert(place.unwrap_or(region.dimensions.len()), (input.into(), Dimension::levels([value])));
+        }
+        if self.is_open { self.covered(region) } else { self.within(region, false) }
+    }
+
+    fn dimension(&self, input: &str) -> Result<&Dimension> {
+        let found = self.region.dimensions.iter().find(|(name, _)| name == input).map(|(_, dimension)| dimension);
+        found.ok_or_else(|| Error::unknown("input", input, self.region.dimensions.iter().map(|(name, _)| name)))
     }
 
     /// Gives each candidate, by its index, the variance of its known noise and its cost.
@@ -168,10 +190,19 @@ impl Space {
 
     /// The candidate with this index, with the values of its inputs.
     pub fn point(&self, index: usize) -> Point {
-        Point {
-            index: Some(index),
-            ..self.inputs.as_ref().map_or_else(Point::default, |own| point_in(&own.rows, index))
+        let Some(NamedInputs { rows, .. }) = &self.inputs else { return Point::at(index) };
+        let mut point = Point { index: Some(index), ..point_in(rows, index) };
+        point.values.retain(|(input, _)| self.conditions.is_active(input, rows, index));
+        point
+    }
+
+    /// A table of one row, with any value for each input that does not exist there.
+    fn row_of(&self, point: &Point) -> Result<Table> {
+        let (mut whole, given) = (point.clone(), row_of(point)?);
+        for input in self.conditions.inputs().filter(|input| !self.conditions.is_active(input, &given, 0)) {
+            whole = whole.with(input, self.named()?.rows.column(input)?.text(0));
         }
+        if whole == *point { Ok(given) } else { row_of(&whole) }
     }
 
     fn named(&self) -> Result<&NamedInputs> {
@@ -200,23 +231,41 @@ impl Space {
 
     /// The region, if it has settings to search beyond the candidates.
     pub(crate) fn searched_region(&self) -> Option<&Region> {
-        Some(&self.region).filter(|region| {
+        Some(&self.workable).filter(|region| {
             self.is_open && region.size().is_none_or(|size| size > CANDIDATES.min(self.admitted.len()))
         })
     }
 
     pub(crate) fn setting(&self, index: usize) -> Option<Setting> {
-        self.region.setting(&self.inputs.as_ref()?.rows, index)
+        self.workable.setting(&self.inputs.as_ref()?.rows, index)
     }
 
     pub(crate) fn point_at(&self, setting: Setting) -> Result<Point> {
-        Ok(point_in(&self.region.table(&[setting])?, 0))
+        Ok(point_in(&self.workable.table(&[setting])?, 0))
+    }
+
+    /// Random settings, as the model sees them, if the candidates are no such sample. All the whole numbers of a range on
+    /// a log scale are not, since most of them lie in its last decade.
+    pub(crate) fn typical_settings(&self, seed: Seed) -> Result<Option<Array2<f64>>> {
+        let is_logged =
+            self.region.dimensions.iter().any(|(_, it)| matches!(it, Dimension::Range { is_log: true, .. }));
+        let is_skewed = self.is_open && is_logged && self.region.size().is_some();
+        let settings = is_skewed.then(|| self.workable.settings(None, 200, seed));
+        settings.filter(|all| !all.is_empty()).map(|all| self.encode_rows(&self.workable.table(&all)?)).transpose()
     }
 
     /// What the model sees of each row of a table of inputs.
     pub(crate) fn encode_rows(&self, rows: &Table) -> Result<Array2<f64>> {
         let inputs = self.named()?;
-        inputs.encoding.encode(rows, &mut inputs.scales.clone())
+        let mut x = inputs.encoding.encode(rows, &mut inputs.scales.clone())?;
+        for (input, columns) in
+            inputs.encoding.columns().filter(|(name, _)| self.conditions.inputs().any(|it| it == name))
+        {
+            for row in (0..rows.rows()).filter(|&row| !self.conditions.is_active(&input, rows, row)) {
+                x.slice_mut(s![row, columns.clone()]).fill(0.0);
+            }
+        }
+        Ok(x)
     }
 
     /// What the model sees of each of these candidates.
@@ -229,8 +278,16 @@ impl Space {
     pub(crate) fn encode(&self, point: &Point) -> Result<Array2<f64>> {
         match point.index {
             Some(index) => self.domain.action(index).map(|_| self.encode_candidates(&[index])),
-            None => self.encode_rows(&row_of(point)?),
+            None => self.encode_rows(&self.row_of(point)?),
         }
+    }
+
+    pub(crate) fn encode_points(&self, points: &[Point]) -> Result<Array2<f64>> {
+        let mut x = Array2::zeros((points.len(), self.domain.points().dim()));
+        for (mut row, point) in x.outer_iter_mut().zip(points) {
+            row.assign(&self.encode(point)?.row(0));
+        }
+        Ok(x)
     }
 
     /// The index of `point` among the candidates, which is one of `preferred` if several candidates are the same.
@@ -242,7 +299,7 @@ impl Space {
         if let Some(index) = point.index.or_else(|| indices.find(|&index| known.row(index).iter().eq(&x))) {
             return Ok(index);
         }
-        let row = row_of(point)?;
+        let row = self.row_of(point)?;
         let is_admitted = self.region.admitted(&row)?[0];
         // A new point has the noise and the cost of the last candidate, which in an open space is a typical one.
         let Action { noise_variance, cost, .. } = self.domain.actions()[self.admitted.len() - 1];
@@ -253,15 +310,12 @@ impl Space {
     }
 }
 
-fn point_in(rows: &Table, row: usize) -> Point {
-    Point { index: None, values: rows.columns().map(|(name, cells)| (name.to_owned(), cells.text(row))).collect() }
-}
-
-/// A table of one row. A number stays a number if that keeps its spelling, so that a column of numbers stays one.
-fn row_of(point: &Point) -> Result<Table> {
-    let cells = |text: &str| {
-        let number = text.parse().ok().map(|number| Values::Numbers(vec![number]));
-        number.filter(|number| number.text(0) == text).unwrap_or_else(|| Values::Texts(vec![text.to_owned()]))
-    };
-    Table::new(point.values().map(|(input, text)| (input, cells(text))))
+fn check_value(input: &str, dimension: &Dimension, value: &str) -> Result<()> {
+    match dimension {
+        _ if dimension.admits(row_of(&Point::default().with(input, value))?.column(input)?, 0) => Ok(()),
+        Dimension::Levels(levels) => Err(Error::unknown(&format!("`{input}` level"), value, levels)),
+        Dimension::Range { low, high, .. } => {
+            Err(Error::input(format!("`{input}` is never {value}")).hint(format!("give a number from {low} to {high}")))
+        }
+    }
 }

@@ -7,9 +7,10 @@ use crate::{
     problem::{Region, Setting},
 };
 
-const ROUNDS: usize = 20;
-/// After this round, only the best two climbs go on.
-const TRIAL_ROUNDS: usize = 8;
+/// How many climbs go on after each round.
+const SURVIVORS: [usize; 10] = [8, 8, 2, 2, 2, 1, 1, 1, 1, 1];
+/// The shares of the parabolas' joint step that are tried.
+const STRIDES: [f64; 4] = [2.0, 1.0, 0.5, 0.2];
 
 struct Climb {
     setting: Setting,
@@ -18,44 +19,72 @@ struct Climb {
     radius: f64,
 }
 
-/// Climbs from each of `starts`, and returns the best setting found. In a tie, the earlier start wins.
+/// Climbs from each of `starts`, which come with a radius, and returns the best setting found. In a tie, the earlier
+/// start wins.
 ///
-/// Each round scores all neighbours in one call. A climb moves to its best neighbour, or else looks closer.
+/// Each round probes every range on both sides, and then steps to the top of all their parabolas at once. It also tries
+/// some random neighbours, which reach other levels and far values.
 pub(super) fn ascend(
     region: &Region,
-    starts: Vec<Setting>,
+    starts: Vec<(Setting, f64)>,
     rng: &mut Rng,
     score: impl Fn(&[Setting]) -> Result<Vec<f64>>,
 ) -> Result<Option<Setting>> {
-    let mut climbs: Vec<Climb> = starts.into_iter().map(|setting| Climb { setting, score: 0.0, radius: 0.1 }).collect();
-    let count = (8 + 4 * region.dimensions.len()).min(100);
-    for round in 0..ROUNDS {
-        if climbs.is_empty() {
-            break;
-        }
-        // A climb's own setting is scored again with its neighbours, since an acquisition may rank them against each other.
-        let mut settings = Vec::new();
-        let mut ends = vec![0];
-        for climb in &climbs {
-            settings.push(climb.setting.clone());
-            settings.extend(region.neighbours(&climb.setting, climb.radius, count, rng));
-            ends.push(settings.len());
-        }
-        let scores = score(&settings)?;
-        for (climb, own) in climbs.iter_mut().zip(ends.windows(2)) {
-            let better = (own[0]..own[1]).filter(|&index| scores[index] > scores[own[0]]);
-            // Many better neighbours mean a slope, and few mean that the top is near.
-            climb.radius *= match better.clone().count() {
-                0 => 0.4,
-                few if 6 * few < count => 0.75,
-                _ => 1.2,
+    let mut climbs = Vec::from_iter(starts.into_iter().map(|(setting, radius)| Climb { setting, score: 0.0, radius }));
+    let ranges = region.ranges();
+    let random = 8 + 4 * (region.dimensions.len() - ranges.len()).min(20);
+    for &survivors in &SURVIVORS[..if climbs.is_empty() { 0 } else { SURVIVORS.len() }] {
+        // A climb's own setting is scored again with the others, since an acquisition may rank them against each other.
+        let around = |climb: &Climb| {
+            let probe =
+                |&input: &usize| [-climb.radius, climb.radius].map(|by| region.moved(&climb.setting, &[(input, by)]));
+            [climb.setting.clone()].into_iter().chain(ranges.iter().flat_map(probe)).collect()
+        };
+        let probes: Vec<Vec<Setting>> = climbs.iter().map(around).collect();
+        let probed = if ranges.is_empty() { vec![0.0; climbs.len()] } else { score(&probes.concat())? };
+        let mut tries = Vec::new();
+        for ((climb, mut probes), scores) in climbs.iter().zip(probes).zip(probed.chunks(1 + 2 * ranges.len())) {
+            let top = |(&input, sides): (&usize, &[f64])| (input, climb.radius * vertex(sides[0], scores[0], sides[1]));
+            let step = Vec::from_iter(ranges.iter().zip(scores[1..].chunks(2)).map(top));
+            let stride = |share: f64| {
+                region.moved(&climb.setting, &Vec::from_iter(step.iter().map(|&(input, by)| (input, share * by))))
             };
-            let best = better.max_by(|&a, &b| scores[a].total_cmp(&scores[b])).unwrap_or(own[0]);
-            climb.setting = std::mem::take(&mut settings[best]);
-            climb.score = scores[best];
+            let mut own = vec![climb.setting.clone(), probes.swap_remove(best_of(scores))];
+            own.extend(STRIDES.map(stride));
+            own.extend(region.neighbours(&climb.setting, climb.radius, random, rng));
+            tries.push(own);
+        }
+        let mut scores = &score(&tries.concat())?[..];
+        for (climb, mut own) in climbs.iter_mut().zip(tries) {
+            let best = best_of(&scores[..own.len()]);
+            let setting = own.swap_remove(best);
+            let moved = region.longest_leg(&climb.setting, &setting);
+            *climb = Climb {
+                radius: (0.5 * moved).clamp(0.25 * climb.radius, 2.0 * climb.radius).min(0.25),
+                score: scores[best],
+                setting,
+            };
+            scores = &scores[own.len() + 1..];
         }
         climbs.sort_by(|a, b| b.score.total_cmp(&a.score));
-        climbs.truncate(if round < TRIAL_ROUNDS { climbs.len() } else { 2 });
+        climbs.truncate(survivors);
     }
     Ok(climbs.into_iter().next().filter(|climb| climb.score > f64::NEG_INFINITY).map(|climb| climb.setting))
+}
+
+/// The first of the highest.
+fn best_of(scores: &[f64]) -> usize {
+    (0..scores.len()).fold(0, |best, index| if scores[index] > scores[best] { index } else { best })
+}
+
+/// The top of the parabola through scores at −1, 0 and 1, within ±2.
+fn vertex(left: f64, middle: f64, right: f64) -> f64 {
+    let (slope, bend) = (0.5 * (right - left), 2.0 * middle - left - right);
+    if bend > 0.0 && bend.is_finite() {
+        (slope / bend).clamp(-2.0, 2.0)
+    } else if left.max(right) > middle {
+        if right > left { 2.0 } else { -2.0 }
+    } else {
+        0.0
+    }
 }

@@ -1,24 +1,23 @@
 //! What an optimiser has learnt of one outcome: predictions, how far they can be trusted, and which inputs matter.
 
 use calibo_base::{Error, Result};
-use ndarray::{Array2, ArrayView2, Axis, concatenate, s};
+use ndarray::{Array2, Axis, s};
 use rand::seq::IndexedRandom;
 
-use super::{
-    Optimizer,
-    fit::{Fit, Model},
-    outcome::Outcome,
-    proposal::CHUNK,
-    validation::Validation,
-};
+use super::{Optimizer, fit::Fit, outcome::Outcome, proposal::CHUNK, validation::Validation, warp::Warp};
 use crate::{
-    numeric::{Points, summary::mean},
+    numeric::{
+        Points, normal,
+        summary::{mean, mean_and_sd},
+    },
     problem::{Observations, Point},
     surrogate::{Posterior, Prediction},
 };
 
 /// How many candidates an input's importance is averaged over.
 const IMPORTANCE_SAMPLE: usize = 500;
+/// How many quantiles the mean and the SD of a warped prediction are taken from.
+const QUANTILES: usize = 50;
 
 /// An optimiser's model of one outcome, in that outcome's units. As a [`Posterior`], it predicts the points that
 /// [`Space::domain`](crate::problem::Space::domain) encodes.
@@ -38,14 +37,12 @@ impl Optimizer {
         if !self.history.has_results(index) || !(is_given || self.history.varies(index)) {
             return Ok(None);
         }
-        let (model, data, units) = self.modelled(index)?;
+        let fit = self.fit(index)?;
         // Each fold chooses its hyperparameters anew. Those of the whole fit would have seen the rows that it predicts.
-        let refit = |rows: &Observations| match &model {
-            Model::Gp(_) => Model::Gp(self.gp.hyperparameters(rows)?).fit(rows),
-            other => other.fit(rows),
-        };
-        let validation = if is_given { None } else { Validation::of(&data, refit, self.seed)? };
-        Ok(Some(FittedModel { optimizer: self, outcome, fit: Fit::new(model, data, units)?, validation }))
+        let refit = |rows: &Observations| self.refitted(index, &fit.model, rows)?.fit(rows);
+        let whole = Some(&fit.model).filter(|_| self.adapts(index));
+        let validation = if is_given { None } else { Validation::of(&fit.data, whole, refit, self.seed)? };
+        Ok(Some(FittedModel { optimizer: self, outcome, fit, validation }))
     }
 
     /// Predicts a measurement of the first objective at each point. See [`FittedModel::predict_at`].
@@ -72,11 +69,32 @@ impl Optimizer {
 impl FittedModel<'_> {
     /// The mean and the SD of a measurement at each point. The SDs are widened as [`Self::validation`] says.
     pub fn predict_at(&self, points: &[Point]) -> Result<Prediction> {
-        let rows = points.iter().map(|point| self.optimizer.space.encode(point)).collect::<Result<Vec<_>>>()?;
-        match concatenate(Axis(0), &rows.iter().map(|row| row.view()).collect::<Vec<ArrayView2<f64>>>()) {
-            Ok(x) => self.predict(&Points::new(x)),
-            Err(_) => Ok(Prediction::new(Vec::new(), Vec::new())),
+        self.predict(&Points::new(self.optimizer.space.encode_points(points)?))
+    }
+
+    /// The quantiles of a measurement, with a row for each point and a column for each level. With heavy tails they say
+    /// more than the mean and the SD do. The levels 0.05 and 0.95 give a 90% interval.
+    pub fn quantiles_at(&self, points: &[Point], levels: &[f64]) -> Result<Array2<f64>> {
+        if let Some(level) = levels.iter().find(|&&level| !(level > 0.0 && level < 1.0)) {
+            return Err(
+                Error::input(format!("{level} is not the level of a quantile")).hint("give one between 0 and 1")
+            );
         }
+        self.quantiles(&Points::new(self.optimizer.space.encode_points(points)?), levels)
+    }
+
+    /// The measurements that lie so far from what the others predict that the model leaves them out.
+    pub fn outliers(&self) -> Vec<(Point, f64)> {
+        let index = self.optimizer.outcomes.iter().position(|outcome| std::ptr::eq(outcome, self.outcome));
+        let measured =
+            self.optimizer.history.measurements().filter_map(|(at, results)| Some((at, results.of(index?)?)));
+        let loss = |value: f64| self.fit.units.sign() * self.outcome.modelled(value);
+        let left_out = measured.filter(|&(at, value)| self.fit.outliers.contains(&(at, loss(value))));
+        left_out.map(|(at, value)| (self.optimizer.space.point(at), value)).collect()
+    }
+
+    fn widening(&self) -> f64 {
+        self.validation.as_ref().map_or(1.0, |validation| validation.widening)
     }
 
     /// Like [`Self::predict_at`], for the candidates with these indices.
@@ -97,15 +115,15 @@ impl FittedModel<'_> {
         self.validation.as_ref()
     }
 
-    /// The measured design with the best predicted mean, among those that meet the requirements. Unlike the best single
+    /// The measured design with the best prediction, among those that meet the requirements. Unlike the best single
     /// measurement, it owes little to luck.
     pub fn best_design(&self) -> Result<Option<Point>> {
         let designs: Vec<usize> = self.optimizer.eligible().into_iter().map(|(index, _)| index).collect();
-        let losses = self
-            .predict_candidates(&designs)?
-            .mean
-            .into_iter()
-            .map(|mean| self.outcome.goal.loss(self.outcome.modelled(mean)));
+        if designs.is_empty() {
+            return Ok(None);
+        }
+        let middles = self.fit.posterior.predict(&Points::new(self.optimizer.space.encode_candidates(&designs)))?.mean;
+        let losses = middles.into_iter().map(|middle| self.outcome.goal.loss(self.fit.units.undo(middle)));
         let best = designs.into_iter().zip(losses).min_by(|a, b| a.1.total_cmp(&b.1));
         Ok(best.map(|(index, _)| self.optimizer.space.point(index)))
     }
@@ -136,8 +154,13 @@ impl FittedModel<'_> {
 
 impl Posterior for FittedModel<'_> {
     fn predict(&self, points: &Points) -> Result<Prediction> {
-        let units = self.fit.units;
-        let widening = self.validation.as_ref().map_or(1.0, |validation| validation.widening);
+        let (units, widening) = (self.fit.units, self.widening());
+        if units.warp != Warp::Identity {
+            let levels = Vec::from_iter((0..QUANTILES).map(|step| (step as f64 + 0.5) / QUANTILES as f64));
+            let quantiles = self.quantiles(points, &levels)?;
+            let (mean, sd) = quantiles.outer_iter().map(|row| mean_and_sd(row.iter().copied())).unzip();
+            return Ok(Prediction { mean, sd, latent_sd: None });
+        }
         let mut prediction = self.fit.posterior.predict(points)?;
         prediction.mean.iter_mut().for_each(|mean| *mean = units.undo(*mean));
         prediction.sds().for_each(|sd| *sd *= widening * units.sd());
@@ -150,5 +173,14 @@ impl Posterior for FittedModel<'_> {
             }
         }
         Ok(prediction)
+    }
+
+    fn quantiles(&self, points: &Points, levels: &[f64]) -> Result<Array2<f64>> {
+        let (units, Prediction { mean, sd, .. }) = (self.fit.units, self.fit.posterior.predict(points)?);
+        let z = Vec::from_iter(levels.iter().map(|&level| units.sign() * self.widening() * normal::quantile(level)));
+        Ok(Array2::from_shape_fn((mean.len(), z.len()), |(point, level)| {
+            let value = units.undo(mean[point] + z[level] * sd[point]);
+            if self.outcome.is_log { libm::exp(value) } else { value }
+        }))
     }
 }

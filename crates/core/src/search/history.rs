@@ -12,6 +12,8 @@ impl Results {
 /// How an experiment ended.
 pub(super) enum Ending {
     Measured(Results),
+    /// It was stopped early, and this is what its objective would have been, by estimate.
+    Stopped(f64),
     Failed,
     /// It was ruled out, and teaches nothing.
     Excluded,
@@ -46,7 +48,7 @@ impl History {
     pub fn measurements(&self) -> impl Iterator<Item = (usize, &Results)> {
         self.ended.iter().filter_map(|(candidate, ending)| match ending {
             Ending::Measured(results) => Some((*candidate, results)),
-            Ending::Failed | Ending::Excluded => None,
+            Ending::Stopped(_) | Ending::Failed | Ending::Excluded => None,
         })
     }
 
@@ -58,9 +60,22 @@ impl History {
         self.ended.iter().filter(|(_, ending)| matches!(ending, Ending::Failed)).map(|(candidate, _)| *candidate)
     }
 
-    /// Every experiment that was measured, is pending or has failed.
+    /// The experiments that were stopped or ruled out.
+    pub fn given_up(&self) -> impl Iterator<Item = usize> {
+        let given_up = self.ended.iter().filter(|(_, ending)| matches!(ending, Ending::Stopped(_) | Ending::Excluded));
+        given_up.map(|(candidate, _)| *candidate)
+    }
+
+    /// Each experiment that has ended and teaches something, and whether it worked.
+    pub fn successes(&self) -> impl Iterator<Item = (usize, bool)> {
+        let tried = self.ended.iter().filter(|(_, ending)| !matches!(ending, Ending::Excluded));
+        tried.map(|(candidate, ending)| (*candidate, !matches!(ending, Ending::Failed)))
+    }
+
+    /// Every experiment that has worked, is pending or has failed.
     pub fn taken(&self) -> impl Iterator<Item = usize> {
-        self.measured().chain(self.pending.iter().copied()).chain(self.failed())
+        let worked = self.successes().filter(|(_, has_worked)| *has_worked).map(|(candidate, _)| candidate);
+        worked.chain(self.pending.iter().copied()).chain(self.failed())
     }
 
     /// The candidates that can't be proposed any more. With `repeats`, one that is measured or pending still can.
@@ -69,9 +84,13 @@ impl History {
         ended.map(|(candidate, _)| candidate).chain(self.pending.iter().filter(move |_| !repeats)).copied()
     }
 
-    /// Each candidate that has a result for `outcome`, with that result.
+    /// Each candidate that has a result for `outcome`, or an estimate of it, with that value.
     pub fn results(&self, outcome: usize) -> impl Iterator<Item = (usize, f64)> {
-        self.measurements().filter_map(move |(candidate, results)| Some((candidate, results.of(outcome)?)))
+        self.ended.iter().filter_map(move |(candidate, ending)| match ending {
+            Ending::Measured(results) => Some((*candidate, results.of(outcome)?)),
+            Ending::Stopped(estimate) if outcome == 0 => Some((*candidate, *estimate)),
+            _ => None,
+        })
     }
 
     pub fn has_results(&self, outcome: usize) -> bool {

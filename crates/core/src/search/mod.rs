@@ -1,6 +1,7 @@
 //! The loops of optimisation and of level-set estimation, and their metrics.
 
 mod ascent;
+mod chance;
 mod choice;
 mod design;
 mod fit;
@@ -9,16 +10,22 @@ mod history;
 mod hypervolume;
 mod methods;
 mod metrics;
+mod modelling;
 mod optimizer;
 mod outcome;
+mod outliers;
 mod planner;
 mod pool;
+mod progress;
 mod proposal;
 mod scoring;
 mod simulation;
 pub mod theory;
 mod trace;
+mod tuning;
 mod validation;
+mod warp;
+mod zoom;
 
 pub use fit::fitted_prior;
 pub use fitted_model::FittedModel;

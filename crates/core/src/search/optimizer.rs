@@ -2,15 +2,17 @@
 
 use std::sync::{Arc, OnceLock};
 
-use calibo_base::{Error, Result, component::Component, settings};
+use calibo_base::{Error, Result, component::Component};
 
 use super::{
     Method,
-    fit::{Fit, Model, Units, fitted_prior, observations},
+    fit::fitted_prior,
     history::{Ending, History, Results},
     hypervolume::{MAX_OBJECTIVES, front},
-    outcome::{MAX_MEASUREMENTS, Objective, Outcome, thinned},
+    outcome::{Objective, Outcome},
     planner::Planner,
+    progress::Progress,
+    tuning::Latest,
 };
 use crate::{
     acquisition::{
@@ -19,7 +21,6 @@ use crate::{
     },
     numeric::Seed,
     problem::{Domain, Goal, Observations, Point, ProblemFeature, Requirement, Space},
-    protocol::Protocol,
     surrogate::{Gp, Surrogate, gp::Hyperparameters},
 };
 
@@ -28,7 +29,7 @@ const MAX_RELATED_ROWS: usize = 50_000;
 
 /// Proposes experiments with [`ask`](Self::ask), and learns from their results with [`tell`](Self::tell).
 ///
-/// By default it fits a GP to each outcome. It chooses by expected improvement, or for a threshold by the straddle rule.
+/// By default it fits a GP to each outcome, on a scale that suits the results and without their outliers. It chooses by expected improvement, or for a threshold by the straddle rule.
 /// With fidelities, or with a threshold and costs or known noise, it chooses by TruVaR. Until it has results to learn
 /// from, it spreads its proposals over the space.
 pub struct Optimizer {
@@ -38,12 +39,16 @@ pub struct Optimizer {
     pub(super) outcomes: Vec<Outcome>,
     pub(super) objectives: usize,
     pub(super) method: Method,
-    pub(super) gp: Gp,
+    /// If there is one, it takes the place of the optimiser's own GP, with no warp and no outliers.
+    pub(super) gp: Option<Gp>,
     /// If there is one, it takes the GP's place for the objectives.
-    surrogate: Option<Arc<dyn Surrogate>>,
+    pub(super) surrogate: Option<Arc<dyn Surrogate>>,
     /// The first objective's prior, in its own units, if one was given.
     prior: Option<Hyperparameters>,
     pub(super) history: History,
+    progress: Progress,
+    /// The tuning of the model of failures.
+    pub(super) failures: Latest,
     /// How many candidates the space had at first. Those that were added since are never proposed from the list.
     listed: usize,
     pub(super) repeats: bool,
@@ -78,10 +83,12 @@ impl Optimizer {
             objectives: outcomes.len(),
             outcomes,
             method,
-            gp: settings::parse(&Protocol::Sound.settings(Gp::NAME))?,
+            gp: None,
             surrogate: None,
             prior: None,
             history: History::default(),
+            progress: Progress::default(),
+            failures: Latest::default(),
             listed: domain.actions().len(),
             repeats: false,
             start: if space.searched_region().is_some() { (space.input_columns().len() + 1).min(10) } else { 0 },
@@ -113,10 +120,10 @@ impl Optimizer {
         Self { surrogate: Some(surrogate.into()), ..self }
     }
 
-    /// Fits the GP with these settings.
+    /// Fits a plain GP with these settings to all the results as they are, anew after each.
     pub fn with_gp(mut self, gp: Gp) -> Self {
         (0..self.outcomes.len()).for_each(|outcome| self.forget_fit(outcome));
-        Self { gp, surrogate: None, ..self }
+        Self { gp: Some(gp), surrogate: None, ..self }
     }
 
     /// Keeps the first objective's GP to a known prior, in that objective's units, until [`refit`](Self::refit) is called.
@@ -166,6 +173,28 @@ impl Optimizer {
         self.end(point, Ending::Failed)
     }
 
+    /// Takes the values that the objective has had at some steps of an experiment, such as the epochs of a training.
+    pub fn report(&mut self, point: &Point, values: impl IntoIterator<Item = (u64, f64)>) -> Result<()> {
+        if self.objectives > 1 || !matches!(self.goal(), Goal::Maximize | Goal::Minimize) {
+            return Err(Error::input("progress can be reported only for one objective that is maximised or minimised"));
+        }
+        let (index, goal) = (self.locate(point)?, self.goal());
+        values.into_iter().for_each(|(step, value)| self.progress.report(index, step, goal.loss(value)));
+        Ok(())
+    }
+
+    /// Notes that an experiment was stopped early because it looked bad. Its result is estimated from what it has
+    /// [reported](Self::report), beside what the finished ones did. If that is not possible, it counts as a failure.
+    pub fn stop(&mut self, point: &Point) -> Result<()> {
+        let index = self.locate(point)?;
+        let estimate = self.progress.estimate(index).map(|loss| self.goal().loss(loss));
+        self.forget_fit(0);
+        self.end(
+            point,
+            estimate.filter(|&value| self.outcomes[0].check(value).is_ok()).map_or(Ending::Failed, Ending::Stopped),
+        )
+    }
+
     /// Notes that an experiment is under way, although the optimiser did not propose it.
     pub fn begin(&mut self, point: &Point) -> Result<()> {
         self.locate(point).map(|index| self.history.begin(index))
@@ -191,7 +220,7 @@ impl Optimizer {
             self.results(0).into_iter().map(|(index, value)| (index, sign * value)).unzip();
         let noise = candidates.iter().map(|&index| self.domain().actions()[index].noise_variance).collect();
         let data = Observations::new(self.space.encode_candidates(&candidates), values)?.with_noise_variances(noise)?;
-        let fitted = fitted_prior(&self.gp, &data)?;
+        let fitted = fitted_prior(&self.plain_gp()?, &data)?;
         let prior = self.prior.insert(Hyperparameters { mean: sign * fitted.mean, ..fitted });
         self.planner.iter_mut().try_for_each(|planner| planner.restart(prior.clone()))
     }
@@ -217,7 +246,7 @@ impl Optimizer {
     /// What a user should know of how the next proposals are made.
     pub fn notes(&self) -> Vec<String> {
         let mut notes = Vec::new();
-        let count = self.history.measured().count();
+        let (count, most) = (self.history.measured().count(), self.most_measurements(0));
         if self.domain().has_costs() && !self.method.capabilities().has(ProblemFeature::Costs) {
             notes.push(format!("`{}` does not support costs, so it ignores them.", self.method_name()));
         }
@@ -225,17 +254,15 @@ impl Optimizer {
             notes.push("No two measurements differ yet, so the picks fill the space.".into());
         } else if count < self.start {
             notes.push(format!("Until there are {} measurements, the picks fill the space.", self.start));
-        } else if count > MAX_MEASUREMENTS {
+        } else if count > most {
             notes.push(format!(
-                "The model sees {MAX_MEASUREMENTS} of the {count} measurements: half nearest the goal, and half at random."
+                "The model sees {most} of the {count} measurements: half nearest the goal, and half at random."
             ));
         }
         for (index, outcome) in self.outcomes.iter().enumerate() {
             if count > 0 && !self.history.measurements().any(|(_, results)| outcome.is_met_by(results.of(index))) {
                 let name = &outcome.name;
-                notes.push(format!(
-                    "Warning: no measurement meets the requirement on `{name}` yet. Check its unit; 5% is 0.05."
-                ));
+                notes.push(format!("Warning: no measurement meets the requirement on `{name}` yet. Check its unit."));
             }
         }
         notes
@@ -305,7 +332,11 @@ impl Optimizer {
     }
 
     fn end(&mut self, point: &Point, ending: Ending) -> Result<()> {
-        self.locate(point).map(|index| self.history.end(index, ending))
+        let index = self.locate(point)?;
+        let result = if let Ending::Measured(results) = &ending { results.of(0) } else { None };
+        self.progress.end(index, result.map(|value| self.goal().loss(value)));
+        self.history.end(index, ending);
+        Ok(())
     }
 
     fn forget_fit(&mut self, outcome: usize) {
@@ -313,7 +344,7 @@ impl Optimizer {
         self.planner.take_if(|_| outcome == 0 && self.prior.is_none());
     }
 
-    fn uses_rule(&self) -> bool {
+    pub(super) fn uses_rule(&self) -> bool {
         matches!(self.method, Method::Rule(_))
     }
 
@@ -332,62 +363,28 @@ impl Optimizer {
     }
 
     pub(super) fn is_starting(&self) -> bool {
-        !self.can_fit() || self.history.measured().count() < self.start
-    }
-
-    /// Each candidate that has a result for an outcome, with that result on the model's scale.
-    fn results(&self, outcome: usize) -> Vec<(usize, f64)> {
-        self.history.results(outcome).map(|(index, value)| (index, self.outcomes[outcome].modelled(value))).collect()
-    }
-
-    /// Those of the results that a model is fitted to.
-    pub(super) fn fitted_results(&self, outcome: usize) -> Vec<(usize, f64)> {
-        thinned(self.results(outcome), self.outcomes[outcome].goal, self.seed)
-    }
-
-    /// The model of an outcome that has results, with those results as the model sees them.
-    pub(super) fn modelled(&self, index: usize) -> Result<(Model, Observations, Units)> {
-        let outcome = &self.outcomes[index];
-        let given = self.given_prior(index).cloned();
-        let (data, units) =
-            observations(&self.space, &self.fitted_results(index), outcome.goal, given.is_none(), index == 0)?;
-        let model = match (given, self.surrogate.as_ref().filter(|_| index < self.objectives), outcome.fitted.get()) {
-            (Some(prior), ..) => Model::Gp(Hyperparameters { mean: units.apply(prior.mean), ..prior }),
-            (None, Some(surrogate), _) => Model::Other(surrogate.clone(), self.seed),
-            (None, None, Some(prior)) => Model::Gp(prior.clone()),
-            (None, None, None) => {
-                let prior = self.gp.hyperparameters(&data)?;
-                Model::Gp(outcome.fitted.get_or_init(|| prior).clone())
-            }
-        };
-        Ok((model, data, units))
-    }
-
-    pub(super) fn fit(&self, outcome: usize) -> Result<Fit> {
-        let (model, data, units) = self.modelled(outcome)?;
-        Fit::new(model, data, units)
+        !self.can_fit() || self.history.successes().filter(|(_, has_worked)| *has_worked).count() < self.start
     }
 
     /// The planner, which has followed the history up to now.
     pub(super) fn planner(&mut self) -> Result<&mut Planner> {
-        let results = if self.prior.is_some() { self.results(0) } else { self.fitted_results(0) };
+        let results = if self.prior.is_some() {
+            self.results(0)
+        } else {
+            let sample = self.sample(0).thinned(self.most_measurements(0), self.seed);
+            sample.losses.iter().map(|&(index, loss)| (index, sample.own_units().undo(loss))).collect()
+        };
         let planner = match self.planner.take() {
             Some(planner) => planner,
-            None => Planner::new(self.domain(), self.goal(), self.gp_prior()?, self.seed)?,
+            None => Planner::new(
+                self.domain(),
+                self.goal(),
+                self.prior.clone().map_or_else(|| self.fitted_prior(), Ok)?,
+                self.seed,
+            )?,
         };
         let planner = self.planner.insert(planner);
         planner.follow(&results, self.history.pending()).map(|()| planner)
-    }
-
-    /// The prior of the first objective's GP, in that objective's units.
-    fn gp_prior(&self) -> Result<Hyperparameters> {
-        if let Some(prior) = &self.prior {
-            return Ok(prior.clone());
-        }
-        match self.modelled(0)? {
-            (Model::Gp(prior), _, units) => Ok(units.undo_prior(prior)),
-            (Model::Other(..), ..) => Err(Error::input(format!("`{}` needs the GP", self.method_name()))),
-        }
     }
 }
 

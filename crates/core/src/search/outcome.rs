@@ -3,16 +3,12 @@
 use std::sync::OnceLock;
 
 use calibo_base::{Error, Result};
-use rand::seq::SliceRandom;
 
+use super::tuning::Latest;
 use crate::{
-    numeric::Seed,
     problem::{Goal, Requirement, requirement::impossible},
     surrogate::gp::Hyperparameters,
 };
-
-/// The time of a fit grows with the cube of the number of measurements.
-pub(super) const MAX_MEASUREMENTS: usize = 5000;
 
 /// A named result, and what is sought of it.
 #[derive(Debug, Clone, PartialEq)]
@@ -45,7 +41,8 @@ pub(super) struct Outcome {
     /// The lowest and the highest value that is allowed, in the user's units.
     pub bounds: [f64; 2],
     requirements: Vec<Requirement>,
-    /// The GP's hyperparameters, until the next result comes in.
+    pub tuned: Latest,
+    /// The hyperparameters of a plain GP, until the next result comes in.
     pub fitted: OnceLock<Hyperparameters>,
 }
 
@@ -57,6 +54,7 @@ impl Outcome {
             is_log: false,
             bounds: [f64::NEG_INFINITY, f64::INFINITY],
             requirements: Vec::new(),
+            tuned: Latest::default(),
             fitted: OnceLock::new(),
         }
     }
@@ -112,14 +110,4 @@ impl Outcome {
     pub fn is_met_by(&self, result: Option<f64>) -> bool {
         !self.is_required() || result.is_some_and(|value| (self.bounds[0]..=self.bounds[1]).contains(&value))
     }
-}
-
-/// The results that a model is fitted to. Of too many, it takes the half nearest the goal and a random half.
-pub(super) fn thinned(mut results: Vec<(usize, f64)>, goal: Goal, seed: Seed) -> Vec<(usize, f64)> {
-    if results.len() > MAX_MEASUREMENTS {
-        results.sort_by(|a, b| goal.loss(a.1).total_cmp(&goal.loss(b.1)));
-        results[MAX_MEASUREMENTS / 2..].shuffle(&mut seed.child("measurements").rng());
-        results.truncate(MAX_MEASUREMENTS);
-    }
-    results
 }

@@ -3,7 +3,7 @@
 use std::{collections::HashSet, sync::Arc};
 
 use calibo_base::Result;
-use ndarray::ArrayView1;
+use ndarray::{Array2, ArrayView1, ArrayView2};
 use rand::seq::SliceRandom;
 
 use super::{
@@ -11,8 +11,7 @@ use super::{
     ascent::ascend,
     choice::best_available,
     design::space_filling,
-    fit::{Fit, Model, observations},
-    outcome::thinned,
+    hypervolume::front,
     scoring::{Chance, Gain, Risks, Scorer, safety_bar},
 };
 use crate::{
@@ -30,20 +29,46 @@ pub(super) const CHUNK: usize = 1 << 15;
 const MAX_SPREAD: usize = 2000;
 /// The most pending experiments that picks keep away from.
 const MAX_AWAITED: usize = 1000;
+/// How many candidates are scored before a search of ranges.
+const SCORED: usize = 600;
 /// How many of the best candidates a search of ranges starts from. It also starts from the best result.
 const STARTS: usize = 4;
+/// Two picks of a batch differ in some input by this many of its SDs, which is 3% of a range. A model that is sure of
+/// itself would spend a whole batch on one spot.
+const APART: f64 = 0.1;
+/// The size of a search's first moves, as a share of each range.
+const FIRST_RADIUS: f64 = 0.1;
 
 /// Settings of the inputs, as the model sees them.
 #[derive(Default)]
-struct Places(HashSet<Vec<u64>>);
+pub(super) struct Places {
+    /// The first input of each. Nearly every setting differs there already, and so needs no key.
+    firsts: HashSet<u64>,
+    keys: HashSet<Vec<u64>>,
+    /// The earlier picks of this batch, whose surroundings count too.
+    batch: Array2<f64>,
+}
 
 impl Places {
+    fn of(x: ArrayView2<f64>) -> Self {
+        Self {
+            firsts: x.column(0).iter().map(|x| x.to_bits()).collect(),
+            keys: x.outer_iter().map(Self::key).collect(),
+            batch: Array2::default((0, 0)),
+        }
+    }
+
     fn key(x: ArrayView1<f64>) -> Vec<u64> {
         x.iter().map(|x| x.to_bits()).collect()
     }
 
-    fn has(&self, x: ArrayView1<f64>) -> bool {
-        !self.0.is_empty() && self.0.contains(&Self::key(x))
+    pub fn has(&self, x: ArrayView1<f64>) -> bool {
+        self.firsts.contains(&x[0].to_bits()) && self.keys.contains(&Self::key(x))
+    }
+
+    pub fn is_clear_of(&self, x: ArrayView1<f64>) -> bool {
+        let is_near = |pick: ArrayView1<f64>| pick.iter().zip(x).all(|(a, b)| (a - b).abs() < APART);
+        !(self.has(x) || self.batch.outer_iter().any(is_near))
     }
 }
 
@@ -57,7 +82,7 @@ impl Optimizer {
     /// `ask`, by index and without its checks.
     pub(super) fn propose(&mut self, count: usize) -> Result<Vec<usize>> {
         if self.is_starting() {
-            let mut spread = self.spread(count).into_iter();
+            let mut spread = self.spread(count)?.into_iter();
             return self.batch(count, |_| Ok(spread.next()));
         }
         match self.method.clone() {
@@ -73,7 +98,7 @@ impl Optimizer {
                     Some(target) => scorer.gain = Gain::Target(target),
                     None => {}
                 }
-                let mut expected = 0;
+                let (mut expected, earlier) = (0, self.history.pending().len());
                 self.batch(count, |optimizer| {
                     let pending = optimizer.history.pending();
                     let awaited = &pending[expected..pending.len().min(expected + MAX_AWAITED)];
@@ -81,8 +106,12 @@ impl Optimizer {
                     if !awaited.is_empty() {
                         scorer.expect(optimizer.space.encode_candidates(awaited).view())?;
                     }
-                    let barred = optimizer.barred();
-                    let point = optimizer.choose(&scorer, &optimizer.open_among(&barred), &barred, true)?;
+                    let barred =
+                        Places { batch: optimizer.space.encode_candidates(&pending[earlier..]), ..optimizer.barred() };
+                    let point = match optimizer.zoomed(&scorer, &barred)? {
+                        None => optimizer.choose(&scorer, &optimizer.scored_among(&barred), &barred, true)?,
+                        near_the_best => near_the_best,
+                    };
                     point.map(|point| optimizer.locate(&point)).transpose()
                 })
             }
@@ -127,8 +156,9 @@ impl Optimizer {
     fn barred(&self) -> Places {
         let measured = self.history.measured().filter(|_| self.space.is_open());
         let taken = self.history.pending().iter().copied().chain(measured).filter(|_| !self.repeats);
-        let x = self.space.encode_candidates(&Vec::from_iter(taken.chain(self.history.failed())));
-        Places(x.outer_iter().map(Places::key).collect())
+        let given_up = self.history.given_up().filter(|_| self.space.is_open());
+        let x = self.space.encode_candidates(&Vec::from_iter(taken.chain(self.history.failed()).chain(given_up)));
+        Places::of(x.view())
     }
 
     fn open_among(&self, barred: &Places) -> Vec<usize> {
@@ -138,23 +168,37 @@ impl Optimizer {
         (0..available.len()).filter(is_open).collect()
     }
 
+    /// The candidates that are scored for a pick. Within ranges they only give the search its starts, so some will do.
+    fn scored_among(&self, barred: &Places) -> Vec<usize> {
+        let mut open = self.open_among(barred);
+        if self.space.searched_region().is_some() {
+            return open.partial_shuffle(&mut self.stream("scored").rng(), SCORED).0.to_vec();
+        }
+        open
+    }
+
     /// A stream that is new at every pick, and the same for an optimiser that is told the same history afresh.
-    fn stream(&self, purpose: &str) -> Seed {
+    pub(super) fn stream(&self, purpose: &str) -> Seed {
         self.seed.child(purpose).child(self.history.taken().count())
     }
 
     /// Up to `count` candidates that fill the space between the experiments so far.
-    fn spread(&self, count: usize) -> Vec<usize> {
+    fn spread(&self, count: usize) -> Result<Vec<usize>> {
         let mut open = self.open_among(&self.barred());
         open.shuffle(&mut self.stream("start").rng());
         open.truncate(MAX_SPREAD.max(count));
         let taken: Vec<usize> = self.history.taken().take(MAX_SPREAD).collect();
         let [candidates, taken] = [&open, &taken].map(|indices| self.space.encode_candidates(indices));
-        space_filling(candidates.view(), taken.view(), count).into_iter().map(|row| open[row]).collect()
+        let typical = self.space.typical_settings(self.seed)?;
+        let typical = typical.as_ref().unwrap_or(&candidates);
+        Ok(space_filling(candidates.view(), typical.view(), taken.view(), count)
+            .into_iter()
+            .map(|row| open[row])
+            .collect())
     }
 
     /// Fits every model.
-    fn scorer(&self, acquisition: Arc<dyn Acquisition>) -> Result<Scorer> {
+    pub(super) fn scorer(&self, acquisition: Arc<dyn Acquisition>) -> Result<Scorer> {
         let objectives = (0..self.objectives).map(|outcome| self.fit(outcome)).collect::<Result<Vec<_>>>()?;
         let level = match self.goal() {
             Goal::Threshold(level) | Goal::Target(level) => Some(objectives[0].units.apply(level)),
@@ -164,8 +208,30 @@ impl Optimizer {
             let fitted = values.into_iter().zip(&self.outcomes).zip(&objectives);
             fitted.map(|((value, outcome), fit)| fit.units.apply(outcome.modelled(value))).collect()
         };
-        let achieved = self.eligible().into_iter().map(on_scale).collect();
-        Ok(Scorer { gain: Gain::Acquisition(acquisition), level, objectives, achieved, risks: self.risks()? })
+        let is_believed = |(index, values): &(usize, Vec<f64>)| {
+            let mut fitted = values.iter().zip(&self.outcomes).zip(&objectives);
+            !fitted.any(|((&value, outcome), fit)| {
+                fit.outliers.contains(&(*index, fit.units.sign() * outcome.modelled(value)))
+            })
+        };
+        let believed = Vec::from_iter(self.eligible().into_iter().filter(is_believed));
+        let candidates = Vec::from_iter(believed.iter().map(|(index, _)| *index));
+        let achieved: Vec<Vec<f64>> = believed.into_iter().map(on_scale).collect();
+        let distance = |&value: &f64| {
+            level.filter(|_| self.goal().threshold().is_none()).map_or(value, |target: f64| (value - target).abs())
+        };
+        let losses = Vec::from_iter(achieved.iter().map(|values| values.iter().map(distance).collect()));
+        let leaders = front(&losses).into_iter().take(STARTS).map(|place| candidates[place]).collect();
+        let believes_guesses = self.adapts(0) && level.is_none() && !achieved.is_empty();
+        Ok(Scorer {
+            gain: Gain::Acquisition(acquisition),
+            level,
+            objectives,
+            achieved,
+            leaders,
+            believes_guesses,
+            risks: self.risks()?.into(),
+        })
     }
 
     fn risks(&self) -> Result<Risks> {
@@ -173,23 +239,18 @@ impl Optimizer {
         for (index, outcome) in self.outcomes.iter().enumerate() {
             if outcome.is_required() && self.history.has_results(index) {
                 let bounds = outcome.bounds.map(|bound| outcome.modelled(bound));
-                risks.requirements.push(Chance { fit: self.plain_fit(&self.fitted_results(index))?, bounds });
+                risks.requirements.push(Chance { fit: self.requirement_fit(index)?, bounds });
             }
         }
         // Least-squares classification (Rasmussen and Williams 2006, §6.5): a success counts as 1, and a failure as −1.
-        if self.history.failed().next().is_some() && self.history.measured().next().is_some() {
-            let failures = self.history.failed().map(|index| (index, -1.0));
-            let labels = self.history.measured().map(|index| (index, 1.0)).chain(failures).collect();
-            let fit = self.plain_fit(&thinned(labels, Goal::Minimize, self.seed))?;
+        let labels = Vec::from_iter(
+            self.history.successes().map(|(index, has_worked)| (index, if has_worked { 1.0 } else { -1.0 })),
+        );
+        if labels.iter().any(|(_, label)| *label != labels[0].1) {
+            let fit = self.gp_fit(&labels, &self.failures)?;
             risks.success = Some(Chance { fit, bounds: [0.0, f64::INFINITY] });
         }
         Ok(risks)
-    }
-
-    /// The GP's fit to some results, without the known noise, which belongs to the first objective.
-    fn plain_fit(&self, results: &[(usize, f64)]) -> Result<Fit> {
-        let (data, units) = observations(&self.space, results, Goal::Minimize, true, false)?;
-        Fit::new(Model::Gp(self.gp.hyperparameters(&data)?), data, units)
     }
 
     /// The best of the `open` candidates, or a better setting near one of the best.
@@ -221,21 +282,36 @@ impl Optimizer {
             leaders.push(open[leader]);
         }
         let listed = leaders.first().map(|&index| self.space.point(index));
-        let Some(region) = self.space.searched_region() else { return Ok(listed) };
-        leaders.extend(self.best().iter().take(STARTS).filter_map(|(point, _)| point.index()));
+        if self.space.searched_region().is_none() {
+            return Ok(listed);
+        }
+        leaders.extend(&scorer.leaders);
+        let starts = leaders.into_iter().filter_map(|index| Some((self.space.setting(index)?, FIRST_RADIUS))).collect();
+        Ok(self.climb(scorer, starts, bar, &|x| barred.is_clear_of(x))?.or(listed))
+    }
+
+    /// The best setting near `starts`, among those that are allowed and whose ln chance is at least `bar`.
+    pub(super) fn climb(
+        &self,
+        scorer: &Scorer,
+        starts: Vec<(Setting, f64)>,
+        bar: f64,
+        is_allowed: &dyn Fn(ArrayView1<f64>) -> bool,
+    ) -> Result<Option<Point>> {
+        let Some(region) = self.space.searched_region() else { return Ok(None) };
+        let (draws, step) = (self.stream("acquisition"), self.history.taken().count() + 1);
         let score = |settings: &[Setting]| {
             let points = Points::new(self.space.encode_rows(&region.table(settings)?)?);
             let [mut scores, ln_chances] = scorer.scores(&points, step, &mut draws.rng())?;
             for ((score, ln_chance), x) in scores.iter_mut().zip(ln_chances).zip(points.rows().outer_iter()) {
-                if score.is_nan() || ln_chance < bar || barred.has(x) {
+                if score.is_nan() || ln_chance < bar || !is_allowed(x) {
                     *score = f64::NEG_INFINITY;
                 }
             }
             Ok(scores)
         };
-        let starts = leaders.into_iter().filter_map(|index| self.space.setting(index)).collect();
         let found = ascend(region, starts, &mut self.stream("ascent").rng(), score)?;
-        Ok(found.map(|setting| self.space.point_at(setting)).transpose()?.or(listed))
+        found.map(|setting| self.space.point_at(setting)).transpose()
     }
 
     fn pick_by_rule(&mut self, rule: &dyn Rule, risks: &Risks) -> Result<Option<usize>> {

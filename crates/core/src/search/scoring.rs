@@ -23,6 +23,7 @@ use crate::{
 const SAFE_SHARE: f64 = 0.75;
 
 /// Levels are on the scale of the fit.
+#[derive(Clone)]
 pub(super) enum Gain {
     Acquisition(Arc<dyn Acquisition>),
     /// The expected drop in the distance from this target.
@@ -80,7 +81,12 @@ pub(super) struct Scorer {
     pub objectives: Vec<Fit>,
     /// The results to beat, each with a value for every objective, on the scale of the fits.
     pub achieved: Vec<Vec<f64>>,
-    pub risks: Risks,
+    /// The candidates of a few results that no other beats.
+    pub leaders: Vec<usize>,
+    /// Whether a guess at a pending result may become the one to beat. If not, it is put behind the best result, which a
+    /// model with little noise could follow only by wild swings.
+    pub believes_guesses: bool,
+    pub risks: Arc<Risks>,
 }
 
 impl Scorer {
@@ -128,7 +134,7 @@ impl Scorer {
     }
 
     /// The least loss achieved. Until a result counts, anything better than the worst measurement is a gain.
-    fn best(&self, loss: impl Fn(f64) -> f64) -> f64 {
+    pub fn best(&self, loss: impl Fn(f64) -> f64) -> f64 {
         match self.achieved.is_empty() {
             true => max(self.objectives[0].data.y().iter().map(|&value| loss(value))),
             false => min(self.achieved.iter().map(|values| loss(values[0]))),
@@ -145,7 +151,7 @@ impl Scorer {
             for ((guess, sd), expected) in guesses.iter_mut().zip(sds).zip(&mut expected) {
                 *guess = match self.gain {
                     Gain::Acquisition(_) if self.level.is_some() => *guess,
-                    Gain::Acquisition(_) if self.achieved.is_empty() => *guess + sd,
+                    Gain::Acquisition(_) if self.believes_guesses || self.achieved.is_empty() => *guess + sd,
                     Gain::Acquisition(_) => guess.max(self.best(|value| value)) + sd,
                     Gain::Target(target) => *guess + sd.copysign(*guess - target),
                     Gain::Hypervolume => *guess,
@@ -154,7 +160,7 @@ impl Scorer {
             }
             self.objectives[objective].guess(x, &guesses)?;
         }
-        if matches!(self.gain, Gain::Target(_) | Gain::Hypervolume) {
+        if self.believes_guesses || matches!(self.gain, Gain::Target(_) | Gain::Hypervolume) {
             self.achieved.extend(expected);
         }
         Ok(())

@@ -5,6 +5,7 @@ use std::collections::HashMap;
 use calibo_base::Result;
 use rand::seq::SliceRandom;
 
+use super::fit::Model;
 use crate::{
     numeric::{Seed, normal, summary::mean},
     problem::Observations,
@@ -32,8 +33,11 @@ pub struct Validation {
 }
 
 impl Validation {
+    /// `whole` is the model with the hyperparameters of the whole fit. They may fit by luck, and then claim more than a
+    /// fold's do. So an error is measured against the smaller of the two SDs.
     pub(super) fn of(
         data: &Observations,
+        whole: Option<&Model>,
         fit: impl Fn(&Observations) -> Result<Box<dyn Posterior>>,
         seed: Seed,
     ) -> Result<Option<Self>> {
@@ -46,7 +50,11 @@ impl Validation {
                 break;
             }
             let [held, kept] = [held, kept].map(|rows| data.select(&rows));
-            let prediction = fit(&kept)?.predict(held.x())?;
+            let mut prediction = fit(&kept)?.predict(held.x())?;
+            if let Some(model) = whole {
+                let claimed = model.fit(&kept)?.predict(held.x())?.sd;
+                prediction.sd.iter_mut().zip(claimed).for_each(|(sd, claimed)| *sd = sd.min(claimed));
+            }
             let centre = mean(kept.y().iter().copied());
             for (row, y) in held.y().iter().enumerate() {
                 let error = y - prediction.mean[row];

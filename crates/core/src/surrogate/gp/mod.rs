@@ -1,8 +1,10 @@
 //! The Gaussian process (Rasmussen and Williams 2006).
 
+pub(crate) mod adaptive;
 mod belief;
 mod fit;
 mod kernel;
+pub(crate) mod leave_one_out;
 mod likelihood;
 mod path;
 mod posterior;

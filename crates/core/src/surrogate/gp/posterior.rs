@@ -1,8 +1,10 @@
 //! Predictions and draws of a GP that has seen observations.
 
+use std::sync::OnceLock;
+
 use calibo_base::{Error, Result};
 use fearless_simd::{Simd, SimdBase, SimdFloat, f64x8};
-use ndarray::{Axis, concatenate, s};
+use ndarray::{ArrayView1, Axis, concatenate, s};
 
 use super::{
     Hyperparameters,
@@ -40,8 +42,9 @@ pub(super) fn check_size(observations: usize) -> Result<()> {
 pub struct GpPosterior {
     hyper: Hyperparameters,
     data: Observations,
-    factor: InverseFactor,
-    alpha: Vec<f64>,
+    pub(super) factor: InverseFactor,
+    pub(super) alpha: Vec<f64>,
+    panels: OnceLock<Vec<Vec<[f64; PANEL]>>>,
 }
 
 impl GpPosterior {
@@ -57,7 +60,7 @@ impl GpPosterior {
             return Err(Error::failure("the GP's covariance matrix is not positive definite")
                 .hint("standardise the inputs and the objective, or allow more noise"));
         };
-        Ok(Self { hyper, data: data.clone(), factor, alpha })
+        Ok(Self { hyper, data: data.clone(), factor, alpha, panels: OnceLock::new() })
     }
 
     pub(super) fn hyperparameters(&self) -> &Hyperparameters {
@@ -75,8 +78,39 @@ impl GpPosterior {
         Self::of_any_size(hyper, &self.data)
     }
 
+    /// The rows of the Cholesky factor of the function's correlations between a few points.
+    pub(crate) fn correlation_factor(&self, points: &Points) -> Vec<Vec<f64>> {
+        let prior = |x: ArrayView1<f64>, others: &Points| {
+            let square = |(input, (a, b)): (usize, (&f64, &f64))| ((a - b) / self.hyper.lengthscale(input)).powi(2);
+            let mut row =
+                Vec::from_iter(others.rows().outer_iter().map(|y| x.iter().zip(y).enumerate().map(square).sum()));
+            vectorized!(simd => self.hyper.kernel.apply(simd, self.hyper.outputscale, &mut row));
+            row
+        };
+        let mut rows: Vec<Vec<f64>> = Vec::new();
+        for (point, x) in points.rows().outer_iter().enumerate() {
+            let [explained, _] = self.project(points, &self.factor.solve(&prior(x, self.data.x())), &[]);
+            let mut row = Vec::new();
+            for (other, (prior, explained)) in prior(x, points).into_iter().zip(explained).enumerate().take(point + 1) {
+                let earlier = rows.get(other).unwrap_or(&row);
+                let rest = prior - explained - row.iter().zip(earlier).map(|(a, b)| a * b).sum::<f64>();
+                row.push(if other < point {
+                    rest / earlier[other]
+                } else {
+                    rest.max(1e-12 * prior).max(1e-300).sqrt()
+                });
+            }
+            rows.push(row);
+        }
+        for row in &mut rows {
+            let sd = row.iter().map(|cell| cell * cell).sum::<f64>().sqrt();
+            row.iter_mut().for_each(|cell| *cell /= sd);
+        }
+        rows
+    }
+
     /// The rows of L⁻¹ in panels, each as long as its last row.
-    fn panels(&self) -> Vec<Vec<[f64; PANEL]>> {
+    fn panels(&self) -> &[Vec<[f64; PANEL]>] {
         let n = self.data.count();
         let panel = |first: usize| {
             let mut panel = vec![[0.0; PANEL]; n.min(first + PANEL)];
@@ -85,7 +119,7 @@ impl GpPosterior {
             }
             panel
         };
-        (0..n).step_by(PANEL).map(panel).collect()
+        self.panels.get_or_init(|| (0..n).step_by(PANEL).map(panel).collect())
     }
 
     /// Returns k·`weights` and |`panels`·k|² for each point, where k holds its covariances with the observations.
@@ -178,7 +212,7 @@ impl GpPosterior {
 impl Posterior for GpPosterior {
     fn predict(&self, points: &Points) -> Result<Prediction> {
         points.check_dim(self.data.x().dim())?;
-        let [offsets, explained] = self.project(points, &self.alpha, &self.panels());
+        let [offsets, explained] = self.project(points, &self.alpha, self.panels());
         let sd = |noise: f64| {
             explained.iter().map(|part| ((self.hyper.outputscale - part).max(0.0) + noise).sqrt()).collect()
         };
@@ -204,7 +238,7 @@ impl Posterior for GpPosterior {
             (column.max(observed)..size).map(|row| joint.factor.at(row, column) * normals[row - observed]).sum()
         };
         let weights: Vec<f64> = (0..size).map(weight).collect();
-        let [shared, explained] = joint.project(points, &weights, &joint.panels());
+        let [shared, explained] = joint.project(points, &weights, joint.panels());
         let own = |point: usize| match weights.get(observed + point) {
             Some(weight) => JITTER * weight,
             None => normals[point] * (self.hyper.outputscale + JITTER - explained[point]).max(0.0).sqrt(),

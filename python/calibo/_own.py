@@ -1,0 +1,66 @@
+"""A user's own surrogate or acquisition, in the one form that the compiled optimiser calls."""
+
+import copy
+import inspect
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from ._arguments import floats, refusal
+
+
+def _call(function: Callable[..., Any], **offered: Any) -> Any:
+    """Calls it with those of the arguments that it names."""
+    parameters = inspect.signature(function).parameters
+    takes_all = any(own.kind == own.VAR_KEYWORD for own in parameters.values())
+    for name, own in parameters.items():
+        is_gathering = own.kind in (own.VAR_KEYWORD, own.VAR_POSITIONAL)
+        if name not in offered and own.default is own.empty and not is_gathering:
+            raise refusal(f"{function!r} takes `{name}`", f"it may take {', '.join(offered)}")
+    return function(**{name: it for name, it in offered.items() if takes_all or name in parameters})
+
+
+def _column(values: Any, count: int, what: str, least: float = -np.inf) -> list[float]:
+    column = floats(values).ravel()
+    if len(column) != count or not (column >= least).all():
+        raise refusal(f"the {what} are {column}", f"give one valid number for each of {count} rows")
+    return [*column.tolist()]
+
+
+@dataclass
+class Surrogate:
+    """Wraps a function that fits a model, or a scikit-learn regressor."""
+
+    given: Any
+
+    def __call__(self, x: Any, y: Any, seed: int, noise: Any) -> Callable[[Any], Any]:
+        if hasattr(self.given, "fit"):
+            model = copy.deepcopy(self.given)
+            model.fit(x, y)
+        else:
+            model = _call(self.given, x=x, y=y, seed=seed, noise_variances=noise)
+        is_asked = "return_std" in inspect.signature(model.predict).parameters
+        # A scikit-learn pipeline hands any keyword on to its last step.
+        options = {"return_std": True} if is_asked or hasattr(model, "steps") else {}
+
+        def predict(x: Any) -> list[list[float]]:
+            parts = model.predict(x, **options)
+            if not isinstance(parts, tuple) or len(parts) not in (2, 3):
+                cure = "let its `predict` return a tuple of the means and the SDs"
+                raise refusal(f"{model!r} predicts no SDs", cure)
+            sds = [_column(own, len(x), "predicted SDs", 0) for own in (parts[1], parts[-1])]
+            return [_column(parts[0], len(x), "predicted means"), *sds]
+
+        return predict
+
+
+@dataclass
+class Acquisition:
+    given: Callable[..., Any]
+
+    def __call__(self, mean: Any, sd: Any, x: Any, best: float, step: int, seed: int) -> Any:
+        rng = np.random.default_rng(seed)
+        scores = _call(self.given, mean=mean, sd=sd, x=x, best=best, step=step, rng=rng)
+        return _column(scores, len(x), "acquisition's scores")

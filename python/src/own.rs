@@ -1,0 +1,67 @@
+//! A user's own surrogate or acquisition, as a Python object that `python/calibo/_own.py` has wrapped.
+
+use std::sync::{Arc, Mutex, PoisonError};
+
+use calibo::{
+    Error, Result,
+    acquisition::{Acquisition, AcquisitionContext},
+    numeric::{Points, Rng},
+    problem::Observations,
+    surrogate::{Conventions, Draw, FitSeeds, Posterior, Prediction, Spread, Surrogate},
+};
+use numpy::{PyArray1, PyArray2};
+use pyo3::{Py, PyAny, PyErr, PyResult, Python};
+use rand::RngExt;
+
+/// The exception that a user's code has raised, while calibo's own error makes its way up.
+#[derive(Clone, Default)]
+pub struct Raised(Arc<Mutex<Option<PyErr>>>);
+
+impl Raised {
+    pub fn take(&self) -> Option<PyErr> {
+        self.0.lock().unwrap_or_else(PoisonError::into_inner).take()
+    }
+
+    fn call<T>(&self, call: impl FnOnce(Python) -> PyResult<T>) -> Result<T> {
+        Python::attach(call).map_err(|exception| {
+            *self.0.lock().unwrap_or_else(PoisonError::into_inner) = Some(exception);
+            Error::failure("a Python function has raised an exception")
+        })
+    }
+}
+
+pub struct Own(pub Py<PyAny>, pub Raised);
+
+impl Surrogate for Own {
+    fn fit(&self, data: &Observations, seeds: FitSeeds) -> Result<Box<dyn Posterior>> {
+        let model = self.1.call(|py| {
+            let noise = data.noise_variances().map(|variances| PyArray1::from_slice(py, variances));
+            let (x, y) = (PyArray2::from_array(py, &data.x().rows()), PyArray1::from_slice(py, data.y()));
+            self.0.call1(py, (x, y, seeds.step.rng().random::<u32>(), noise))
+        })?;
+        Ok(Box::new(Self(model, self.1.clone())))
+    }
+
+    fn conventions(&self) -> Conventions {
+        Conventions::new(Spread::Plain, Draw::Independent)
+    }
+}
+
+impl Posterior for Own {
+    fn predict(&self, points: &Points) -> Result<Prediction> {
+        let call = |py: Python| self.0.call1(py, (PyArray2::from_array(py, &points.rows()),))?.extract(py);
+        let [mean, sd, latent_sd]: [Vec<f64>; 3] = self.1.call(call)?;
+        Ok(Prediction::new(mean, sd).with_latent_sd(latent_sd))
+    }
+}
+
+impl Acquisition for Own {
+    fn scores(&self, context: &AcquisitionContext, rng: &mut Rng) -> Result<Vec<f64>> {
+        let (mean, sd): (Vec<f64>, Vec<f64>) = context.beliefs(None)?.unzip();
+        self.1.call(|py| {
+            let [mean, sd] = [mean, sd].map(|column| PyArray1::from_vec(py, column));
+            let x = PyArray2::from_array(py, &context.candidates.rows());
+            self.0.call1(py, (mean, sd, x, context.best, context.step, rng.random::<u32>()))?.extract(py)
+        })
+    }
+}
