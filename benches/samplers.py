@@ -20,7 +20,7 @@ from measure import row
 from paired import gap, interval, kept
 from tuning_jobs import FAMILIES, FUNCTIONS, shifted
 
-SEEDS, TRIALS = 5, 50
+TRIALS = 50
 
 
 def sampler(name: str, seed: int) -> Any:
@@ -97,9 +97,9 @@ def compare(scratch: Path, family: str) -> dict[str, Any]:
         again = partial(run, name, family, problem, seed)
         return float((again() if name == "calibo" else kept(path, again))["best"])
 
-    names = ["calibo", *FAMILIES[family].peers]
+    names, seeds = ["calibo", *FAMILIES[family].peers], range(FAMILIES[family].seeds)
     each = [
-        regrets(own, np.array([[best(name, own, seed) for seed in range(SEEDS)] for name in names]))
+        regrets(own, np.array([[best(name, own, seed) for seed in seeds] for name in names]))
         for own in FAMILIES[family].problems[4:]
     ]
     return dict(zip(names, np.hstack(each), strict=True))
@@ -108,17 +108,21 @@ def compare(scratch: Path, family: str) -> dict[str, Any]:
 def main(scratch: Path) -> None:
     warnings.simplefilter("ignore")
     optuna.logging.set_verbosity(optuna.logging.ERROR)
-    row("Family", "log₁₀ regret", "Less GP's", "Less TPE's", "Less a third peer's")
+    row("Family", "Runs", "log₁₀ regret", "Less GP's", "Less TPE's", "Less a third peer's")
     ranks = []
     for family in FAMILIES:
         all_regrets = compare(scratch, family)
         ours, *peers = all_regrets.values()
         gaps = [gap(ours, peer) for peer in peers]
         row(
-            family, interval(ours), *gaps[:2], f"{gaps[2]}, {[*all_regrets][3]}" if gaps[2:] else ""
+            family,
+            len(ours),
+            interval(ours),
+            *gaps[:2],
+            f"{gaps[2]}, {[*all_regrets][3]}" if gaps[2:] else "",
         )
         ranks.append(stats.rankdata([ours, *peers[:2]], axis=0))
-    row("Mean rank of the three", *(interval(own) for own in np.hstack(ranks)), "")
+    row("Mean rank of the three", "", *(interval(own) for own in np.hstack(ranks)), "")
 
 
 if __name__ == "__main__":

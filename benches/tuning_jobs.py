@@ -159,13 +159,14 @@ class Family:
     problems: list[str]
     peers: tuple[str, ...] = ("gp", "tpe")
     batch: int = 1
+    seeds: int = 5
 
 
 FAMILIES = {
-    "diverging": Family(network, list(TABLES)),
-    "pruned": Family(partial(network, is_pruned=True), list(TABLES)),
-    "conditional": Family(conditional, list(TABLES)),
-    "outliers": Family(outliers, list(TABLES)),
+    "diverging": Family(network, list(TABLES), seeds=15),
+    "pruned": Family(partial(network, is_pruned=True), list(TABLES), seeds=15),
+    "conditional": Family(conditional, list(TABLES), seeds=15),
+    "outliers": Family(outliers, list(TABLES), seeds=15),
     "clean-2": Family(partial(clean, 2), list(FUNCTIONS), ("gp", "tpe", "egobox")),
     **{f"clean-{dim}": Family(partial(clean, dim), list(FUNCTIONS)) for dim in (5, 10, 20)},
     "diverging-batches": Family(network, list(TABLES), ("gp", "tpe", "hebo"), 5),

@@ -1,6 +1,7 @@
 """The parameters of an Optuna study, and when each exists, as far as its trials have shown."""
 
 import copy
+import math
 from collections import deque
 from typing import Any
 
@@ -39,7 +40,8 @@ class StudySpace:
     def __init__(self, study: Study) -> None:
         self.study = study
         self.conditions: dict[str, Condition] = {}
-        self.constraints: list[str] = []
+        # Each constraint, with the size of its first value.
+        self.constraints: dict[str, float] = {}
         self.latest: dict[str, float] = {}
         self._recent: dict[str, deque[Any]] = {}
         self._widest: dict[str, Any] = {}
@@ -74,7 +76,8 @@ class StudySpace:
         if is_whole or trial.state == TrialState.COMPLETE:
             values = internal(trial)
             self._whole.append(values)
-            self.constraints += [name for name in trial.constraints if name not in self.constraints]
+            for name, own in trial.constraints.items():
+                self.constraints.setdefault(name, abs(own) if own and math.isfinite(own) else 1.0)
             is_foreseen = (
                 exists(n, values, self.conditions) == (n in values) for n in self._recent
             )

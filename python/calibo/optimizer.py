@@ -303,7 +303,10 @@ class Optimizer:
     def predict(
         self, points: "Iterable[Mapping[str, Any]] | pd.DataFrame", outcome: str | None = None
     ) -> tuple[NDArray[np.float64], NDArray[np.float64]]:
-        """The mean and the SD of a measurement at each point, by default of the first objective."""
+        """The mean and the SD of a measurement at each point, by default of the first objective.
+
+        A known `noise` is not part of the SD.
+        """
         mean, sd = self._native.predict(outcome or self._objectives[0], self._located(points))
         return np.array(mean), np.array(sd)
 

@@ -33,7 +33,7 @@ class _Problem:
     space: Distributions
     conditions: dict[str, Condition]
     fixed: dict[str, float]
-    constraints: list[str]
+    constraints: dict[str, float]
 
     def level(self, name: str, value: float) -> Any:
         # Choices have no order, even if they are numbers.
@@ -113,12 +113,14 @@ class _Follower:
         if trial.intermediate_values and len(self.directions) == 1:
             self.optimizer.report(point, trial.intermediate_values)
         results: dict[str, Any] = dict(zip(self.directions, trial.values or [], strict=False))
-        for name, own in trial.constraints.items() if self.constraints else []:
-            results[self.constraints.get(name, "")] = -1.0 if own == -math.inf else own
+        for name, size in self.problem.constraints.items():
+            # Optuna counts a constraint that a trial has not set as met.
+            own = trial.constraints.get(name, -math.inf)
+            results[self.constraints[name]] = -size if own == -math.inf else own
         if trial.state == TrialState.PRUNED and len(self.directions) == 1:
             self.optimizer.stop(point)
         elif trial.state == TrialState.COMPLETE and all(map(math.isfinite, results.values())):
-            self.optimizer.tell(point, dict.fromkeys(self.constraints.values()) | results)
+            self.optimizer.tell(point, results)
         else:
             self.optimizer.fail(point)
 
@@ -207,7 +209,7 @@ class Sampler(BaseSampler):
                 fixed[name] = space[name].to_internal_repr(value)
         fixed = {name: value for name, value in fixed.items() if space[name]._contains(value)}
         conditions = {n: own for n, own in known.conditions.items() if {n, own[0]} <= {*space}}
-        return _Problem(study, space, conditions, fixed, [*known.constraints])
+        return _Problem(study, space, conditions, fixed, {**known.constraints})
 
     def sample_independent(
         self,

@@ -139,3 +139,15 @@ def test_workers_with_one_seed_never_share_a_point():
         for trial, loss in zip(trials, losses[-3:], strict=True):
             join().tell(trial.number, loss)
     assert len(set(losses)) == 12
+
+
+def test_a_constraint_that_a_trial_does_not_set_is_met():
+    def partly(trial):
+        if (x := trial.suggest_float("x", -5, 5)) > 0:
+            trial.set_constraint("c", x - 2)
+        return -x
+
+    for seed in range(4):
+        study = optuna.create_study(sampler=calibo.optuna.Sampler(seed=seed))
+        study.optimize(partly, n_trials=25)
+        assert 1.9 < study.best_params["x"] <= 2

@@ -121,10 +121,26 @@ fn a_batch_is_not_spent_on_one_spot() {
 }
 
 #[test]
+fn one_hit_among_zeros_is_followed_up() {
+    let space = Space::new([("heat", Dimension::range(20.0, 130.0))]).unwrap();
+    let mut optimizer = Optimizer::new(space, Goal::Maximize, Seed::of([0])).unwrap();
+    for heat in (20..=130).step_by(10) {
+        optimizer.tell(&Point::default().with("heat", heat), if heat == 60 { 45.0 } else { 0.0 }).unwrap();
+    }
+    let picks = optimizer.ask(2).unwrap();
+    assert!(picks.iter().all(|pick| (pick.number("heat").unwrap() - 60.0).abs() < 10.0), "{picks:?}");
+    assert!(optimizer.predict(&picks).unwrap().sd.iter().all(|&sd| sd < 45.0));
+}
+
+#[test]
 fn a_conditional_input_exists_only_under_its_parents_levels() {
     let dimensions = [("kind", Dimension::levels(["x", "y", "z"])), ("a", Dimension::range(0.0, 1.0))];
     let space = Space::new(dimensions).unwrap().with_condition("a", "kind", Dimension::levels(["y"])).unwrap();
     assert!(space.clone().with_condition("kind", "a", Dimension::range(0.0, 0.5)).is_err());
+    assert!(space.clone().with_limits(["a <= 0.5".parse().unwrap()]).is_err());
+    let mut flat = minimizer(space.clone());
+    search(&mut flat, 8, |_, point| point.number("a").map_or(0.0, |a| 1.0 + a));
+    assert!(flat.recommend().unwrap().unwrap().text("a").is_err());
     let history = search(&mut minimizer(space), 15, |_, point| point.number("a").map_or(0.1, |a| (a - 0.8).abs()));
     assert!(history.iter().all(|(point, _)| point.text("a").is_ok() == (point.text("kind").unwrap() == "y")));
     assert_eq!(history.iter().filter(|(point, _)| point.text("a").is_err()).count(), 2);

@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 
 use calibo_base::{Error, Result, table::Table};
 
-use super::Dimension;
+use super::{Dimension, Requirement};
 
 /// Each conditional input, with the input that it depends on and the values of that one under which it exists.
 #[derive(Debug, Clone, Default)]
@@ -18,6 +18,14 @@ impl Conditions {
         }
         self.0.insert(input.into(), (parent.into(), values));
         Ok(())
+    }
+
+    /// Refuses a limit on an input that may not exist, since it could count as zero there, or lift the limit.
+    pub fn check(&self, limits: &[Requirement]) -> Result<()> {
+        let mut named = limits.iter().flat_map(|limit| limit.names().map(move |name| (limit, name)));
+        let Some((limit, name)) = named.find(|(_, name)| self.0.contains_key(*name)) else { return Ok(()) };
+        Err(Error::input(format!("`{limit}` names `{name}`, which exists only under a condition"))
+            .hint("remove the condition, and let the input's range start at 0"))
     }
 
     pub fn inputs(&self) -> impl Iterator<Item = &str> {

@@ -126,6 +126,7 @@ impl Space {
         if !self.is_open {
             return self.within(region, false);
         }
+        self.conditions.check(&region.limits)?;
         Self { conditions: self.conditions, ..Self::covering(region.clone())? }.covered(region)
     }
 
@@ -141,6 +142,7 @@ impl Space {
             levels.iter().try_for_each(|level| check_value(parent, own, level))?;
         }
         self.conditions.add(input, parent, values)?;
+        self.conditions.check(&self.region.limits)?;
         let (rows, region) = (self.named()?.rows.clone(), self.region.clone());
         self.listing(rows)?.within(region, true)
     }
@@ -191,8 +193,12 @@ impl Space {
     /// The candidate with this index, with the values of its inputs.
     pub fn point(&self, index: usize) -> Point {
         let Some(NamedInputs { rows, .. }) = &self.inputs else { return Point::at(index) };
-        let mut point = Point { index: Some(index), ..point_in(rows, index) };
-        point.values.retain(|(input, _)| self.conditions.is_active(input, rows, index));
+        Point { index: Some(index), ..self.existing_in(rows, index) }
+    }
+
+    fn existing_in(&self, rows: &Table, row: usize) -> Point {
+        let mut point = point_in(rows, row);
+        point.values.retain(|(input, _)| self.conditions.is_active(input, rows, row));
         point
     }
 
@@ -241,7 +247,7 @@ impl Space {
     }
 
     pub(crate) fn point_at(&self, setting: Setting) -> Result<Point> {
-        Ok(point_in(&self.workable.table(&[setting])?, 0))
+        Ok(self.existing_in(&self.workable.table(&[setting])?, 0))
     }
 
     /// Random settings, as the model sees them, if the candidates are no such sample. All the whole numbers of a range on

@@ -93,8 +93,8 @@ impl FittedModel<'_> {
         left_out.map(|(at, value)| (self.optimizer.space.point(at), value)).collect()
     }
 
-    fn widening(&self) -> f64 {
-        self.validation.as_ref().map_or(1.0, |validation| validation.widening)
+    fn widened(&self, sd: f64) -> f64 {
+        self.validation.as_ref().map_or(sd, |validation| validation.widened(sd))
     }
 
     /// Like [`Self::predict_at`], for the candidates with these indices.
@@ -154,7 +154,7 @@ impl FittedModel<'_> {
 
 impl Posterior for FittedModel<'_> {
     fn predict(&self, points: &Points) -> Result<Prediction> {
-        let (units, widening) = (self.fit.units, self.widening());
+        let units = self.fit.units;
         if units.warp != Warp::Identity {
             let levels = Vec::from_iter((0..QUANTILES).map(|step| (step as f64 + 0.5) / QUANTILES as f64));
             let quantiles = self.quantiles(points, &levels)?;
@@ -163,7 +163,7 @@ impl Posterior for FittedModel<'_> {
         }
         let mut prediction = self.fit.posterior.predict(points)?;
         prediction.mean.iter_mut().for_each(|mean| *mean = units.undo(*mean));
-        prediction.sds().for_each(|sd| *sd *= widening * units.sd());
+        prediction.sds().for_each(|sd| *sd = self.widened(*sd) * units.sd());
         if self.outcome.is_log {
             // The moments of a log-normal distribution.
             prediction.latent_sd = None;
@@ -177,9 +177,9 @@ impl Posterior for FittedModel<'_> {
 
     fn quantiles(&self, points: &Points, levels: &[f64]) -> Result<Array2<f64>> {
         let (units, Prediction { mean, sd, .. }) = (self.fit.units, self.fit.posterior.predict(points)?);
-        let z = Vec::from_iter(levels.iter().map(|&level| units.sign() * self.widening() * normal::quantile(level)));
+        let z = Vec::from_iter(levels.iter().map(|&level| units.sign() * normal::quantile(level)));
         Ok(Array2::from_shape_fn((mean.len(), z.len()), |(point, level)| {
-            let value = units.undo(mean[point] + z[level] * sd[point]);
+            let value = units.undo(mean[point] + z[level] * self.widened(sd[point]));
             if self.outcome.is_log { libm::exp(value) } else { value }
         }))
     }

@@ -1,6 +1,9 @@
 //! Chooses the warp and the hyperparameters of the optimiser's own model, and says when they are due again.
 
-use std::sync::{Mutex, PoisonError};
+use std::{
+    collections::HashSet,
+    sync::{Mutex, PoisonError},
+};
 
 use calibo_base::Result;
 
@@ -10,7 +13,10 @@ use super::{
     warp::Warp,
 };
 use crate::{
-    numeric::{normal, summary::quantiles},
+    numeric::{
+        normal,
+        summary::{max, quantiles},
+    },
     problem::Observations,
     surrogate::{
         Posterior,
@@ -88,7 +94,10 @@ impl Trial {
 
 fn tune(whole: &Sample) -> Result<Tuning> {
     let sample = whole.evenly(MOST_COMPARED);
-    let typical = adaptive::typical(sample.space.domain().points().dim());
+    let mut typical = adaptive::typical(sample.space.domain().points().dim());
+    if has_rare_hits(whole) {
+        typical.noise_variance = 1e-9;
+    }
     let attempt = |warp: Warp, left_out: &[usize], start: &Hyperparameters, limit: f64| -> Result<Trial> {
         let kept = sample.without(left_out);
         let units = kept.units(warp);
@@ -134,6 +143,15 @@ fn tune(whole: &Sample) -> Result<Tuning> {
         tuning.hyper = adaptive::most_probable(&kept, &typical, &tuning.hyper);
     }
     Ok(tuning)
+}
+
+/// Whether three quarters of the results are the same worst value, as where most reactions give nothing. Noise would not
+/// leave them equal, so the others are real.
+fn has_rare_hits(sample: &Sample) -> bool {
+    let worst = max(sample.values());
+    let (misses, hits): (Vec<_>, Vec<_>) = sample.losses.iter().partition(|(_, loss)| *loss == worst);
+    let missed = HashSet::<usize>::from_iter(misses.iter().map(|&&(index, _)| index));
+    sample.may_warp() && misses.len() >= 3 * hits.len().max(2) && !hits.iter().any(|(index, _)| missed.contains(index))
 }
 
 /// The log density that the other results give each one, in the user's units. Of a result in the worse half, only the

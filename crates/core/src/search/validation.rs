@@ -17,6 +17,8 @@ const MIN_DESIGNS: usize = 4;
 /// No further fold is fitted once this many measurements have been predicted.
 const ENOUGH: usize = 300;
 const LEVEL: f64 = 0.9;
+/// A fold whose results are all equal claims an SD of nearly zero, which says nothing of the whole model.
+const MOST_WIDENING: f64 = 30.0;
 
 /// How well a model predicts measurements that it was not fitted to. A design's replicates are left out together.
 #[derive(Debug, Clone, PartialEq)]
@@ -28,8 +30,10 @@ pub struct Validation {
     /// One minus the ratio of the model's squared error to that of the other measurements' mean. At zero or below, the
     /// model predicts no better than that mean.
     pub r_squared: f64,
-    /// The factor on every predicted SD, at least 1, with which the 90% intervals would have held.
+    /// The factor on the predicted SDs, at least 1, with which the 90% intervals would have held.
     pub widening: f64,
+    /// No SD is widened beyond this, with which every interval would have held.
+    widest: f64,
 }
 
 impl Validation {
@@ -43,7 +47,7 @@ impl Validation {
     ) -> Result<Option<Self>> {
         let Some(folds) = folds(data, seed) else { return Ok(None) };
         let mut z = Vec::new();
-        let [mut model_error, mut mean_error] = [0.0; 2];
+        let [mut model_error, mut mean_error, mut largest] = [0.0; 3];
         for fold in 0..FOLDS {
             let (held, kept): (Vec<usize>, Vec<usize>) = (0..data.count()).partition(|&row| folds[row] == fold);
             if held.is_empty() || z.len() >= ENOUGH {
@@ -60,6 +64,7 @@ impl Validation {
                 let error = y - prediction.mean[row];
                 let known_noise = held.noise_variances().map_or(0.0, |variances| variances[row]);
                 z.push(error.abs() / prediction.sd[row].hypot(known_noise.sqrt()));
+                largest = error.abs().max(largest);
                 model_error += error * error;
                 mean_error += (y - centre) * (y - centre);
             }
@@ -72,8 +77,13 @@ impl Validation {
             count: z.len(),
             coverage: mean(z.iter().map(|&z| f64::from(z <= reach))),
             r_squared: 1.0 - model_error / mean_error.max(f64::MIN_POSITIVE),
-            widening: (z[rank.min(z.len()) - 1] / reach).max(1.0),
+            widening: (z[rank.min(z.len()) - 1] / reach).clamp(1.0, MOST_WIDENING),
+            widest: largest / reach,
         }))
+    }
+
+    pub(super) fn widened(&self, sd: f64) -> f64 {
+        (self.widening * sd).min(self.widest.max(sd))
     }
 }
 

@@ -161,6 +161,11 @@ impl Formula {
                     let cause = format!("`{name}` may be a power, or just `{}` as in statsmodels and R", base.trim());
                     return Err(Error::input(cause).hint(POWERS));
                 }
+                let inner = source(table, name);
+                if table.column(inner).is_err() && (inner.starts_with(['(', '-']) || inner.starts_with("I(")) {
+                    let cure = "a term is a column, `log(a)` or `I(a**2)`, joined to others by `+`, `:` or `*`";
+                    return Err(Error::input(format!("cannot read `{name}` in the formula")).hint(cure));
+                }
             }
         }
         Ok(formula)

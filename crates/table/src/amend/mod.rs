@@ -115,6 +115,7 @@ pub fn file(bytes: &[u8], name: &str, options: &Options, changes: &Changes, form
         return table(&changed(with_percent_signs(sheet.table, &sheet.percentages)?, changes)?, &[], format);
     }
     let mut edits = edits(&grid, &sheet.table, changes);
+    let last = sheet.table.rows().checked_sub(1).and_then(|row| sheet.table.line(row));
     let is_own_format = grid.delimiter.is_none() == (format == Format::Workbook);
     if !is_own_format {
         let mut whole = copied(&grid, &with_percent_signs(sheet.table, &sheet.percentages)?, &changes.labels);
@@ -125,7 +126,7 @@ pub fn file(bytes: &[u8], name: &str, options: &Options, changes: &Changes, form
         edits.values_mut().flat_map(BTreeMap::values_mut).for_each(|cell| cell.respell(options.decimal));
     }
     match (grid.delimiter, is_own_format) {
-        (None, true) => guarded(name, "a workbook", || workbook::amend(&bytes, &grid.sheet, edits)),
+        (None, true) => guarded(name, "a workbook", || workbook::amend(&bytes, &grid.sheet, edits, last)),
         (Some(delimiter), true) => text::amend(&bytes, &mut grid, delimiter, edits),
         (None, false) => Ok(text::new(&edits, options.decimal)),
         (Some(_), false) => workbook::new(edits),

@@ -54,7 +54,7 @@ pub(super) fn new(cells: Edits) -> Result<Vec<u8>> {
             ("_rels/.rels", relation("officeDocument", "xl/workbook.xml")),
             ("xl/workbook.xml", format!(r#"<workbook {main} xmlns:r="{kinds}">{sheets}</workbook>"#)),
             ("xl/_rels/workbook.xml.rels", relation("worksheet", "worksheets/sheet1.xml")),
-            ("xl/worksheets/sheet1.xml", with_cells(&blank, cells)?),
+            ("xl/worksheets/sheet1.xml", with_cells(&blank, cells, None)?),
         ] {
             archive.start_file(path, SimpleFileOptions::DEFAULT)?;
             write!(archive, r#"<?xml version="1.0" encoding="UTF-8" standalone="yes"?>{xml}"#)?;
@@ -64,12 +64,13 @@ pub(super) fn new(cells: Edits) -> Result<Vec<u8>> {
     pack().map_err(|cause| Error::input(format!("cannot write a workbook: {cause}")).hint("write a .csv file instead"))
 }
 
-pub(super) fn amend(bytes: &[u8], sheet: &str, edits: Edits) -> Outcome<Vec<u8>> {
+/// New text takes the format of its column in the line `model`, so a result that is typed over it looks like the others.
+pub(super) fn amend(bytes: &[u8], sheet: &str, edits: Edits, model: Option<u64>) -> Outcome<Vec<u8>> {
     let mut source = ZipArchive::new(Cursor::new(bytes))?;
     let id = look_up(&mut source, "xl/workbook.xml", ["name", sheet], "id")?;
     let target = look_up(&mut source, "xl/_rels/workbook.xml.rels", ["Id", &id], "Target")?;
     let path = target.strip_prefix('/').map_or(format!("xl/{target}"), str::to_owned);
-    let xml = with_cells(&io::read_to_string(source.by_name(&path)?)?, edits)?;
+    let xml = with_cells(&io::read_to_string(source.by_name(&path)?)?, edits, model)?;
     let mut archive = ZipWriter::new(Cursor::new(Vec::new()));
     for index in 0..source.len() {
         if source.index_for_name(&path) == Some(index) {
@@ -136,7 +137,7 @@ fn children(xml: &str) -> Outcome<Vec<Element<'_>>> {
 }
 
 /// A sheet's XML with `edits`. Its `dimension` is left out, since that is optional and may have grown.
-fn with_cells(xml: &str, mut edits: Edits) -> Outcome<String> {
+fn with_cells(xml: &str, mut edits: Edits, model: Option<u64>) -> Outcome<String> {
     if edits.keys().last().is_some_and(|&line| line > MAX_ROWS) {
         return Err(format!("a sheet has at most {MAX_ROWS} rows").into());
     }
@@ -158,7 +159,7 @@ fn with_cells(xml: &str, mut edits: Edits) -> Outcome<String> {
             if is_replaced && matches!(event, Event::Start(_)) { reader.read_to_end(tag.name())? } else { 0..0 };
         if local == "sheetData" {
             let prefix = name.trim_end_matches("sheetData");
-            let rows = rows(&xml[inner.start as usize..inner.end as usize], std::mem::take(&mut edits), prefix)?;
+            let rows = rows(&xml[inner.start as usize..inner.end as usize], std::mem::take(&mut edits), prefix, model)?;
             amended += &format!("<{name}>{rows}</{name}>");
         } else if !is_replaced {
             amended += &xml[start..reader.buffer_position() as usize];
@@ -166,36 +167,59 @@ fn with_cells(xml: &str, mut edits: Edits) -> Outcome<String> {
     }
 }
 
-fn rows(xml: &str, mut edits: Edits, prefix: &str) -> Outcome<String> {
-    let (mut rows, mut line) = (BTreeMap::new(), 0);
+fn rows(xml: &str, mut edits: Edits, prefix: &str, model: Option<u64>) -> Outcome<String> {
+    let (mut rows, mut line, mut styles) = (BTreeMap::new(), 0, Styles::new());
     for row in children(xml)? {
         line = attribute(&row.tag, "r").map_or(Ok(line + 1), |number| number.parse())?;
-        let inner = edits.remove(&line).map(|edits| cells(row.inner, line, &edits, prefix)).transpose()?;
+        if model == Some(line) {
+            styles = placed(row.inner)?.iter().filter_map(style).collect();
+        }
+        let inner =
+            edits.remove(&line).map(|edits| cells(row.inner, line, &edits, prefix, styles.clone())).transpose()?;
         rows.insert(line, row.at(&line.to_string(), inner.as_deref().unwrap_or(row.inner)));
     }
     for (line, edits) in edits {
-        rows.insert(line, format!("<{prefix}row r=\"{line}\">{}</{prefix}row>", cells("", line, &edits, prefix)?));
+        rows.insert(
+            line,
+            format!("<{prefix}row r=\"{line}\">{}</{prefix}row>", cells("", line, &edits, prefix, styles.clone())?),
+        );
     }
     Ok(rows.into_values().collect())
 }
 
-fn cells(xml: &str, line: u64, edits: &BTreeMap<usize, Cell>, prefix: &str) -> Outcome<String> {
+/// The attribute that gives each column's cell its format.
+type Styles = BTreeMap<usize, String>;
+
+fn style((column, cell): &(usize, Element)) -> Option<(usize, String)> {
+    attribute(&cell.tag, "s").map(|style| (*column, format!(" s=\"{}\"", escape(style))))
+}
+
+/// A row's cells, each with its column.
+fn placed(xml: &str) -> Outcome<Vec<(usize, Element<'_>)>> {
+    let letters = |place: String| {
+        let letters = place.bytes().take_while(u8::is_ascii_uppercase).take(3);
+        letters.fold(0usize, |column, letter| 26 * column + usize::from(letter - b'A') + 1).saturating_sub(1)
+    };
+    let cells = children(xml)?.into_iter().filter(|child| child.tag.local_name().as_ref() == "c");
+    let place = |next: &mut usize, cell| {
+        let Element { tag, .. } = &cell;
+        *next = attribute(tag, "r").map_or(*next, letters) + 1;
+        Some((*next - 1, cell))
+    };
+    Ok(cells.scan(0, place).collect())
+}
+
+fn cells(xml: &str, line: u64, edits: &BTreeMap<usize, Cell>, prefix: &str, mut styles: Styles) -> Outcome<String> {
     let place_of = |column: usize| address((line as u32 - 1, column as u32));
-    let (mut cells, mut styles, mut next) = (BTreeMap::new(), BTreeMap::new(), 0);
-    for cell in children(xml)?.iter().filter(|child| child.tag.local_name().as_ref() == "c") {
-        let letters = |place: String| {
-            let letters = place.bytes().take_while(u8::is_ascii_uppercase).take(3);
-            letters.fold(0usize, |column, letter| 26 * column + usize::from(letter - b'A') + 1).saturating_sub(1)
-        };
-        let column = attribute(&cell.tag, "r").map_or(next, letters);
-        next = column + 1;
+    let (mut cells, own) = (BTreeMap::new(), placed(xml)?);
+    styles.extend(own.iter().filter_map(style));
+    for (column, cell) in own {
         if edits.contains_key(&column) && children(cell.inner)?.iter().any(|it| it.tag.local_name().as_ref() == "f") {
             let error = Error::input(format!("cell {} holds a formula, which would be lost", place_of(column)));
             return Err(error
                 .hint("leave out --whole, or clear the formula in the rows that are still to be run")
                 .into());
         }
-        styles.extend(attribute(&cell.tag, "s").map(|style| (column, format!(" s=\"{}\"", escape(style)))));
         cells.insert(column, cell.at(&place_of(column), cell.inner));
     }
     for (&column, cell) in edits {
