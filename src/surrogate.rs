@@ -12,8 +12,8 @@
 //! ```
 
 pub use calibo_core::surrogate::{
-    BayesianNetwork, Bnn, BnnSmall, Conventions, DeepEnsemble, Draw, Features, FitSeeds, Gp, Posterior, Prediction,
-    RandomForest, Spread, Surrogate, surrogates,
+    BayesianNetwork, Bnn, BnnSmall, Conventions, DeepEnsemble, Draw, ExtraTrees, Features, FitSeeds, Gp, Posterior,
+    Prediction, Predictive, RandomForest, Spread, Surrogate, surrogates,
 };
 
 /// The Gaussian process (Rasmussen and Williams 2006).

@@ -25,7 +25,7 @@ pub struct Assess {
     /// The table to score on
     #[arg(requires = "surrogate")]
     test: Option<PathBuf>,
-    /// gp, de, rf, bnn-small, bnn or FILE.py:FUNCTION
+    /// gp, de, rf, bnn-small, bnn, ert or FILE.py:FUNCTION
     #[arg(long, requires = "test")]
     surrogate: Option<String>,
     /// The column of the observed values, in a table of predictions [default: truth, y, y_true, observed or actual]
@@ -48,8 +48,8 @@ impl Assess {
             Some((test, name)) => {
                 let surrogate = self.fitting.surrogate(project, name)?;
                 let Split { pool: train, test, .. } = self.fitting.split(&self.train, test)?;
-                let prediction = surrogate.fit(&train, FitSeeds::new(self.fitting.seed(), 0))?.predict(test.x())?;
-                (Score::new(test.y(), &prediction.mean, &prediction.sd, &levels)?, self.fitting.unit())
+                let posterior = surrogate.fit(&train, FitSeeds::new(self.fitting.seed(), 0))?;
+                (Score::of_model(&*posterior, &test, &levels)?, self.fitting.unit())
             }
             None => (self.of_predictions(&levels)?, ""),
         };

@@ -13,9 +13,10 @@ use serde_json::Value;
 use super::project::Project;
 
 /// These surrogates need settings, so a name alone does not select them.
-const NEED_SETTINGS: [&str; 6] = ["sound", "scaled", "recalibrated", "recalibrated-as-published", "command", "python"];
+const NEED_SETTINGS: [&str; 7] =
+    ["sound", "scaled", "recalibrated", "recalibrated-online", "recalibrated-as-published", "command", "python"];
 
-/// The name and the choice of each surrogate: this program's, and then those in `vars.models` of the study here.
+/// The name and the choice of each surrogate: this program's, and then those of the study here.
 pub fn known(project: &Project) -> Result<Vec<(String, Value)>> {
     let mut known: Vec<(String, Value)> = built_in(project).map(|name| (name.into(), name.into())).collect();
     if Path::new(MAIN_FILE).exists() {
@@ -24,6 +25,13 @@ pub fn known(project: &Project) -> Result<Vec<(String, Value)>> {
             if let Some(settings) = model.get("settings").filter(|_| known.iter().all(|(other, _)| other != name)) {
                 known.push((name.clone(), template::resolve(settings, &vars, &Coordinates::default())?.json()));
             }
+        }
+        for (name, choice) in
+            vars.get("added").map(|added| added.entries("surrogates")).transpose()?.into_iter().flatten()
+        {
+            // One whose settings depend on the study's problem has none here.
+            let choice = template::resolve(choice, &vars, &Coordinates::default());
+            known.extend(choice.map(|choice| (name.clone(), choice.json())));
         }
     }
     Ok(known)

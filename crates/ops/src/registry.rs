@@ -30,7 +30,8 @@ impl Default for Extensions {
     fn default() -> Self {
         let surrogates = surrogates()
             .with_build(|model: programs::external::External, _| model.select())
-            .with_build(|model: programs::python::Python, _| model.surrogate());
+            .with_build(|model: programs::python::Python, _| model.surrogate())
+            .with_build(programs::recalibrator::RecalibratedOnline::select);
         let acquisitions = acquisitions().with_build(|rule: programs::python::Python, _| rule.acquisition());
         Self { surrogates, acquisitions, rules: rules(), operations: Registry::of("operation") }
     }
@@ -79,7 +80,13 @@ impl Registries {
 
 /// The built-in operations.
 fn operations(methods: &Methods) -> Registry<dyn Operation> {
-    let [for_runs, for_campaigns] = [methods.clone(), methods.clone()];
+    let optimisers = Registry::of("optimiser").with_build(|own: programs::python::Python, _| own.optimiser());
+    let for_runs = study::bo::Parts {
+        surrogates: methods.surrogates.clone(),
+        acquisitions: methods.acquisitions.clone(),
+        optimisers: Arc::new(optimisers),
+    };
+    let (for_replays, for_campaigns) = (for_runs.clone(), methods.clone());
     let metrics = Registry::<dyn study::metric::Metric>::of("metric");
     let metrics = Arc::new(metrics.with_build(|metric: programs::python::Python, _| metric.metric()));
     Registry::<dyn Operation>::of("operation")
@@ -87,8 +94,12 @@ fn operations(methods: &Methods) -> Registry<dyn Operation> {
         .describing::<study::metrics::GatherMetrics>()
         .with_build(|op: study::python_split::PythonSplit, _| op.select())
         .describing::<study::python_split::PythonSplit>()
-        .with_build(move |op: study::bo::Bo, _| op.select(&for_runs.surrogates, &for_runs.acquisitions))
+        .with_build(move |op: study::bo::Bo, _| op.select(&for_runs))
         .describing::<study::bo::Bo>()
+        .with_build(move |op: study::bo::Replay, _| op.select(&for_replays))
+        .describing::<study::bo::Replay>()
+        .with_build(|op: study::added_split::AddedSplit, _| op.select())
+        .describing::<study::added_split::AddedSplit>()
         .with_build(move |op: lecture::campaign::SimulateCampaign, _| op.select(&for_campaigns))
         .describing::<lecture::campaign::SimulateCampaign>()
         .with_build(|op: study::authors_grid::AuthorsGrid, _| op.select())
@@ -127,6 +138,7 @@ fn operations(methods: &Methods) -> Registry<dyn Operation> {
         .described(|op: report::path_figure::PathFigure| Box::new(op))
         .described(|op: report::picture::Picture| Box::new(op))
         .described(|op: report::plot::PlotFigure| Box::new(op))
+        .described(|op: report::rank_figure::RankFigure| Box::new(op))
         .described(|op: report::scaling_figure::ScalingFigure| Box::new(op))
         .described(|op: report::table::RenderTable| Box::new(op))
 }

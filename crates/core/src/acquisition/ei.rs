@@ -24,6 +24,9 @@ impl Component for ExpectedImprovement {
 
 impl Acquisition for ExpectedImprovement {
     fn scores(&self, context: &AcquisitionContext, _: &mut Rng) -> Result<Vec<f64>> {
+        if let Some(predictives) = context.predictives()? {
+            return Ok(predictives.iter().map(|own| own.ln_improvement(context.best)).collect());
+        }
         let (z, sds): (Vec<f64>, Vec<f64>) =
             context.beliefs(self.sd)?.map(|(mean, sd)| ((context.best - mean) / sd, sd)).unzip();
         Ok(ln_improvements(&z, &sds))

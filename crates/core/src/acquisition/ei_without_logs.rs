@@ -28,6 +28,9 @@ impl Component for EiWithoutLogs {
 
 impl Acquisition for EiWithoutLogs {
     fn scores(&self, context: &AcquisitionContext, _: &mut Rng) -> Result<Vec<f64>> {
+        if let Some(predictives) = context.predictives()? {
+            return Ok(predictives.iter().map(|own| libm::exp(own.ln_improvement(context.best))).collect());
+        }
         Ok(context.beliefs(self.sd)?.map(|(mean, sd)| improvement(context.best - mean, sd)).collect())
     }
 }

@@ -4,8 +4,8 @@ use calibo_base::Result;
 
 use crate::{
     numeric::{Points, Rng},
-    problem::ProblemFeature,
-    surrogate::{Conventions, Posterior, Spread},
+    problem::{Observations, ProblemFeature},
+    surrogate::{Conventions, Posterior, Predictive, Spread},
 };
 
 /// A rule that scores candidates, for minimisation.
@@ -40,12 +40,19 @@ pub struct AcquisitionContext<'a> {
     pub step: usize,
     /// Which candidates can still be picked, if some cannot.
     pub available: Option<&'a [bool]>,
+    /// The observations so far, in order. A search over a pool gives them.
+    pub history: Option<&'a Observations>,
 }
 
 impl<'a> AcquisitionContext<'a> {
     /// A context for scoring `candidates`.
     pub fn new(posterior: &'a dyn Posterior, conventions: Conventions, candidates: &'a Points, best: f64) -> Self {
-        Self { posterior, conventions, candidates, best, level: None, step: 1, available: None }
+        Self { posterior, conventions, candidates, best, level: None, step: 1, available: None, history: None }
+    }
+
+    /// The predictive of each candidate, unless the model is Gaussian.
+    pub fn predictives(&self) -> Result<Option<Vec<Predictive>>> {
+        (!self.posterior.is_gaussian()).then(|| Predictive::at(self.posterior, self.candidates)).transpose()
     }
 
     /// The mean and spread of each candidate. The spread is σ (without noise, if known), or √σ under `Spread::Sqrt`.

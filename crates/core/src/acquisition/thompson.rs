@@ -42,6 +42,9 @@ impl Acquisition for Thompson {
             }
         }
         let noise = normal::draws(rng, context.candidates.count());
+        if let Some(predictives) = context.predictives()? {
+            return Ok(predictives.iter().zip(noise).map(|(own, z)| -own.value(z.into())).collect());
+        }
         Ok(context.beliefs(self.sd)?.zip(noise).map(|((mean, sd), z)| -(mean + sd * f64::from(z))).collect())
     }
 }

@@ -6,7 +6,8 @@ use serde::{Deserialize, Serialize};
 use super::{Acquisition, AcquisitionContext};
 use crate::{numeric::Rng, surrogate::Spread};
 
-/// Scores a candidate by −μ + √β·s, where s is σ or √σ.
+/// Scores a candidate by −μ + √β·s, where s is σ or √σ. For a model that is not Gaussian, the score is minus its
+/// quantile at the level Φ(−√β).
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 #[serde(default, deny_unknown_fields)]
 pub struct UpperConfidenceBound {
@@ -33,6 +34,9 @@ impl Component for UpperConfidenceBound {
 
 impl Acquisition for UpperConfidenceBound {
     fn scores(&self, context: &AcquisitionContext, _: &mut Rng) -> Result<Vec<f64>> {
+        if let Some(predictives) = context.predictives()? {
+            return Ok(predictives.iter().map(|own| -own.value(-self.beta.sqrt())).collect());
+        }
         Ok(context.beliefs(self.sd)?.map(|(mean, sd)| self.beta.sqrt() * sd - mean).collect())
     }
 }

@@ -1,15 +1,20 @@
-//! Scoring Gaussian predictions on a test set.
+//! Scoring predictions on a test set.
 
 use std::f64::consts::FRAC_2_SQRT_PI;
 
 use calibo_base::{Error, Result, settings::require};
+use ndarray::ArrayView2;
 
-use crate::numeric::{
-    elementary::ln,
-    improvement::mean_distances,
-    normal::{self, LN_SQRT_TAU},
-    simd::{dot, sum, vectorized},
-    summary::{linspace, max},
+use crate::{
+    numeric::{
+        elementary::ln,
+        improvement::mean_distances,
+        normal::{self, LN_SQRT_TAU},
+        simd::{dot, sum, vectorized},
+        summary::{linspace, max, mean},
+    },
+    problem::Observations,
+    surrogate::{Posterior, Predictive, checked_quantiles},
 };
 
 /// The probabilities p at which a calibration curve is read.
@@ -35,6 +40,14 @@ impl Levels {
     /// Each p.
     pub fn probabilities(&self) -> &[f64] {
         &self.probabilities
+    }
+
+    /// The levels at which [`Score::of_quantiles`] needs the quantiles: these, and those that give the shape.
+    pub fn with_shape(&self) -> Vec<f64> {
+        let mut all = [&self.probabilities[..], &Predictive::levels()].concat();
+        all.sort_by(f64::total_cmp);
+        all.dedup();
+        all
     }
 
     /// Each Φ⁻¹(p).
@@ -66,7 +79,7 @@ impl Default for Levels {
 pub struct Score {
     /// The size of the test set.
     pub points: usize,
-    /// For each level p, the number of test points with y ≤ μ + σ·Φ⁻¹(p).
+    /// For each level p, the number of test points at or below their predicted quantile p.
     pub below: Vec<usize>,
     /// The mean of −½·ln(2πe·σ²).
     pub sharpness: f64,
@@ -86,6 +99,45 @@ impl Score {
     pub fn from_parts(points: usize, below: Vec<usize>, scores: [f64; 5]) -> Self {
         let [sharpness, log_density, rmse, crps, median_log_density] = scores;
         Self { points, below, sharpness, log_density, rmse, crps, median_log_density }
+    }
+
+    /// The score of a method that predicts nothing. Every measure of it is NaN.
+    pub fn none(levels: &Levels) -> Self {
+        Self::from_parts(0, vec![0; levels.probabilities.len()], [f64::NAN; 5])
+    }
+
+    /// Scores a model on `test`, by its quantiles unless it is Gaussian.
+    pub fn of_model(posterior: &dyn Posterior, test: &Observations, levels: &Levels) -> Result<Self> {
+        if posterior.is_gaussian() {
+            let prediction = posterior.predict(test.x())?;
+            return Self::new(test.y(), &prediction.mean, &prediction.sd, levels);
+        }
+        Self::of_quantiles(test.y(), checked_quantiles(posterior, test.x(), &levels.with_shape())?.view(), levels)
+    }
+
+    /// Scores predictives of any shape. `quantiles` has a row for each of `truth`, and a column for each of
+    /// [`Levels::with_shape`].
+    pub fn of_quantiles(truth: &[f64], quantiles: ArrayView2<f64>, levels: &Levels) -> Result<Self> {
+        let all = levels.with_shape();
+        let (points, wanted) = (truth.len(), (truth.len(), all.len()));
+        if points == 0 || quantiles.dim() != wanted {
+            return Err(Error::input(format!("the quantiles have the shape {:?}, not {wanted:?}", quantiles.dim()))
+                .hint("give a row for each test point, and a column for each level"));
+        }
+        let column = |level: &f64| all.partition_point(|other| other < level);
+        let count = |level| truth.iter().zip(quantiles.column(column(level))).filter(|(y, own)| y <= own).count();
+        let shape = Vec::from_iter(Predictive::levels().iter().map(column));
+        let predictives = Vec::from_iter(quantiles.outer_iter().map(|row| Predictive::new(|index| row[shape[index]])));
+        let pairs = || predictives.iter().zip(truth.iter().copied());
+        let mut ln_densities = Vec::from_iter(pairs().map(|(predictive, y)| predictive.ln_density(y)));
+        let moments = Predictive::moments(&predictives);
+        Ok(Self {
+            below: levels.probabilities.iter().map(count).collect(),
+            log_density: mean(ln_densities.iter().copied()),
+            crps: mean(pairs().map(|(predictive, y)| predictive.crps(y))),
+            median_log_density: median(&mut ln_densities),
+            ..Self::new(truth, &moments.mean, &moments.sd, levels)?
+        })
     }
 
     /// Scores the predictions N(`means`, `sds`²) of `truth`.

@@ -26,7 +26,7 @@ pub use methods::{Method, Methods};
 pub use metrics::Metrics;
 pub use optimizer::Optimizer;
 pub use outcome::Objective;
-pub use pool::{PoolSearch, Start};
+pub use pool::{PoolOptimiser, PoolSearch, Start};
 pub use simulation::{Simulation, Step};
 pub use trace::{Record, Trace};
 pub use validation::Validation;

@@ -7,7 +7,7 @@ use super::{Record, Trace, choice::best_available};
 use crate::{
     acquisition::{Acquisition, AcquisitionContext},
     calibration::{Levels, Score},
-    numeric::{Seed, summary::min},
+    numeric::{Points, Seed, summary::min},
     problem::Split,
     surrogate::{FitSeeds, Surrogate},
 };
@@ -19,6 +19,18 @@ pub enum Start {
     Random(usize),
     /// This many rows from the top of the pool.
     First(usize),
+}
+
+/// A whole optimiser that searches a pool, and has no model for calibo to score.
+pub trait PoolOptimiser: Send + Sync {
+    /// Begins a run on the rows of `pool`.
+    fn start(&self, pool: &Points, seed: Seed) -> Result<()>;
+
+    /// Takes the value of a starting row or of a pick. Lower is better.
+    fn tell(&self, row: usize, value: f64) -> Result<()>;
+
+    /// The next row, which must be one that is `available`.
+    fn ask(&self, pool: &Points, available: &[bool]) -> Result<usize>;
 }
 
 /// The settings of a run. The defaults are the paper's sizes.
@@ -73,15 +85,16 @@ impl PoolSearch {
             let posterior = surrogate.fit(&data, FitSeeds::new(seed, step))?;
             let best = min(data.y().iter().copied());
             if step > 0 || self.record_start {
-                let prediction = posterior.predict(test.x())?;
-                let score = Score::new(test.y(), &prediction.mean, &prediction.sd, &self.levels)?;
-                let prediction = self.keep_predictions.contains(&step).then_some(prediction);
+                let score = Score::of_model(&*posterior, test, &self.levels)?;
+                let is_kept = self.keep_predictions.contains(&step);
+                let prediction = is_kept.then(|| posterior.predict(test.x())).transpose()?;
                 records.push(Record { pick, regret: best - optimum, score, expected, prediction });
             }
             if step < self.steps {
                 let context = AcquisitionContext {
                     step: step + 1,
                     available: Some(&available),
+                    history: Some(&data),
                     ..AcquisitionContext::new(&*posterior, surrogate.conventions(), pool.x(), best)
                 };
                 let row = best_available(&acquisition.scores(&context, &mut draws)?, &available, &mut ties)?
@@ -94,6 +107,46 @@ impl PoolSearch {
             }
         }
         Ok(Trace { levels: self.levels.clone(), records })
+    }
+
+    /// Lets `optimiser` minimise the pool's objective, from the same starting rows as `run`.
+    pub fn run_optimiser(&self, split: &Split, optimiser: &dyn PoolOptimiser, seed: Seed) -> Result<Trace> {
+        let pool = &split.pool;
+        let optimum = min(pool.y().iter().copied());
+        let mut rows = self.starting_rows(pool.count(), seed)?;
+        let (mut available, mut best) = (vec![true; pool.count()], f64::INFINITY);
+        let mut records = Vec::with_capacity(self.steps + 1);
+        optimiser.start(pool.x(), seed.child("optimiser"))?;
+        for step in 0..=self.steps {
+            let pick = (step > 0).then(|| optimiser.ask(pool.x(), &available)).transpose()?;
+            for row in rows.drain(..).chain(pick) {
+                if available.get(row) != Some(&true) {
+                    let cause = format!("the optimiser asked for row {row} of {}, which is not left", pool.count());
+                    return Err(Error::failure(cause).hint("rows count from 0, and none is observed twice"));
+                }
+                (available[row], best) = (false, best.min(pool.y()[row]));
+                optimiser.tell(row, pool.y()[row])?;
+            }
+            if step > 0 || self.record_start {
+                records.push(Record::new(pick, best - optimum, Score::none(&self.levels)));
+            }
+        }
+        Ok(Trace { levels: self.levels.clone(), records })
+    }
+
+    /// Adds the predictions of `keep_predictions` to the `trace` of an earlier run, and fits at those steps only.
+    pub fn replay(&self, split: &Split, surrogate: &dyn Surrogate, mut trace: Trace, seed: Seed) -> Result<Trace> {
+        let mut observed = self.starting_rows(split.pool.count(), seed)?;
+        let mut step = 0;
+        for record in &mut trace.records {
+            step += usize::from(record.pick.is_some());
+            observed.extend(record.pick.filter(|&row| row < split.pool.count()));
+            if self.keep_predictions.contains(&step) {
+                let posterior = surrogate.fit(&split.pool.select(&observed), FitSeeds::new(seed, step))?;
+                record.prediction = Some(posterior.predict(split.test.x())?);
+            }
+        }
+        Ok(trace)
     }
 
     fn starting_rows(&self, pool: usize, seed: Seed) -> Result<Vec<usize>> {

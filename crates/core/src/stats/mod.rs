@@ -8,6 +8,7 @@ pub mod fitted;
 mod formula;
 mod ols;
 pub mod paired;
+pub mod rank_tests;
 pub mod resample;
 pub mod statistic;
 

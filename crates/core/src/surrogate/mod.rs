@@ -2,10 +2,12 @@
 
 mod bnn;
 mod ensemble;
+mod extra_trees;
 mod forest;
 pub mod gp;
 mod model;
 mod network;
+mod predictive;
 mod recalibration;
 mod registry;
 mod scaled;
@@ -14,7 +16,10 @@ mod wrapper;
 
 pub use bnn::{BayesianNetwork, Bnn, BnnSmall};
 pub use ensemble::DeepEnsemble;
+pub use extra_trees::ExtraTrees;
 pub use forest::{Features, RandomForest};
 pub use gp::Gp;
 pub use model::{Conventions, Draw, FitSeeds, Posterior, Prediction, Spread, Surrogate};
+pub use predictive::{Predictive, checked_quantiles};
+pub use recalibration::online::{Online, Recalibrator};
 pub use registry::surrogates;

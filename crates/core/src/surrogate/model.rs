@@ -27,14 +27,18 @@ pub trait Surrogate: Send + Sync {
 
 /// A fitted model.
 pub trait Posterior: Send + Sync {
-    /// A Gaussian prediction for each point.
+    /// The mean and the SD at each point.
     fn predict(&self, points: &Points) -> Result<Prediction>;
+
+    /// Whether `predict` says all there is to say. A model that has `quantiles` of its own must return false, and is
+    /// then scored and searched by those.
+    fn is_gaussian(&self) -> bool {
+        true
+    }
 
     /// The quantiles of an observation, with a row for each point and a column for each of `levels`.
     fn quantiles(&self, points: &Points, levels: &[f64]) -> Result<Array2<f64>> {
-        let Prediction { mean, sd, .. } = self.predict(points)?;
-        let z = Vec::from_iter(levels.iter().map(|&level| normal::quantile(level)));
-        Ok(Array2::from_shape_fn((mean.len(), z.len()), |(point, level)| mean[point] + z[level] * sd[point]))
+        Ok(self.predict(points)?.quantiles(levels))
     }
 
     /// One function drawn from the model, at every point; `None` if the model has no such draws.
@@ -123,13 +127,20 @@ impl Prediction {
         self
     }
 
+    /// The quantiles of N(μ, σ²), with a row for each point and a column for each of `levels`.
+    pub fn quantiles(&self, levels: &[f64]) -> Array2<f64> {
+        let Self { mean, sd, .. } = self;
+        let z = Vec::from_iter(levels.iter().map(|&level| normal::quantile(level)));
+        Array2::from_shape_fn((mean.len(), z.len()), |(point, level)| mean[point] + z[level] * sd[point])
+    }
+
     /// Every σ, with noise and without.
     pub(crate) fn sds(&mut self) -> impl Iterator<Item = &mut f64> {
         self.sd.iter_mut().chain(self.latent_sd.iter_mut().flatten())
     }
 }
 
-const SD_FLOOR: f64 = 1e-8;
+pub(super) const SD_FLOOR: f64 = 1e-8;
 
 /// The SD that an acquisition sees.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]

@@ -3,7 +3,7 @@
 use calibo_base::component::Registry;
 
 use super::{
-    Bnn, BnnSmall, DeepEnsemble, Gp, RandomForest, Surrogate,
+    Bnn, BnnSmall, DeepEnsemble, ExtraTrees, Gp, RandomForest, Surrogate,
     gp::shared_kernel::GpSharingKernel,
     recalibration::{as_published::RecalibratedAsPublished, as_written::Recalibrated},
     scaled::Scaled,
@@ -18,6 +18,7 @@ pub fn surrogates() -> Registry<dyn Surrogate> {
         .with(|model: RandomForest| Box::new(model))
         .with(|model: BnnSmall| Box::new(model))
         .with(|model: Bnn| Box::new(model))
+        .with(|model: ExtraTrees| Box::new(model))
         .with(|model: GpSharingKernel| Box::new(model))
         .with_build(Sound::select)
         .with_build(Scaled::select)

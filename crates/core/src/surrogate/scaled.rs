@@ -5,6 +5,7 @@ use calibo_base::{
     component::{Component, Registry, Selected},
     settings::positive,
 };
+use ndarray::Array2;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
@@ -61,6 +62,18 @@ impl Posterior for Times<dyn Posterior> {
         let mut prediction = self.0.predict(points)?;
         prediction.sds().for_each(|sd| *sd *= self.1);
         Ok(prediction)
+    }
+
+    fn is_gaussian(&self) -> bool {
+        self.0.is_gaussian()
+    }
+
+    fn quantiles(&self, points: &Points, levels: &[f64]) -> Result<Array2<f64>> {
+        let (mut quantiles, means) = (self.0.quantiles(points, levels)?, self.0.predict(points)?.mean);
+        for (mut row, mean) in quantiles.outer_iter_mut().zip(means) {
+            row.mapv_inplace(|value| mean + self.1 * (value - mean));
+        }
+        Ok(quantiles)
     }
 
     fn draw(&self, points: &Points, rng: &mut Rng) -> Result<Option<Vec<f64>>> {

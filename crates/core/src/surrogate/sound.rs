@@ -4,6 +4,7 @@ use calibo_base::{
     Result,
     component::{Component, Registry, Selected},
 };
+use ndarray::Array2;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
@@ -54,6 +55,14 @@ impl Posterior for InUnits {
         prediction.mean.iter_mut().for_each(|mean| *mean = self.1.undo(*mean));
         prediction.sds().for_each(|sd| *sd *= self.1.sd);
         Ok(prediction)
+    }
+
+    fn is_gaussian(&self) -> bool {
+        self.0.is_gaussian()
+    }
+
+    fn quantiles(&self, points: &Points, levels: &[f64]) -> Result<Array2<f64>> {
+        Ok(self.0.quantiles(points, levels)?.mapv_into(|value| self.1.undo(value)))
     }
 
     fn draw(&self, points: &Points, rng: &mut Rng) -> Result<Option<Vec<f64>>> {

@@ -20,6 +20,8 @@ pub struct Document {
     default_profile: String,
     /// Variables, for `${name}`.
     vars: Map<String, Value>,
+    /// For a table among the variables, such as `added` or `grids.*`, the list of the keys that it may have.
+    known_keys: Map<String, Value>,
     profiles: BTreeMap<String, Profile>,
     /// Lists of stages and targets. `all` is the default.
     targets: Map<String, Value>,

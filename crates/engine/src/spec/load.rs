@@ -104,6 +104,9 @@ impl Spec {
             return Err(node.refuse(format!("`{name}` is both a target and a stage")).hint("rename one of them"));
         }
         spec.stages_of(&spec.targets.keys().cloned().collect::<Vec<_>>())?;
+        for (path, keys) in document.entries("known_keys")? {
+            check_keys(&spec.vars, path, keys)?;
+        }
         for (target, text) in document.entries("messages")? {
             spec.stages_of(std::slice::from_ref(target)).map_err(|error| error.at(&text.place))?;
             let text = template::resolve(text, &spec.vars, &Coordinates::default())?.text()?.to_owned();
@@ -148,6 +151,24 @@ impl Spec {
             }
         }
         Ok(stages)
+    }
+}
+
+/// Refuses any key but `keys` in the tables that are written at the dotted `path`, where `*` stands for every entry.
+fn check_keys(vars: &Node, path: &str, keys: &Node) -> Result<()> {
+    let keys = template::resolve(keys, vars, &Coordinates::default())?;
+    let known = keys.items().iter().map(Node::text).collect::<Result<Vec<_>>>()?;
+    let mut tables = vec![vars];
+    for step in path.split('.') {
+        let entries = tables.into_iter().flat_map(Node::table).flatten();
+        tables = entries.filter(|(key, _)| step == "*" || *key == step).map(|(_, node)| node).collect();
+    }
+    let mut entries = tables.into_iter().flat_map(Node::table).flatten();
+    match entries.find(|(key, _)| *key != template::REST && !known.contains(&key.as_str())) {
+        Some((key, node)) => {
+            Err(Error::unknown("key", key, known).context(format_args!("in `{path}`")).at(&node.place))
+        }
+        None => Ok(()),
     }
 }
 

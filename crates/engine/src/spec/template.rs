@@ -8,7 +8,7 @@ use super::node::{Entries, Node, Value};
 use crate::coordinates::{Coordinates, Scalar};
 
 /// A table with this key inherits the entries that it lacks from the table that is the key's value.
-const REST: &str = "...";
+pub(super) const REST: &str = "...";
 const MAX_DEPTH: usize = 100;
 /// The most values that one substitution may visit, counting 16 bytes of text as one. It stops runaway growth.
 const MAX_WORK: usize = 1_000_000;

@@ -10,8 +10,9 @@ use calibo_base::{
 use calibo_core::{
     numeric::{Points, Rng},
     problem::Observations,
-    surrogate::{FitSeeds, Posterior, Prediction, Surrogate},
+    surrogate::{FitSeeds, Posterior, Prediction, Predictive, Surrogate},
 };
+use ndarray::Array2;
 use rand::RngExt;
 use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
@@ -49,11 +50,22 @@ pub(super) fn surrogate(program: Program) -> Result<Selected<dyn Surrogate>> {
 struct Model(Server);
 
 #[derive(Deserialize)]
-struct Fitted {}
+struct Fitted {
+    /// Whether the model answers `quantiles`.
+    #[serde(default)]
+    has_quantiles: bool,
+}
+
+#[derive(Deserialize)]
+struct Quantiles {
+    values: Vec<f64>,
+}
 
 #[derive(Deserialize)]
 struct Predicted {
+    #[serde(default)]
     mean: Vec<f64>,
+    #[serde(default)]
     sd: Vec<f64>,
     latent_sd: Option<Vec<f64>>,
 }
@@ -69,25 +81,32 @@ impl Surrogate for Model {
         let noise = data.noise_variances();
         let request =
             json!({ "request": "fit", "x": rows(data.x()), "y": data.y(), "noise_variances": noise, "seed": seed });
-        let fit = Fit { server: self.0.clone(), request: Arc::new(request) };
-        fit.converse(|_| Ok(()))?;
-        Ok(Box::new(fit))
+        let request = Arc::new(request);
+        let Fitted { has_quantiles } = self.0.converse(|link| link.refit(&request))?;
+        Ok(Box::new(Fit { server: self.0.clone(), request, has_quantiles }))
     }
 }
 
 struct Fit {
     server: Server,
     request: Arc<Value>,
+    has_quantiles: bool,
+}
+
+impl Link {
+    fn refit(&mut self, request: &Arc<Value>) -> Result<Fitted> {
+        self.fit = None;
+        self.ask(request).inspect(|_| self.fit = Some(request.clone()))
+    }
 }
 
 impl Fit {
     /// A program holds one fit at a time, so it makes this one again if it has made another since.
     fn converse<T>(&self, conversation: impl FnOnce(&mut Link) -> Result<T>) -> Result<T> {
         self.server.converse(|link| {
-            if !link.fit.take().is_some_and(|latest| Arc::ptr_eq(&latest, &self.request)) {
-                link.ask::<Fitted>(&self.request)?;
+            if !link.fit.as_ref().is_some_and(|latest| Arc::ptr_eq(latest, &self.request)) {
+                link.refit(&self.request)?;
             }
-            link.fit = Some(self.request.clone());
             conversation(link)
         })
     }
@@ -95,12 +114,34 @@ impl Fit {
 
 impl Posterior for Fit {
     fn predict(&self, points: &Points) -> Result<Prediction> {
-        self.converse(|link| {
+        let prediction = self.converse(|link| {
             let Predicted { mean, sd, latent_sd } = link.ask(&json!({ "request": "predict", "x": rows(points) }))?;
+            if self.has_quantiles && mean.is_empty() {
+                return Ok(None);
+            }
             link.check("mean", &mean, points.count(), f64::MIN)?;
             link.check("sd", &sd, points.count(), 0.0)?;
             latent_sd.iter().try_for_each(|sd| link.check("latent_sd", sd, points.count(), 0.0))?;
-            Ok(latent_sd.into_iter().fold(Prediction::new(mean, sd), Prediction::with_latent_sd))
+            Ok(Some(latent_sd.into_iter().fold(Prediction::new(mean, sd), Prediction::with_latent_sd)))
+        })?;
+        prediction.map_or_else(|| Ok(Predictive::moments(&Predictive::at(self, points)?)), Ok)
+    }
+
+    fn is_gaussian(&self) -> bool {
+        !self.has_quantiles
+    }
+
+    fn quantiles(&self, points: &Points, levels: &[f64]) -> Result<Array2<f64>> {
+        if !self.has_quantiles {
+            return Ok(self.predict(points)?.quantiles(levels));
+        }
+        self.converse(|link| {
+            let Quantiles { values } =
+                link.ask(&json!({ "request": "quantiles", "x": rows(points), "levels": levels }))?;
+            let (count, shape) = (values.len(), (points.count(), levels.len()));
+            Array2::from_shape_vec(shape, values).map_err(|_| {
+                link.blame(format_args!("gave {count} quantiles for {} points and {} levels", shape.0, shape.1))
+            })
         })
     }
 

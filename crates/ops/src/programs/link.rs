@@ -150,6 +150,11 @@ impl Link {
         })
     }
 
+    /// An error that names the program, and shows the end of what it printed.
+    pub fn blame(&self, fault: std::fmt::Arguments) -> Error {
+        self.process.blame(fault)
+    }
+
     /// Refuses an answer unless it has `count` values of at least `least`.
     pub fn check(&self, name: &str, values: &[f64], count: usize, least: f64) -> Result<()> {
         if values.len() != count {

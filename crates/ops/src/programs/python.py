@@ -37,15 +37,18 @@ def local_files(main: Path) -> list[str]:
 
 
 def load(
-    file: Path, name: str, settings: dict[str, Any]
+    file: Path, name: str, settings: dict[str, Any], is_optimiser: bool
 ) -> tuple[Callable[..., Any], dict[str, Any]]:
-    """A class takes the settings once, and a function takes them with every call."""
+    """A function takes the settings with every call, and so does the class of an optimiser.
+
+    Any other class takes them once, and its instance is the function.
+    """
     sys.path[:0] = [str(file.parent.resolve()), os.getcwd()]
     is_in_package = (file.parent / "__init__.py").is_file()
     module = ".".join(file.with_suffix("").parts) if is_in_package else file.stem
     sys.modules.pop(module, None)
     found = getattr(importlib.import_module(module), name)
-    if not inspect.isclass(found):
+    if is_optimiser or not inspect.isclass(found):
         return found, settings
     instance: Any = found(**settings)
     return instance, {}
@@ -70,6 +73,8 @@ def wanted(
 def predicted(model: Any, x: Any, name: str) -> dict[str, Any]:
     """The means, the SDs and any SDs without noise, from the model that `name` has returned."""
     if not hasattr(model, "predict"):
+        if hasattr(model, "quantiles"):
+            return {}
         sys.exit(f"`{name}` returned {type(model).__name__}; it must return a model with `predict`")
     is_regressor = "return_std" in inspect.signature(model.predict).parameters
     parts = model.predict(x, return_std=True) if is_regressor else model.predict(x)
@@ -78,23 +83,57 @@ def predicted(model: Any, x: Any, name: str) -> dict[str, Any]:
     return dict(zip(["mean", "sd", "latent_sd"], parts, strict=False))
 
 
-def serve(file: Path, name: str) -> None:
-    """Speaks a surrogate's protocol, and answers `call` for a function that returns numbers."""
+def numbers(values: Any) -> Any:
     import numpy as np
 
-    def numbers(values: Any) -> Any:
-        return np.ravel(np.asarray(values, dtype=np.float64))
+    return np.ravel(np.asarray(values, dtype=np.float64))
+
+
+def modelled(model: Any, request: dict[str, Any], name: str) -> dict[str, Any]:
+    """A fitted model's answer to `predict`, `quantiles` or `draw`."""
+    import numpy as np
+
+    x, answer = request["x"], {}
+    if request["request"] == "predict":
+        answer = predicted(model, x, name)
+    elif request["request"] == "quantiles":
+        answer = {"values": model.quantiles(x, request["levels"])}
+        shape, due = np.shape(answer["values"]), (len(x), len(request["levels"]))
+        if shape != due:
+            sys.exit(f"the `quantiles` of `{name}`'s model have the shape {shape}, not {due}")
+    elif hasattr(model, "draw"):
+        answer = {"values": model.draw(x, request["seed"])}
+    return {key: numbers(values).tolist() for key, values in answer.items()}
+
+
+def asked(optimiser: Any, name: str) -> dict[str, Any]:
+    """The row or the point that an optimiser wants next."""
+    import numpy as np
+
+    pick = optimiser.ask()
+    if isinstance(pick, int | np.integer) and pick >= 0:
+        return {"row": int(pick)}
+    if isinstance(pick, dict | str) or np.ndim(pick) == 0:
+        sys.exit(f"the `ask` of `{name}` returned {pick!r}; it must return a row's number or a point")
+    return {"point": numbers(pick).tolist()}
+
+
+def serve(file: Path, name: str) -> None:
+    """Answers the requests to a surrogate, to an optimiser, or to a function that gives numbers."""
+    import numpy as np
 
     # Whatever the function prints goes to standard error, and so to calibo's log.
     answers = os.fdopen(os.dup(1), "w")
     os.dup2(2, 1)
     start = json.loads(sys.stdin.readline())
-    function, settings = load(file, name, start["settings"])
+    function, settings = load(file, name, start["settings"], "bounds" in start["offered"])
     wants = wanted(function, name, settings, start["offered"])
     print(json.dumps({"protocol": 1, "wants": wants}), file=answers, flush=True)
-    model: Any = None
+    made: Any = None
+    pool: Any = None
     for request in map(json.loads, sys.stdin):
-        kind, answer = request["request"], {}
+        kind = request["request"]
+        answer: dict[str, Any] = {}
         request |= {key: np.array(value) for key, value in request.items() if type(value) is list}
         if "rng" in request:
             request["rng"] = np.random.default_rng(request["rng"])
@@ -102,15 +141,25 @@ def serve(file: Path, name: str) -> None:
             values = numbers(function(**{key: request[key] for key in wants}, **settings))
             if np.isnan(values).any():
                 sys.exit(f"`{name}` returned NaN or None; it must return numbers")
-            answer = {"values": np.nan_to_num(values)}
+            answer = {"values": np.nan_to_num(values).tolist()}
         elif kind == "fit":
-            model = function(**{key: request[key] for key in wants}, **settings)
-        elif kind == "predict":
-            answer = predicted(model, request["x"], name)
-        elif kind == "draw" and hasattr(model, "draw"):
-            answer = {"values": model.draw(request["x"], request["seed"])}
-        lists = {key: numbers(values).tolist() for key, values in answer.items()}
-        print(json.dumps(lists), file=answers, flush=True)
+            made = function(**{key: request[key] for key in wants}, **settings)
+            answer = {"has_quantiles": hasattr(made, "quantiles")}
+        elif kind == "begin":
+            pool = request["x"].copy()
+            request["bounds"] = np.column_stack([pool.min(axis=0), pool.max(axis=0)])
+            made = function(**{key: request[key] for key in wants}, **settings)
+            if not (hasattr(made, "ask") and hasattr(made, "tell")):
+                sys.exit(f"`{name}` gave {type(made).__name__}, which lacks `ask` or `tell`")
+            tells = wanted(made.tell, f"{name}.tell", {}, ["x", "y", "row"])
+        elif kind == "tell":
+            request["x"] = pool[request["row"]]
+            made.tell(**{key: request[key] for key in tells})
+        elif kind == "ask":
+            answer = asked(made, name)
+        else:
+            answer = modelled(made, request, name)
+        print(json.dumps(answer), file=answers, flush=True)
 
 
 if __name__ == "__main__":

@@ -1,4 +1,4 @@
-//! A user's Python function or class, as a surrogate, an acquisition, a metric or a problem. `python.py` serves it.
+//! A user's Python function or class, as a part of a study. `python.py` serves it.
 
 use std::{
     collections::BTreeMap,
@@ -9,12 +9,13 @@ use std::{
 use calibo_base::{
     Error, Result,
     component::{Component, Selected},
-    settings::require,
+    settings::{self, require},
 };
 use calibo_core::{
     acquisition::{Acquisition, AcquisitionContext},
     numeric::{Points, Rng},
-    surrogate::{Spread, Surrogate},
+    search::PoolOptimiser,
+    surrogate::{Recalibrator, Spread, Surrogate},
 };
 use rand::RngExt;
 use serde::{Deserialize, Serialize};
@@ -23,6 +24,7 @@ use serde_json::{Map, Value, json};
 use super::{
     environment, external,
     link::{Server, rows},
+    optimiser,
     program::{Program, once},
     settings::{Settings, check_inside},
 };
@@ -49,12 +51,26 @@ impl Component for Python {
 }
 
 impl Python {
+    /// What `FILE.py:NAME`, or a table with that as its `function`, names.
+    pub fn of(choice: &Value) -> Result<Self> {
+        let table = if choice.is_string() { json!({ "function": choice }) } else { choice.clone() };
+        settings::parse::<Self>(&table).and_then(|python| python.check().map(|()| python))
+    }
+
+    pub fn optimiser(self) -> Result<Selected<dyn PoolOptimiser>> {
+        optimiser::select(self.program()?)
+    }
+
+    pub fn recalibrator(self) -> Result<Selected<dyn Recalibrator>> {
+        Server::select(self.program()?, &["levels", "pit"], |server| Box::new(Function(server)) as _)
+    }
+
     pub fn surrogate(self) -> Result<Selected<dyn Surrogate>> {
         external::surrogate(self.program()?)
     }
 
     pub fn acquisition(self) -> Result<Selected<dyn Acquisition>> {
-        let offered = &["mean", "sd", "best", "x", "step", "rng"];
+        let offered = &["mean", "sd", "best", "x", "step", "rng", "observed_x", "observed_y"];
         Server::select(self.program()?, offered, |server| Box::new(Function(server)) as _)
     }
 
@@ -114,13 +130,14 @@ struct Answer {
 
 impl Function {
     pub fn at(&self, points: &Points) -> Result<Vec<f64>> {
-        self.call(points.count(), |_| rows(points).into())
+        self.call(points.count(), |_| Ok(rows(points).into()))
     }
 
     /// Calls it for `count` numbers. `argument` is asked only for those that it takes.
-    fn call(&self, count: usize, mut argument: impl FnMut(&str) -> Value) -> Result<Vec<f64>> {
+    fn call(&self, count: usize, mut argument: impl FnMut(&str) -> Result<Value>) -> Result<Vec<f64>> {
         self.0.converse(|link| {
-            let mut request: Map<_, _> = link.wants.iter().map(|name| (name.clone(), argument(name))).collect();
+            let arguments = link.wants.iter().map(|name| Ok((name.clone(), argument(name)?)));
+            let mut request = arguments.collect::<Result<Map<_, _>>>()?;
             request.insert("request".into(), "call".into());
             let Answer { values } = link.ask(&request.into())?;
             link.check("its result", &values, count, f64::MIN).map(|()| values)
@@ -131,23 +148,39 @@ impl Function {
 impl Acquisition for Function {
     fn scores(&self, context: &AcquisitionContext, rng: &mut Rng) -> Result<Vec<f64>> {
         let (means, sds): (Vec<f64>, Vec<f64>) = context.beliefs(Some(Spread::Plain))?.unzip();
-        self.call(means.len(), |name| match name {
-            "mean" => json!(means),
-            "sd" => json!(sds),
-            "best" => context.best.into(),
-            "x" => rows(context.candidates).into(),
-            "step" => context.step.into(),
-            _ => rng.random::<u32>().into(),
+        let history = || {
+            context.history.ok_or_else(|| {
+                Error::input("an acquisition gets `observed_x` and `observed_y` only in a search over a pool")
+                    .hint("use it in a study, in `run` or in `compare`")
+            })
+        };
+        self.call(means.len(), |name| {
+            Ok(match name {
+                "mean" => json!(means),
+                "sd" => json!(sds),
+                "best" => context.best.into(),
+                "x" => rows(context.candidates).into(),
+                "step" => context.step.into(),
+                "observed_x" => rows(history()?.x()).into(),
+                "observed_y" => json!(history()?.y()),
+                _ => rng.random::<u32>().into(),
+            })
         })
+    }
+}
+
+impl Recalibrator for Function {
+    fn levels(&self, levels: &[f64], pit: &[f64]) -> Result<Vec<f64>> {
+        self.call(levels.len(), |name| Ok(json!(if name == "levels" { levels } else { pit })))
     }
 }
 
 impl Metric for Function {
     fn of(&self, y: &[f64], mean: &[f64], sd: &[f64]) -> Result<f64> {
         let argument = |name: &str| match name {
-            "y" => json!(y),
-            "mean" => json!(mean),
-            _ => json!(sd),
+            "y" => Ok(json!(y)),
+            "mean" => Ok(json!(mean)),
+            _ => Ok(json!(sd)),
         };
         Ok(self.call(1, argument)?[0])
     }

@@ -232,6 +232,12 @@ impl Chart {
         }
     }
 
+    /// A line through points of the chart itself, outside any panel.
+    pub fn stroke(&mut self, points: &[Point], colour: &str, width: f64) {
+        let list = Vec::from_iter(points.iter().map(|(x, y)| format!("{x:.1},{y:.1}"))).join(" ");
+        self.body += &format!("<polyline points='{list}' fill='none' stroke='{colour}' stroke-width='{width}'/>\n");
+    }
+
     /// Text that reads upwards, centred on a point.
     pub fn upright(&mut self, (x, y): Point, text: &str) {
         if !text.is_empty() {

@@ -1,11 +1,12 @@
 //! What the built-in methods and measures are called in tables and figures.
 
-const NAMES: [(&str, &str); 22] = [
+const NAMES: [(&str, &str); 23] = [
     ("gp", "GP"),
     ("de", "DE"),
     ("rf", "RF"),
     ("bnn-small", "BNN Small"),
     ("bnn", "BNN"),
+    ("ert", "ERT"),
     ("ei", "EI"),
     ("ucb", "UCB"),
     ("ts", "TS"),

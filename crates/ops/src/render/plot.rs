@@ -53,6 +53,9 @@ struct View {
     /// Rows to leave out.
     except: Option<Filter>,
     each: Option<String>,
+    /// A value of `each` whose rows have no panel of their own, and are drawn in all the others.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    in_each: Option<String>,
     /// The order and the titles of the panels of `each`. Values that are not listed come last.
     #[serde(skip_serializing_if = "Vec::is_empty")]
     levels: Vec<Level>,
@@ -186,6 +189,12 @@ impl View {
         let level = |members: &Vec<usize>| self.levels.iter().position(|level| level.of == values[members[0]]);
         let mut parts = groups(&all, self.each.as_slice())?;
         parts.sort_by_key(|members| level(members).unwrap_or(usize::MAX));
+        if let Some(shared) = parts.iter().position(|members| Some(&values[members[0]]) == self.in_each.as_ref())
+            && parts.len() > 1
+        {
+            let shared = parts.remove(shared);
+            parts.iter_mut().for_each(|members| members.extend(&shared));
+        }
         if parts.is_empty() || parts.len() > MAX_PANELS {
             return Err(Error::input(format!("a panel must have rows, and `each` at most {MAX_PANELS} values")));
         }

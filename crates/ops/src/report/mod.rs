@@ -7,5 +7,6 @@ pub(crate) mod path_figure;
 pub(crate) mod picture;
 pub(crate) mod plot;
 pub(crate) mod presentation;
+pub(crate) mod rank_figure;
 pub(crate) mod scaling_figure;
 pub(crate) mod table;

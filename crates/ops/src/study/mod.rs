@@ -1,5 +1,6 @@
 //! The study of Foldager et al. (2023): splits, runs, their metrics, and simulated calibration curves.
 
+pub(crate) mod added_split;
 pub(crate) mod authors_grid;
 pub(crate) mod bo;
 pub(crate) mod curve_simulation;

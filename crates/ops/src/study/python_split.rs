@@ -3,13 +3,13 @@
 use calibo_base::{
     Result,
     component::{Component, Selected},
-    settings::{self, canonical, require, within},
+    settings::{canonical, require, within},
 };
 use calibo_core::{numeric::Seed, problem::Split};
 use calibo_engine::operation::{Artifact, Inputs, Operation, Port};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
-use serde_json::{Value, json};
+use serde_json::Value;
 
 use super::split;
 use crate::programs::python::{Function, Python};
@@ -57,9 +57,7 @@ impl PythonSplit {
 }
 
 fn chosen(function: &Value) -> Result<Selected<Function>> {
-    let table = if function.is_string() { json!({ "function": function }) } else { function.clone() };
-    let python: Python = settings::parse(&table)?;
-    python.check().and_then(|()| python.problem())
+    Python::of(function)?.problem()
 }
 
 impl Operation for PythonSplit {

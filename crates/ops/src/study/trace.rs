@@ -38,7 +38,7 @@ pub fn write(trace: &Trace, split: &Split) -> Result<Artifact> {
     let constant = |count: usize| Values::Integers(vec![count as i64; levels.len()]);
     let setting = [
         ("level", Values::Numbers(levels.to_vec())),
-        ("test_points", constant(split.test.count())),
+        ("test_points", constant(trace.records.first().map_or(0, |record| record.score.points))),
         ("dim", constant(split.test.x().dim())),
     ];
     let artifact = Artifact::default()
@@ -74,15 +74,16 @@ pub fn read(input: &dyn Input) -> Result<(Trace, usize)> {
     let setting = binary::decode(&input.read("setting.bin")?)?;
     let levels = Levels::new(setting.numbers("level")?)?;
     let (points, dim) = (setting.numbers("test_points")?[0] as usize, setting.numbers("dim")?[0] as usize);
-    let scores = table.matrix(&["pick", "regret", "sharpness", "log_density", "rmse"])?;
+    let progress = table.matrix(&["pick", "regret"])?;
     let counts = table.matrix(&(0..setting.rows()).map(below_name).collect::<Vec<_>>())?;
-    // The traces of calibo 0.1.0 lack these columns.
-    let [crps, medians, means, sds] = ["crps", "median_log_density", "picked_mean", "picked_sd"]
-        .map(|name| table.column(name).map_or_else(|_| vec![f64::NAN; table.rows()], Values::numbers));
+    // An optimiser's scores are empty, and the traces of calibo 0.1.0 lack the last four of these columns.
+    let [scores @ .., means, sds] =
+        ["sharpness", "log_density", "rmse", "crps", "median_log_density", "picked_mean", "picked_sd"]
+            .map(|name| table.column(name).map_or_else(|_| vec![f64::NAN; table.rows()], Values::numbers));
     let record = |index: usize| {
-        let row = scores.row(index);
+        let row = progress.row(index);
         let below = counts.row(index).iter().map(|&count| count as usize).collect();
-        let score = Score::from_parts(points, below, [row[2], row[3], row[4], crps[index], medians[index]]);
+        let score = Score::from_parts(points, below, scores.each_ref().map(|column| column[index]));
         let mut record = Record::new((row[0] as usize).checked_sub(1), row[1], score);
         record.expected = (!means[index].is_nan()).then_some((means[index], sds[index]));
         record

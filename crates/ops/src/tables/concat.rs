@@ -1,6 +1,6 @@
 //! `concat`: tables, one under the other.
 
-use calibo_base::{Result, component::Component};
+use calibo_base::{Result, component::Component, table::filter::Filter};
 use calibo_engine::operation::{Artifact, Inputs, Operation, Port};
 use calibo_table::frame;
 use schemars::JsonSchema;
@@ -19,6 +19,9 @@ pub struct Concat {
     /// Whether the rows are sorted by the columns, from the left, and so don't depend on how the tables divide them.
     #[serde(default, skip_serializing_if = "std::ops::Not::not")]
     sorted: bool,
+    /// The rows that it keeps. By default it keeps all.
+    #[serde(rename = "where", skip_serializing_if = "Option::is_none")]
+    only: Option<Filter>,
 }
 
 impl Component for Concat {
@@ -37,6 +40,7 @@ impl Operation for Concat {
 
     fn run(&self, inputs: &Inputs) -> Result<Artifact> {
         let (whole, notes) = table_files::gather(inputs, "tables", self.coordinates)?;
+        let whole = if let Some(only) = &self.only { only.apply(&whole)? } else { whole };
         let whole = if self.sorted { frame::sorted(&whole)? } else { whole };
         Ok(table_files::with_notes(table_files::write(&whole, self.format)?, &notes))
     }

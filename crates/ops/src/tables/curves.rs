@@ -3,7 +3,7 @@
 use calibo_base::{
     Error, Result,
     component::Component,
-    table::{Table, filter::groups},
+    table::{Table, Values, filter::groups},
 };
 use calibo_core::numeric::summary::{linspace, max, mean_and_error, min, quantiles};
 use calibo_engine::operation::{Artifact, Inputs, Operation, Port};
@@ -43,14 +43,17 @@ impl Operation for Curves {
         let mut histories = Vec::new();
         let mut notes = Vec::new();
         for input in inputs.many("runs") {
-            let table =
-                if input.names().contains(&RECORDS) { steps::of_trace(input) } else { table_files::read(input) }?;
+            let is_trace = input.names().contains(&RECORDS);
+            let table = if is_trace { steps::of_trace(input) } else { table_files::read(input) }?;
             let x = self
                 .x
                 .as_ref()
                 .map_or_else(|| Ok((0..table.rows()).map(|row| row as f64).collect()), |x| table.numbers(x))?;
             notes.extend_from_slice(table.notes());
-            histories.push((x, table.matrix(&self.values)?));
+            // The trace of an optimiser has empty scores.
+            let column =
+                |name: &String| if is_trace { table.column(name).map(Values::numbers) } else { table.numbers(name) };
+            histories.push((x, self.values.iter().map(column).collect::<Result<Vec<_>>>()?));
             axes.append(&Table::new(table_files::coordinate_columns(input.coordinates(), 1))?);
         }
         let reached = || histories.iter().flat_map(|(x, _)| x).copied();
@@ -66,7 +69,7 @@ impl Operation for Curves {
             {
                 let value = |&run: &usize| {
                     let (x, values) = &histories[run];
-                    values.get([x.partition_point(|&x| x <= at).saturating_sub(1), column]).copied()
+                    values[column].get(x.partition_point(|&x| x <= at).saturating_sub(1)).copied()
                 };
                 let values: Vec<f64> = runs.iter().filter_map(value).collect();
                 if values.is_empty() {

@@ -4,6 +4,7 @@ pub(crate) mod beside;
 pub(crate) mod beside_fit;
 pub(crate) mod compared;
 pub(crate) mod concat;
+mod contest;
 pub(crate) mod correlate;
 pub(crate) mod curves;
 pub(crate) mod estimate;

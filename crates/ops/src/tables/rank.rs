@@ -1,25 +1,32 @@
-//! `rank`: methods in order of a loss, marking those that the paired seeds cannot tell apart from the best.
+//! `rank`: methods in order of a loss, marking those that the paired runs cannot tell apart from the best.
 
 use calibo_base::{
     Error, Result,
     component::Component,
-    table::{
-        Table,
-        filter::{Filter, groups},
-    },
+    number::significant,
+    table::{Table, filter::Filter},
 };
-use calibo_core::{numeric::summary::mean, stats::paired::interval};
+use calibo_core::{
+    numeric::summary::mean,
+    stats::rank_tests::{Friedman, holm, wilcoxon},
+};
 use calibo_engine::operation::{Artifact, Inputs, Operation, Port};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
+use super::{contest::Contest, summarise::measured};
 use crate::table_files;
+
+const LEVEL: f64 = 0.05;
 
 #[derive(Serialize, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 pub struct Rank {
-    /// The columns that name a method. Each method needs one run for each `seed`.
+    /// The columns that name a method. Each method needs one run for each problem and `seed`.
     by: Vec<String>,
+    /// The columns that name a problem. By default they are `problem` and `dim`, if the runs have them.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    over: Option<Vec<String>>,
     /// The column to rank by. Lower is better.
     loss: String,
     /// Selects the runs of the method that the others are compared with.
@@ -45,86 +52,154 @@ impl Operation for Rank {
 
     fn run(&self, inputs: &Inputs) -> Result<Artifact> {
         let runs = table_files::gather(inputs, "runs", false)?.0;
-        let seeds = runs.numbers("seed")?;
-        let losses = runs.numbers(&self.loss)?;
-        let mut methods = groups(&runs, &self.by)?;
-        methods.iter_mut().for_each(|rows| rows.sort_by(|&a, &b| seeds[a].total_cmp(&seeds[b])));
-        let of = |rows: &[usize], values: &[f64]| rows.iter().map(|&row| values[row]).collect::<Vec<f64>>();
-        let baseline = self.baseline.rows(&runs)?;
-        let baseline = methods.iter().find(|rows| baseline.contains(&rows[0])).cloned();
-        let Some(baseline) =
-            baseline.filter(|baseline| methods.iter().all(|rows| of(rows, &seeds) == of(baseline, &seeds)))
-        else {
-            return Err(Error::input("a ranking needs a baseline, and the same seeds for every method"));
+        let is_usual = |name: &&str| ["problem", "dim"].contains(name) && !self.by.iter().any(|own| own == name);
+        let usual = Vec::from_iter(runs.names().filter(is_usual).map(str::to_owned));
+        let contest = Contest::new(&runs, &self.by, self.over.as_ref().unwrap_or(&usual))?;
+        let chosen = self.baseline.rows(&runs)?;
+        let baseline = contest.methods.iter().position(|rows| chosen.contains(&rows[0]));
+        let baseline = baseline.ok_or_else(|| Error::input("no method is the baseline").hint("check `baseline`"))?;
+        let column = runs.numbers(&self.loss)?;
+        let losses = Vec::from_iter((0..contest.methods.len()).map(|method| contest.values(method, &column)));
+        let gap = |own: usize, other: usize| {
+            let differences = Vec::from_iter(losses[own].iter().zip(&losses[other]).map(|(own, other)| own - other));
+            contest.interval(&differences, losses.len() - 1)
         };
-        methods.sort_by(|a, b| mean(of(a, &losses)).total_cmp(&mean(of(b, &losses))));
-        let gap = |own: &[usize], other: &[usize]| {
-            interval(
-                &own.iter().zip(other).map(|(&own, &other)| losses[own] - losses[other]).collect::<Vec<_>>(),
-                methods.len() - 1,
-            )
-        };
-        let mut ranking = Table::default();
-        let mut leaders = Vec::new();
-        let mut winners = 0;
-        for (place, rows) in methods.iter().enumerate() {
-            let cells = self
-                .by
-                .iter()
-                .map(|name| Ok((name.as_str(), runs.column(name)?.text(rows[0]))))
-                .collect::<Result<Vec<_>>>()?;
-            let mut words: Vec<&str> = cells.iter().map(|(_, cell)| cell.as_str()).collect();
-            if *rows == baseline {
-                words.drain(..words.len().saturating_sub(1));
-            }
-            let against = match gap(rows, &baseline)? {
-                _ if *rows == baseline => "",
-                [_, _, high] if high < 0.0 => "better",
-                [low, _, _] if low > 0.0 => "worse",
-                _ => "unclear",
-            };
-            let is_leader = gap(rows, &methods[0])?[0] <= 0.0;
-            let method = words.join(" + ");
-            leaders.extend(is_leader.then(|| method.clone()));
-            winners += usize::from(against == "better");
-            let standing = if place == 0 {
-                "best"
-            } else if is_leader {
-                "tied"
-            } else {
-                "behind"
-            };
-            let texts =
-                [("method", method), ("standing", standing.to_owned()), ("against_baseline", against.to_owned())];
-            let [low, loss, high] = interval(&of(rows, &losses), 1)?;
-            let mut numbers = vec![
-                ("rank", place as f64 + 1.0),
-                (self.loss.as_str(), loss),
-                ("low", low),
-                ("high", high),
-                ("share_of_baseline", loss / mean(of(&baseline, &losses))),
-            ];
-            for name in &self.also {
-                numbers.push((name, mean(of(rows, &runs.numbers(name)?))));
-            }
-            ranking.append(&table_files::row(cells.iter().cloned().chain(texts), numbers)?);
+        let means = Vec::from_iter(losses.iter().map(|losses| contest.means(losses)));
+        let overall = |method: usize| mean(means[method].iter().copied());
+        let tests = (contest.problems.len() > 1).then(|| Tests::new(&means));
+        let mean_rank = |method: usize| tests.as_ref().map_or(0.0, |tests| tests.friedman.mean_ranks[method]);
+        let mut order = Vec::from_iter(0..losses.len());
+        order.sort_by(|&a, &b| mean_rank(a).total_cmp(&mean_rank(b)).then(overall(a).total_cmp(&overall(b))));
+
+        let mut measures = vec![(self.loss.as_str(), ["low".to_owned(), "high".to_owned()], column.clone())];
+        for name in &self.also {
+            let ends = [format!("{name}_low"), format!("{name}_high")];
+            measures.push((name, ends, measured(&runs, name, &contest.methods)?));
         }
-        let lead = match &leaders[1..] {
-            [] => format!("{} is ahead of every other method.", leaders[0]),
-            tied if tied.len() > 5 => format!(
-                "{} leads, but {} seeds can't tell it apart from the {} that are marked as tied.",
-                leaders[0],
-                baseline.len(),
-                tied.len()
-            ),
-            tied => format!(
-                "{} leads, but {} seeds can't tell it apart from {}.",
-                leaders[0],
-                baseline.len(),
-                tied.join(", ")
-            ),
+        let (mut ranking, mut leaders, mut winners) = (Table::default(), Vec::new(), 0);
+        for (place, &method) in order.iter().enumerate() {
+            let cell = |name: &String| Ok(runs.column(name)?.text(contest.methods[method][0]));
+            let cells = self.by.iter().map(cell).collect::<Result<Vec<_>>>()?;
+            let name = method_name(&cells, method == baseline);
+            let [low, difference, high] = if method == baseline { [f64::NAN; 3] } else { gap(method, baseline)? };
+            let against = match () {
+                () if method == baseline => "",
+                () if high < 0.0 => "better",
+                () if low > 0.0 => "worse",
+                () => "unclear",
+            };
+            winners += usize::from(against == "better");
+            let is_behind = match &tests {
+                Some(tests) => tests.differ(method, order[0]),
+                None => gap(method, order[0])?[0] > 0.0,
+            };
+            leaders.extend((!is_behind).then(|| name.clone()));
+            let standing = match place {
+                0 => "best",
+                _ if is_behind => "behind",
+                _ => "tied",
+            };
+            let mut numbers = vec![("rank", place as f64 + 1.0)];
+            for (name, [low_name, high_name], column) in &measures {
+                let [low, centre, high] = contest.interval(&contest.values(method, column), 1)?;
+                // A mean of regrets or errors cannot be negative, however skewed they are.
+                let low = if low < 0.0 && !column.iter().any(|&value| value < 0.0) { 0.0 } else { low };
+                numbers.extend([(*name, centre), (low_name.as_str(), low), (high_name.as_str(), high)]);
+            }
+            numbers.push(("share_of_baseline", overall(method) / overall(baseline)));
+            numbers.extend([("difference", difference), ("difference_low", low), ("difference_high", high)]);
+            if let Some(tests) = &tests {
+                let last_tie = place + tests.tied_run(&order[place..]);
+                numbers.extend([("mean_rank", mean_rank(method)), ("p", tests.p[method][baseline])]);
+                numbers.push(("tied_to_rank", last_tie as f64));
+            }
+            let texts = [("method", name), ("standing", standing.to_owned()), ("against_baseline", against.to_owned())];
+            let own = self.by.iter().map(String::as_str).zip(cells);
+            ranking.append(&table_files::row(own.chain(texts), numbers)?);
+        }
+        let gain = format!("{winners} of {} methods are clearly better than the baseline.", losses.len() - 1);
+        let verdicts = [lead(&contest, &leaders), gain];
+        let notes = [runs.notes(), &verdicts, &tests.map_or_else(Vec::new, |tests| tests.notes(&contest))].concat();
+        let how = "The 95% intervals are Student's, over seeds. A difference from the baseline has that of a paired \
+            t-test, widened by Bonferroni's correction.";
+        Ok(table_files::with_notes(table_files::write_csv(&ranking)?, &[notes, vec![how.to_owned()]].concat()))
+    }
+}
+
+/// Random search as a baseline is the same under any surrogate, and an optimiser has the acquisition `none`.
+fn method_name(cells: &[String], is_baseline: bool) -> String {
+    match cells {
+        [.., last] if is_baseline && last == "random" => last.clone(),
+        [first, last] if last == "none" => first.clone(),
+        _ => cells.join(" + "),
+    }
+}
+
+fn lead(contest: &Contest, leaders: &[String]) -> String {
+    let evidence = match (contest.problems.len(), contest.seed_counts()[0]) {
+        (1, 1) => "1 seed".to_owned(),
+        (1, seeds) => format!("{seeds} seeds"),
+        (problems, _) => format!("{problems} problems"),
+    };
+    let rivals = match &leaders[1..] {
+        [] => return format!("{} is ahead of every other method.", leaders[0]),
+        tied if tied.len() > 5 => format!("the {} that are marked as tied", tied.len()),
+        tied => tied.join(", "),
+    };
+    format!("{} leads, but {evidence} can't tell it apart from {rivals}.", leaders[0])
+}
+
+/// The tests over several problems. Each problem counts once, by its mean over the seeds.
+struct Tests {
+    friedman: Friedman,
+    /// The corrected p-value of each pair of methods.
+    p: Vec<Vec<f64>>,
+}
+
+impl Tests {
+    /// `means` holds each method's loss on every problem.
+    fn new(means: &[Vec<f64>]) -> Self {
+        let on_problem = |problem: usize| Vec::from_iter(means.iter().map(|own| own[problem]));
+        let pairs = Vec::from_iter((0..means.len()).flat_map(|a| (0..a).map(move |b| (a, b))));
+        let test =
+            |&(a, b): &(usize, usize)| wilcoxon(&Vec::from_iter(means[a].iter().zip(&means[b]).map(|(a, b)| a - b)));
+        let mut p = vec![vec![f64::NAN; means.len()]; means.len()];
+        for (&(a, b), corrected) in pairs.iter().zip(holm(&Vec::from_iter(pairs.iter().map(test)))) {
+            (p[a][b], p[b][a]) = (corrected, corrected);
+        }
+        Self { friedman: Friedman::new(&Vec::from_iter((0..means[0].len()).map(on_problem))), p }
+    }
+
+    fn differ(&self, one: usize, other: usize) -> bool {
+        self.p[one][other] < LEVEL
+    }
+
+    /// How many of `methods`, from the first, have no two among them that differ.
+    fn tied_run(&self, methods: &[usize]) -> usize {
+        let joins = |&next: &usize| methods[..next].iter().all(|&earlier| !self.differ(earlier, methods[next]));
+        (0..methods.len()).take_while(joins).count()
+    }
+
+    fn notes(&self, contest: &Contest) -> Vec<String> {
+        let (problems, pairs) = (contest.problems.len(), self.p.len() * (self.p.len() - 1) / 2);
+        let seeds = match contest.seed_counts() {
+            [1, 1] => "1 seed".to_owned(),
+            [fewest, most] if fewest == most => format!("{most} seeds"),
+            [fewest, most] => format!("{fewest} to {most} seeds"),
         };
-        let gain = format!("{winners} of {} methods are clearly better than the baseline.", methods.len() - 1);
-        Ok(table_files::with_notes(table_files::write_csv(&ranking)?, &[runs.notes(), &[lead, gain]].concat()))
+        let Friedman { statistic, p, .. } = self.friedman;
+        let mut notes = vec![format!(
+            "The ranks are of means over seeds, on {problems} problems with {seeds} each. Friedman's test gives χ² = {} \
+            and p = {}. Pairs are compared by Wilcoxon's signed-rank test over the problems, under Holm's correction for \
+            {pairs} pairs.",
+            significant(statistic, 3),
+            significant(p, 2),
+        )];
+        // The least p-value is that of a method that wins on every problem.
+        let needed = (1..).find(|&count| pairs as f64 * libm::exp2(1.0 - count as f64) < LEVEL).unwrap_or(0);
+        notes.extend((problems < needed).then(|| {
+            format!("With fewer than {needed} problems, that test can part no pair at 5%, whatever the results.")
+        }));
+        notes
     }
 }

@@ -71,7 +71,7 @@ impl Sampling {
 }
 
 /// Divides `rows` into those that have the same number.
-fn divide(rows: &[usize], number_of_row: &[usize]) -> Vec<Vec<usize>> {
+pub(super) fn divide(rows: &[usize], number_of_row: &[usize]) -> Vec<Vec<usize>> {
     let places = members(&rows.iter().map(|&row| number_of_row[row]).collect::<Vec<_>>());
     let taken = places.into_iter().filter(|places| !places.is_empty());
     taken.map(|places| places.into_iter().map(|place| rows[place]).collect()).collect()
@@ -80,7 +80,7 @@ fn divide(rows: &[usize], number_of_row: &[usize]) -> Vec<Vec<usize>> {
 /// The standard error of the mean of the strata's means. A unit's deviations in all strata are added before they are
 /// squared. If every stratum has every unit, this is the standard error of the units' means. It is NaN if a stratum has
 /// only one unit.
-fn clustered_error(strata: &Strata, means: &[Vec<f64>], unit_of_row: &[usize]) -> f64 {
+pub(super) fn clustered_error(strata: &Strata, means: &[Vec<f64>], unit_of_row: &[usize]) -> f64 {
     let mut deviations = BTreeMap::<usize, f64>::new();
     for (units, means) in strata.iter().zip(means) {
         let (centre, count) = (mean(means.iter().copied()), means.len() as f64);

@@ -80,7 +80,7 @@ impl Summarise {
         let mut summary = factors.select(&grouped.iter().map(|rows| rows[0]).collect::<Vec<_>>());
         let averaged: Vec<&String> = self.values.iter().chain(&self.more_values).collect();
         for name in &averaged {
-            let values = runs.numbers(name)?;
+            let values = measured(&runs, name, &grouped)?;
             let (means, errors): (Vec<f64>, Vec<f64>) =
                 grouped.iter().map(|rows| mean_and_error(rows, &values, &weights)).unzip();
             for (end, sign) in [("low", -1.0), ("high", 1.0)].into_iter().filter(|_| self.ends) {
@@ -149,6 +149,16 @@ impl Summarise {
         }
         Ok((runs, BTreeSet::from_iter(rows).len()))
     }
+}
+
+/// A column of numbers. A group may lack them all, as an optimiser lacks a calibration error, but not only some.
+pub(super) fn measured(runs: &Table, name: &str, groups: &[Vec<usize>]) -> Result<Vec<f64>> {
+    let cells = runs.column(name)?;
+    let is_partial = |rows: &&Vec<usize>| {
+        rows.iter().any(|&row| cells.number(row).is_none()) && !rows.iter().all(|&row| cells.is_missing(row))
+    };
+    groups.iter().filter(is_partial).try_for_each(|rows| runs.select(rows).numbers(name).map(drop))?;
+    Ok(cells.numbers())
 }
 
 /// The weighted mean and its standard error, which is s/√n for equal weights and NaN for a single run.
