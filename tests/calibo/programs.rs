@@ -2,9 +2,7 @@
 
 use std::{thread, time::Duration};
 
-use serde_json::Value;
-
-use crate::support::{BINARY, Files, Output, Project, TOY, files, repository, stages_run};
+use crate::support::{BINARY, Files, Output, Project, TOY, stages_run};
 
 const COUNT: &str = r#"
 [stages.count]
@@ -214,35 +212,6 @@ fn killing_calibo_ends_its_surrogate() {
     thread::sleep(Duration::from_millis(500));
     child.kill().and_then(|()| child.wait()).unwrap();
     assert_one_helper_and_no_orphan(&project);
-}
-
-#[test]
-#[ignore = "it needs a python3 with scikit-learn; .ci/run runs it"]
-fn the_python_surrogate_runs_alone_and_moves_no_reproduced_table() {
-    let project = Project::finished();
-    let reproduced =
-        || project.files(&["results/smoke/table7.csv", "results/smoke/main_table1.csv", "results/smoke/verdicts.csv"]);
-    let before = reproduced();
-    files(&repository(""), &["examples/python"]).iter().for_each(|(path, bytes)| project.write(path, bytes));
-    project.write("stages/extra_trees.toml", project.read("examples/python/extra_trees.toml"));
-    project.edit("pipeline.toml", "\nsurrogates = [", "\nsurrogates = [\"extra-trees\", ");
-    let runs = |summary: &Value| {
-        stages_run(summary).split(' ').filter(|stage| stage.contains("_runs:")).collect::<Vec<_>>().join(" ")
-    };
-    assert_eq!(runs(&project.json("repro all")), "synthetic_runs:16 tuning_runs:24");
-    assert!(reproduced() == before && before.len() == 3);
-    assert!(
-        ["tables/extended_table.md", "figures/main_figure1.svg"]
-            .iter()
-            .all(|file| project.read(&format!("reports/smoke/{file}")).contains("extra-trees"))
-    );
-
-    project.edit("examples/python/extra_trees.py", "n_estimators=20", "n_estimators=10");
-    project.ok("status").says("the file examples/python/extra_trees.py changed");
-    assert_eq!(runs(&project.json("repro synthetic_runs")), "synthetic_runs:16");
-    project
-        .ok("compare data/grids/tree_digits.csv --maximize --seeds 2 --iterations 2 --acquisition ts")
-        .says("extra-trees + ts");
 }
 
 #[test]

@@ -2,8 +2,6 @@
 
 use std::collections::BTreeSet;
 
-use serde_json::Value;
-
 use crate::support::{Project, files, records, repository, stages_run};
 
 const STUDY: &str = r#"
@@ -88,56 +86,56 @@ fn a_faulty_function_is_named_with_its_fault() {
 }
 
 #[test]
-#[ignore = "it needs a python3 with numpy; .ci/run runs it"]
-fn the_follow_up_study_joins_the_report_and_an_edit_reruns_its_runs_only() {
+#[ignore = "it needs a python3 with scikit-learn; .ci/run runs it"]
+fn additions_join_the_report_and_move_no_reproduced_table_and_an_edit_reruns_its_runs_only() {
     let project = Project::finished();
-    let reproduced =
-        || project.files(&["results/smoke/table7.csv", "results/smoke/main_table1.csv", "results/smoke/verdicts.csv"]);
+    let tables = ["table6", "table7", "main_table1", "verdicts"].map(|name| format!("results/smoke/{name}.csv"));
+    let reproduced = || project.files(&tables.each_ref().map(String::as_str));
     let before = reproduced();
-    files(&repository("examples/follow-up"), &[""]).iter().for_each(|(path, bytes)| project.write(path, bytes));
+    files(&repository("examples/python"), &[""]).iter().for_each(|(path, bytes)| project.write(path, bytes));
+    project.write("stages/ideas.toml", project.read("ideas.toml"));
     project.write("bowl.py", "def bowl(x): return (x ** 2).sum(axis=1)\n");
+    project.write(
+        "first.py",
+        "class First:\n  def tell(self, row): self.row = row\n  def ask(self): return self.row + 1\n",
+    );
     project.write(
         "mine.svg",
         "<svg xmlns='http://www.w3.org/2000/svg' width='20' height='10'><script>alert(1)</script></svg>",
     );
-    let more = "[vars.added.problems]\nBowl = { function = 'bowl.py:bowl', bounds = [[-1, 2]] }\n\
-        [vars.added.figures]\nsketch = { from.file = 'mine.svg', heading.title = 'My sketch' }";
+    let more = "[vars.added]\nbaselines = ['gp']\npaper_acquisitions = ['ts']\noptimisers.first = 'first.py:First'\n\
+        problems.Bowl = { function = 'bowl.py:bowl', bounds = [[-1, 2]] }\n\
+        figures.sketch = { from.file = 'mine.svg', heading.title = 'My sketch' }";
     project.write("stages/more.toml", more);
-    project.ok("repro all");
-    assert!(reproduced() == before);
+    let runs = |command: &str| {
+        Vec::from_iter(
+            stages_run(&project.json(command))
+                .split(' ')
+                .filter(|stage| stage.contains("added_") && stage.contains("_runs:")),
+        )
+        .join(" ")
+    };
+    assert_eq!(runs("repro all comparison"), "added_runs:10 added_synthetic_runs:16 added_tuning_runs:24");
+    assert!(reproduced() == before && before.len() == 4);
     let table = project.read("reports/smoke/tables/extended_table.md");
-    assert!(
-        ["| Coverage |", "| synthetic | GP | cooling |", "| Bowl | RF | cooling |"]
-            .iter()
-            .all(|cells| table.contains(cells)),
-        "{table}"
-    );
+    let rows = ["| synthetic | GP | cooling |", "| Bowl | extra-trees | TS |", "| trees | first | none |"];
+    assert!(rows.iter().all(|cells| table.contains(cells)), "{table}");
     assert!(
         ["regret_figure", "steps_Bowl"]
             .iter()
             .all(|name| project.read(&format!("reports/smoke/figures/{name}.svg")).contains(">cooling<"))
     );
-    let page = project.read("reports/smoke/index.html");
-    assert!(
-        ["Bowl, step by step", "My sketch", "Coverage"].iter().all(|words| page.contains(words))
-            && !page.contains("<script>")
-    );
+    for page in ["index", "comparison"].map(|name| project.read(&format!("reports/smoke/{name}.html"))) {
+        assert!(["Bowl, step by step", "My sketch", "added metric coverage"].iter().all(|words| page.contains(words)));
+        assert!(!page.contains("<script>"));
+    }
 
     project.edit("cooling.py", "**0.5", "**0.6");
-    let summary = project.json("repro synthetic_runs tuning_runs");
-    let with_it = |stage: &str| {
-        project
-            .tasks(stage)
-            .iter()
-            .map(Value::to_string)
-            .filter(|task| task.contains("=cooling"))
-            .collect::<BTreeSet<_>>()
-            .len()
-    };
-    assert_eq!(
-        stages_run(&summary),
-        format!("synthetic_runs:{} tuning_runs:{}", with_it("synthetic_runs"), with_it("tuning_runs"))
-    );
+    project.ok("status").says("the file cooling.py changed");
+    assert_eq!(runs("status added_tuning_runs"), "added_tuning_runs:12");
+    project
+        .ok("compare data/grids/tree_digits.csv --maximize --seeds 2 --iterations 2 --acquisition ts")
+        .says("extra-trees + ts");
 }
 
 fn with_a_sheet() -> Project {

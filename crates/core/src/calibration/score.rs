@@ -14,7 +14,7 @@ use crate::{
         summary::{linspace, max, mean},
     },
     problem::Observations,
-    surrogate::{Posterior, Predictive, checked_quantiles},
+    surrogate::{Posterior, Predictive, check_quantiles},
 };
 
 /// The probabilities p at which a calibration curve is read.
@@ -112,17 +112,16 @@ impl Score {
             let prediction = posterior.predict(test.x())?;
             return Self::new(test.y(), &prediction.mean, &prediction.sd, levels);
         }
-        Self::of_quantiles(test.y(), checked_quantiles(posterior, test.x(), &levels.with_shape())?.view(), levels)
+        Self::of_quantiles(test.y(), posterior.quantiles(test.x(), &levels.with_shape())?.view(), levels)
     }
 
     /// Scores predictives of any shape. `quantiles` has a row for each of `truth`, and a column for each of
     /// [`Levels::with_shape`].
     pub fn of_quantiles(truth: &[f64], quantiles: ArrayView2<f64>, levels: &Levels) -> Result<Self> {
         let all = levels.with_shape();
-        let (points, wanted) = (truth.len(), (truth.len(), all.len()));
-        if points == 0 || quantiles.dim() != wanted {
-            return Err(Error::input(format!("the quantiles have the shape {:?}, not {wanted:?}", quantiles.dim()))
-                .hint("give a row for each test point, and a column for each level"));
+        check_quantiles(quantiles, (truth.len(), all.len()))?;
+        if truth.is_empty() || !truth.iter().all(|y| y.is_finite()) {
+            return Err(Error::input("the true values must be finite, and there must be at least one"));
         }
         let column = |level: &f64| all.partition_point(|other| other < level);
         let count = |level| truth.iter().zip(quantiles.column(column(level))).filter(|(y, own)| y <= own).count();

@@ -20,6 +20,7 @@ pub use extra_trees::ExtraTrees;
 pub use forest::{Features, RandomForest};
 pub use gp::Gp;
 pub use model::{Conventions, Draw, FitSeeds, Posterior, Prediction, Spread, Surrogate};
-pub use predictive::{Predictive, checked_quantiles};
+pub use predictive::Predictive;
+pub(crate) use predictive::check_quantiles;
 pub use recalibration::online::{Online, Recalibrator};
 pub use registry::surrogates;

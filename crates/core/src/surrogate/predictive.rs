@@ -9,7 +9,7 @@ use std::{
 };
 
 use calibo_base::{Error, Result};
-use ndarray::{Array2, ArrayView1};
+use ndarray::{ArrayView1, ArrayView2};
 
 use super::{Posterior, Prediction, model::SD_FLOOR};
 use crate::numeric::{Points, improvement::ln_improvements, normal};
@@ -49,7 +49,8 @@ impl Predictive {
 
     /// The predictive of `posterior` at each point.
     pub fn at(posterior: &dyn Posterior, points: &Points) -> Result<Vec<Self>> {
-        let quantiles = checked_quantiles(posterior, points, &Self::levels())?;
+        let quantiles = posterior.quantiles(points, &Self::levels())?;
+        check_quantiles(quantiles.view(), (points.count(), KNOTS))?;
         Ok(quantiles.outer_iter().map(|row| Self::new(|index| row[index])).collect())
     }
 
@@ -82,7 +83,8 @@ impl Predictive {
     /// The quantile at the level Φ(`z`).
     pub fn value(&self, z: f64) -> f64 {
         let piece = (((z - knot(0)) / SPACING) as usize).min(KNOTS - 2);
-        self.0[piece] + self.slope(piece) * (z - knot(piece))
+        // The floor of `slope` would make a flat stretch rise and then fall back.
+        self.0[piece] + (self.0[piece + 1] - self.0[piece]) * (z - knot(piece)) / SPACING
     }
 
     /// Its mean and its SD.
@@ -128,20 +130,20 @@ impl Predictive {
     }
 }
 
-/// A model's quantiles at rising `levels`. They are refused unless they are finite and never fall.
-pub fn checked_quantiles(posterior: &dyn Posterior, points: &Points, levels: &[f64]) -> Result<Array2<f64>> {
-    let quantiles = posterior.quantiles(points, levels)?;
-    if quantiles.dim() != (points.count(), levels.len()) {
-        let cause = format!("the model gave {:?} quantiles, not {:?}", quantiles.dim(), (points.count(), levels.len()));
-        return Err(Error::failure(cause).hint("give a row for each point, and a column for each level"));
+/// Refuses quantiles at rising levels unless they have the shape `due`, are finite and never fall.
+pub(crate) fn check_quantiles(quantiles: ArrayView2<f64>, due: (usize, usize)) -> Result<()> {
+    if quantiles.dim() != due {
+        return Err(Error::input(format!("the quantiles have the shape {:?}, not {due:?}", quantiles.dim()))
+            .hint("give a row for each point, and a column for each level"));
     }
     // Interpolation may round a quantile to just below the one before.
     let is_sound = |row: ArrayView1<f64>| {
-        row.iter().all(|value| value.is_finite()) && row.iter().is_sorted_by(|a, b| **a <= **b + 1e-12 * b.abs())
+        row.iter().all(|value| value.is_finite())
+            && row.iter().is_sorted_by(|a, b| **a <= **b + 1e-9 * b.abs().max(1.0))
     };
     match quantiles.outer_iter().position(|row| !is_sound(row)) {
-        Some(point) => Err(Error::failure(format!("the quantiles of point {} fall or are not finite", point + 1))
+        Some(point) => Err(Error::input(format!("the quantiles of point {} fall or are not finite", point + 1))
             .hint("sort each point's quantiles if they cross")),
-        None => Ok(quantiles),
+        None => Ok(()),
     }
 }

@@ -1,4 +1,5 @@
-//! Substitution of `${name}`, `${table.key}`, `${table[name]}`, and `${table.*}` for the list of a table's keys.
+//! Substitution of `${name}`, `${table.key}`, `${table[name]}`, `${table.*}` for the list of a table's keys, and
+//! `${table.?}` for whether it has any.
 
 use std::{collections::BTreeSet, sync::Arc};
 
@@ -175,6 +176,10 @@ impl Scope<'_> {
                 found = node.holding(Value::List(Arc::new(table.into_iter().map(name).collect())));
                 continue;
             }
+            if key == "?" && found.get("?").is_none() {
+                found = node.holding(Value::Scalar(Scalar::Flag(!self.keys(&found, depth + 1)?.is_empty())));
+                continue;
+            }
             let mut hops = depth;
             loop {
                 hops += 1;
@@ -235,6 +240,7 @@ mod tests {
             json!([{ "a": 1, "b": 3 }, 1, 3])
         );
         assert_eq!(value(&format!("{vars}x = '${{own.*}}'")).unwrap(), json!(["a", "b"]));
+        assert_eq!(value(&format!("{vars}no = {{}}\nx = ['${{own.?}}', '${{no.?}}']")).unwrap(), json!([true, false]));
         assert!(value("y = { '...' = '${y}' }\nx = '${y.*}'").unwrap_err().contains("refers to itself"));
         assert!(value("y = { '...' = '${y}' }\nx = '${y.a}'").unwrap_err().contains("refers to itself"));
     }

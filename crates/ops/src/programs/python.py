@@ -114,7 +114,9 @@ def asked(optimiser: Any, name: str) -> dict[str, Any]:
     if isinstance(pick, int | np.integer) and pick >= 0:
         return {"row": int(pick)}
     if isinstance(pick, dict | str) or np.ndim(pick) == 0:
-        sys.exit(f"the `ask` of `{name}` returned {pick!r}; it must return a row's number or a point")
+        sys.exit(
+            f"the `ask` of `{name}` returned {pick!r}; it must return a row's number or a point"
+        )
     return {"point": numbers(pick).tolist()}
 
 

@@ -1,4 +1,4 @@
-//! `rank_figure`: the rank diagram of Demšar (2006), from the table of `rank` over several problems.
+//! `rank_figure`: the rank diagram of Demšar (2006), from the table of `rank`.
 
 use calibo_base::{Error, Result, component::Component, table::Table};
 use calibo_engine::operation::{Artifact, Inputs, Operation, Port};
@@ -49,8 +49,7 @@ impl Operation for RankFigure {
 
 fn draw(table: &Table) -> Result<Chart> {
     let count = table.rows();
-    // On one problem, the order is the rank.
-    let ranks = table.numbers("mean_rank").or_else(|_| table.numbers("rank"))?;
+    let ranks = table.numbers("mean_rank")?;
     let label = |(method, rank): (&String, &f64)| {
         format!("{} ({rank:.2})", Vec::from_iter(method.split(" + ").map(readable)).join(" + "))
     };
@@ -60,7 +59,7 @@ fn draw(table: &Table) -> Result<Chart> {
     }
     // Each bar joins a longest run of methods of which no two differ.
     let mut bars: Vec<[usize; 2]> = Vec::new();
-    for (first, last) in table.numbers("tied_to_rank").unwrap_or_default().into_iter().enumerate() {
+    for (first, last) in table.numbers("tied_to_rank")?.into_iter().enumerate() {
         let last = (last as usize).clamp(1, count) - 1;
         bars.extend((last > bars.last().map_or(0, |bar| bar[1]).max(first)).then_some([first, last]));
     }

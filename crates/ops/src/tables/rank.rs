@@ -66,8 +66,14 @@ impl Operation for Rank {
         };
         let means = Vec::from_iter(losses.iter().map(|losses| contest.means(losses)));
         let overall = |method: usize| mean(means[method].iter().copied());
-        let tests = (contest.problems.len() > 1).then(|| Tests::new(&means));
-        let mean_rank = |method: usize| tests.as_ref().map_or(0.0, |tests| tests.friedman.mean_ranks[method]);
+        let p = (contest.problems.len() > 1).then(|| pairwise(&means));
+        let on_problem = |problem: usize| Vec::from_iter(means.iter().map(|own| own[problem]));
+        let friedman = Friedman::new(&Vec::from_iter((0..contest.problems.len()).map(on_problem)));
+        let mean_rank = |method: usize| friedman.mean_ranks[method];
+        let is_behind = |own: usize, other: usize| match &p {
+            Some(p) => p[own][other] < LEVEL,
+            None => gap(own, other).is_ok_and(|[low, ..]| low > 0.0),
+        };
         let mut order = Vec::from_iter(0..losses.len());
         order.sort_by(|&a, &b| mean_rank(a).total_cmp(&mean_rank(b)).then(overall(a).total_cmp(&overall(b))));
 
@@ -89,16 +95,12 @@ impl Operation for Rank {
                 () => "unclear",
             };
             winners += usize::from(against == "better");
-            let is_behind = match &tests {
-                Some(tests) => tests.differ(method, order[0]),
-                None => gap(method, order[0])?[0] > 0.0,
-            };
-            leaders.extend((!is_behind).then(|| name.clone()));
             let standing = match place {
                 0 => "best",
-                _ if is_behind => "behind",
+                _ if is_behind(method, order[0]) => "behind",
                 _ => "tied",
             };
+            leaders.extend((standing != "behind").then(|| name.clone()));
             let mut numbers = vec![("rank", place as f64 + 1.0)];
             for (name, [low_name, high_name], column) in &measures {
                 let [low, centre, high] = contest.interval(&contest.values(method, column), 1)?;
@@ -108,18 +110,18 @@ impl Operation for Rank {
             }
             numbers.push(("share_of_baseline", overall(method) / overall(baseline)));
             numbers.extend([("difference", difference), ("difference_low", low), ("difference_high", high)]);
-            if let Some(tests) = &tests {
-                let last_tie = place + tests.tied_run(&order[place..]);
-                numbers.extend([("mean_rank", mean_rank(method)), ("p", tests.p[method][baseline])]);
-                numbers.push(("tied_to_rank", last_tie as f64));
-            }
+            // From this method on, the tie lasts until one is behind any before it.
+            let joins = |&next: &usize| order[place..next].iter().all(|&earlier| !is_behind(order[next], earlier));
+            let last_tie = place + (place..order.len()).take_while(joins).count();
+            numbers.extend([("mean_rank", mean_rank(method)), ("tied_to_rank", last_tie as f64)]);
+            numbers.push(("p", p.as_ref().map_or(f64::NAN, |p| p[method][baseline])));
             let texts = [("method", name), ("standing", standing.to_owned()), ("against_baseline", against.to_owned())];
             let own = self.by.iter().map(String::as_str).zip(cells);
             ranking.append(&table_files::row(own.chain(texts), numbers)?);
         }
         let gain = format!("{winners} of {} methods are clearly better than the baseline.", losses.len() - 1);
         let verdicts = [lead(&contest, &leaders), gain];
-        let notes = [runs.notes(), &verdicts, &tests.map_or_else(Vec::new, |tests| tests.notes(&contest))].concat();
+        let notes = [runs.notes(), &verdicts, &p.map_or_else(Vec::new, |_| test_notes(&contest, &friedman))].concat();
         let how = "The 95% intervals are Student's, over seeds. A difference from the baseline has that of a paired \
             t-test, widened by Bonferroni's correction.";
         Ok(table_files::with_notes(table_files::write_csv(&ranking)?, &[notes, vec![how.to_owned()]].concat()))
@@ -149,57 +151,35 @@ fn lead(contest: &Contest, leaders: &[String]) -> String {
     format!("{} leads, but {evidence} can't tell it apart from {rivals}.", leaders[0])
 }
 
-/// The tests over several problems. Each problem counts once, by its mean over the seeds.
-struct Tests {
-    friedman: Friedman,
-    /// The corrected p-value of each pair of methods.
-    p: Vec<Vec<f64>>,
+/// The corrected p-value of each pair of methods. `means` holds each method's loss on every problem.
+fn pairwise(means: &[Vec<f64>]) -> Vec<Vec<f64>> {
+    let pairs = Vec::from_iter((0..means.len()).flat_map(|a| (0..a).map(move |b| (a, b))));
+    let test = |&(a, b): &(usize, usize)| wilcoxon(&Vec::from_iter(means[a].iter().zip(&means[b]).map(|(a, b)| a - b)));
+    let mut p = vec![vec![f64::NAN; means.len()]; means.len()];
+    for (&(a, b), corrected) in pairs.iter().zip(holm(&Vec::from_iter(pairs.iter().map(test)))) {
+        (p[a][b], p[b][a]) = (corrected, corrected);
+    }
+    p
 }
 
-impl Tests {
-    /// `means` holds each method's loss on every problem.
-    fn new(means: &[Vec<f64>]) -> Self {
-        let on_problem = |problem: usize| Vec::from_iter(means.iter().map(|own| own[problem]));
-        let pairs = Vec::from_iter((0..means.len()).flat_map(|a| (0..a).map(move |b| (a, b))));
-        let test =
-            |&(a, b): &(usize, usize)| wilcoxon(&Vec::from_iter(means[a].iter().zip(&means[b]).map(|(a, b)| a - b)));
-        let mut p = vec![vec![f64::NAN; means.len()]; means.len()];
-        for (&(a, b), corrected) in pairs.iter().zip(holm(&Vec::from_iter(pairs.iter().map(test)))) {
-            (p[a][b], p[b][a]) = (corrected, corrected);
-        }
-        Self { friedman: Friedman::new(&Vec::from_iter((0..means[0].len()).map(on_problem))), p }
-    }
-
-    fn differ(&self, one: usize, other: usize) -> bool {
-        self.p[one][other] < LEVEL
-    }
-
-    /// How many of `methods`, from the first, have no two among them that differ.
-    fn tied_run(&self, methods: &[usize]) -> usize {
-        let joins = |&next: &usize| methods[..next].iter().all(|&earlier| !self.differ(earlier, methods[next]));
-        (0..methods.len()).take_while(joins).count()
-    }
-
-    fn notes(&self, contest: &Contest) -> Vec<String> {
-        let (problems, pairs) = (contest.problems.len(), self.p.len() * (self.p.len() - 1) / 2);
-        let seeds = match contest.seed_counts() {
-            [1, 1] => "1 seed".to_owned(),
-            [fewest, most] if fewest == most => format!("{most} seeds"),
-            [fewest, most] => format!("{fewest} to {most} seeds"),
-        };
-        let Friedman { statistic, p, .. } = self.friedman;
-        let mut notes = vec![format!(
-            "The ranks are of means over seeds, on {problems} problems with {seeds} each. Friedman's test gives χ² = {} \
-            and p = {}. Pairs are compared by Wilcoxon's signed-rank test over the problems, under Holm's correction for \
-            {pairs} pairs.",
-            significant(statistic, 3),
-            significant(p, 2),
-        )];
-        // The least p-value is that of a method that wins on every problem.
-        let needed = (1..).find(|&count| pairs as f64 * libm::exp2(1.0 - count as f64) < LEVEL).unwrap_or(0);
-        notes.extend((problems < needed).then(|| {
-            format!("With fewer than {needed} problems, that test can part no pair at 5%, whatever the results.")
-        }));
-        notes
-    }
+fn test_notes(contest: &Contest, friedman: &Friedman) -> Vec<String> {
+    let (problems, methods) = (contest.problems.len(), contest.methods.len());
+    let pairs = methods * (methods - 1) / 2;
+    let seeds = match contest.seed_counts() {
+        [1, 1] => "1 seed".to_owned(),
+        [fewest, most] if fewest == most => format!("{most} seeds"),
+        [fewest, most] => format!("{fewest} to {most} seeds"),
+    };
+    let mut notes = vec![format!(
+        "The ranks are of means over seeds, on {problems} problems with {seeds} each. Friedman's test gives χ² = {} and \
+        p = {}. Every pair of methods is compared by Wilcoxon's signed-rank test over the problems, under Holm's correction.",
+        significant(friedman.statistic, 3),
+        significant(friedman.p, 2),
+    )];
+    // The least p-value is that of a method that wins on every problem.
+    let needed = (1..).find(|&count| pairs as f64 * libm::exp2(1.0 - count as f64) < LEVEL).unwrap_or(0);
+    notes.extend((problems < needed).then(|| {
+        format!("With fewer than {needed} problems, that test can separate no pair at 5%, whatever the results.")
+    }));
+    notes
 }
