@@ -171,6 +171,12 @@ fn the_example_gives_a_plot_a_diagram_and_a_table() {
         let text = project.read(&format!("reports/smoke/{file}"));
         assert!(["GP", "conformal", "trees", "TPE"].iter().all(|name| text.contains(name)), "{text}");
     }
+    let plot = project.read("reports/smoke/figures/comparison_tuning.svg");
+    assert!(
+        ["#0072b2", "#56b4e9", "#1a1a1a", "#999999", "#d55e00"]
+            .iter()
+            .all(|own| plot.contains(&format!("stroke='{own}' stroke-width='1.3'")))
+    );
     let rows = records(&project.read("results/smoke/comparison_table.csv"));
     let error = |name: &str| rows.iter().find(|row| row["surrogate"] == name).unwrap()["calibration_mse"].as_str();
     assert!(error("control") == error("gp") && error("conformal") != error("gp") && error("TPE").is_empty());

@@ -103,7 +103,7 @@ fn additions_join_the_report_and_move_no_reproduced_table_and_an_edit_reruns_its
         "mine.svg",
         "<svg xmlns='http://www.w3.org/2000/svg' width='20' height='10'><script>alert(1)</script></svg>",
     );
-    let more = "[vars.added]\nbaselines = ['gp']\npaper_acquisitions = ['ts']\noptimisers.first = 'first.py:First'\n\
+    let more = "[vars.added]\nbaselines = ['gp']\npaper_acquisitions = ['ei', 'ts']\noptimisers.first = 'first.py:First'\n\
         problems.Bowl = { function = 'bowl.py:bowl', bounds = [[-1, 2]] }\n\
         figures.sketch = { from.file = 'mine.svg', heading.title = 'My sketch' }";
     project.write("stages/more.toml", more);
@@ -115,7 +115,7 @@ fn additions_join_the_report_and_move_no_reproduced_table_and_an_edit_reruns_its
         )
         .join(" ")
     };
-    assert_eq!(runs("repro all comparison"), "added_runs:10 added_synthetic_runs:16 added_tuning_runs:24");
+    assert_eq!(runs("repro all comparison"), "added_runs:14 added_synthetic_runs:20 added_tuning_runs:30");
     assert!(reproduced() == before && before.len() == 4);
     let table = project.read("reports/smoke/tables/extended_table.md");
     let rows = ["| synthetic | GP | cooling |", "| Bowl | extra-trees | TS |", "| trees | first | none |"];

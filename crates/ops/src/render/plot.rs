@@ -353,13 +353,19 @@ impl Plot {
         self.series.as_ref().map_or_else(|| Ok(vec![String::new(); rows.rows()]), |column| rows.texts(column))
     }
 
-    /// The series that occur in the data. Unlisted ones take the colours that the legend does not use first.
+    /// The series that occur in the data. Unlisted ones first take the colours that the legend does not use, and then
+    /// those of its absent series.
     fn whole_legend(&self, facets: &[Facet]) -> Result<Vec<Series>> {
         let names = facets.iter().map(|facet| self.series_of(&facet.rows)).collect::<Result<Vec<_>>>()?.concat();
         let mut legend: Vec<Series> = self.legend.iter().filter(|series| names.contains(&series.of)).cloned().collect();
         let colours = PALETTE.map(|(colour, _)| colour);
         let unused = colours.into_iter().filter(|&colour| self.legend.iter().all(|series| series.colour != colour));
-        let mut colours = unused.chain(colours.into_iter().cycle());
+        let is_spare = |colour: &Colour| {
+            self.legend.iter().any(|series| series.colour == *colour)
+                && legend.iter().all(|series| series.colour != *colour)
+        };
+        let spare = Vec::from_iter(colours.into_iter().filter(is_spare));
+        let mut colours = unused.chain(spare).chain(colours.into_iter().cycle());
         for of in names {
             if legend.iter().all(|series| series.of != of) && legend.len() < MAX_PANELS {
                 legend.extend(colours.next().map(|colour| Series { of, label: None, colour, style: None }));

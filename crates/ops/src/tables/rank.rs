@@ -119,7 +119,8 @@ impl Operation for Rank {
             let own = self.by.iter().map(String::as_str).zip(cells);
             ranking.append(&table_files::row(own.chain(texts), numbers)?);
         }
-        let gain = format!("{winners} of {} methods are clearly better than the baseline.", losses.len() - 1);
+        let scope = if p.is_some() { "On these very problems, by the intervals, " } else { "" };
+        let gain = format!("{scope}{winners} of {} methods are clearly better than the baseline.", losses.len() - 1);
         let verdicts = [lead(&contest, &leaders), gain];
         let notes = [runs.notes(), &verdicts, &p.map_or_else(Vec::new, |_| test_notes(&contest, &friedman))].concat();
         let how = "The 95% intervals are Student's, over seeds. A difference from the baseline has that of a paired \
