@@ -1,3 +1,4 @@
+from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
@@ -41,7 +42,7 @@ class Optimizer:
 
 def main(arguments: list[str]) -> int: ...
 def measures(
-    columns: list[Array], levels: list[float] | None
+    columns: list[Array] | tuple[Array, Callable[[list[float]], Array]], levels: list[float] | None
 ) -> tuple[dict[str, float], list[tuple[float, float]]]: ...
 def names_in(condition: str) -> list[str]: ...
 def problems() -> list[tuple[str, int, int]]: ...

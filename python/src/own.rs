@@ -7,10 +7,11 @@ use calibo::{
     acquisition::{Acquisition, AcquisitionContext},
     numeric::{Points, Rng},
     problem::Observations,
-    surrogate::{Conventions, Draw, FitSeeds, Posterior, Prediction, Spread, Surrogate},
+    surrogate::{Conventions, Draw, FitSeeds, Posterior, Prediction, Predictive, Spread, Surrogate},
 };
-use numpy::{PyArray1, PyArray2};
-use pyo3::{Py, PyAny, PyErr, PyResult, Python};
+use ndarray::Array2;
+use numpy::{PyArray1, PyArray2, PyReadonlyArray2};
+use pyo3::{Py, PyAny, PyErr, PyResult, Python, types::PyAnyMethods};
 use rand::RngExt;
 
 /// The exception that a user's code has raised, while calibo's own error makes its way up.
@@ -34,12 +35,12 @@ pub struct Own(pub Py<PyAny>, pub Raised);
 
 impl Surrogate for Own {
     fn fit(&self, data: &Observations, seeds: FitSeeds) -> Result<Box<dyn Posterior>> {
-        let model = self.1.call(|py| {
+        let (model, has_quantiles) = self.1.call(|py| {
             let noise = data.noise_variances().map(|variances| PyArray1::from_slice(py, variances));
             let (x, y) = (PyArray2::from_array(py, &data.x().rows()), PyArray1::from_slice(py, data.y()));
-            self.0.call1(py, (x, y, seeds.step.rng().random::<u32>(), noise))
+            self.0.call1(py, (x, y, seeds.step.rng().random::<u32>(), noise))?.extract(py)
         })?;
-        Ok(Box::new(Self(model, self.1.clone())))
+        Ok(Box::new(Fitted(Self(model, self.1.clone()), has_quantiles)))
     }
 
     fn conventions(&self) -> Conventions {
@@ -47,11 +48,35 @@ impl Surrogate for Own {
     }
 }
 
-impl Posterior for Own {
+/// A fitted model of the user's, and whether it gives quantiles.
+struct Fitted(Own, bool);
+
+impl Posterior for Fitted {
     fn predict(&self, points: &Points) -> Result<Prediction> {
-        let call = |py: Python| self.0.call1(py, (PyArray2::from_array(py, &points.rows()),))?.extract(py);
-        let [mean, sd, latent_sd]: [Vec<f64>; 3] = self.1.call(call)?;
-        Ok(Prediction::new(mean, sd).with_latent_sd(latent_sd))
+        let Own(model, raised) = &self.0;
+        let call =
+            |py: Python| model.call_method1(py, "predict", (PyArray2::from_array(py, &points.rows()),))?.extract(py);
+        match raised.call::<Option<[Vec<f64>; 3]>>(call)? {
+            Some([mean, sd, latent_sd]) => Ok(Prediction::new(mean, sd).with_latent_sd(latent_sd)),
+            None => Ok(Predictive::moments(&Predictive::at(self, points)?)),
+        }
+    }
+
+    fn is_gaussian(&self) -> bool {
+        !self.1
+    }
+
+    fn quantiles(&self, points: &Points, levels: &[f64]) -> Result<Array2<f64>> {
+        let Self(Own(model, raised), true) = self else { return Ok(self.predict(points)?.quantiles(levels)) };
+        raised.call(|py| {
+            let given = (PyArray2::from_array(py, &points.rows()), PyArray1::from_slice(py, levels));
+            Ok(model
+                .bind(py)
+                .call_method1("quantiles", given)?
+                .extract::<PyReadonlyArray2<f64>>()?
+                .as_array()
+                .to_owned())
+        })
     }
 }
 
@@ -61,7 +86,10 @@ impl Acquisition for Own {
         self.1.call(|py| {
             let [mean, sd] = [mean, sd].map(|column| PyArray1::from_vec(py, column));
             let x = PyArray2::from_array(py, &context.candidates.rows());
-            self.0.call1(py, (mean, sd, x, context.best, context.step, rng.random::<u32>()))?.extract(py)
+            let history = context
+                .history
+                .map(|own| (PyArray2::from_array(py, &own.x().rows()), PyArray1::from_slice(py, own.y())));
+            self.0.call1(py, (mean, sd, x, context.best, context.step, rng.random::<u32>(), history))?.extract(py)
         })
     }
 }

@@ -124,6 +124,25 @@ def test_a_users_surrogate_and_acquisition_choose():
         assert list(optimizer.history().index) == ["measured"] * 3
 
 
+def test_a_users_quantiles_and_the_history_reach_the_optimiser():
+    class Skewed:
+        def __init__(self, y):
+            self.least = y.min()
+
+        def quantiles(self, x, levels):
+            return np.tile(self.least - np.log1p(-levels), (len(x), 1))
+
+    def farthest(x, observed_x):
+        return np.linalg.norm(x[:, None] - observed_x, axis=2).min(axis=1)
+
+    optimizer = calibo.Optimizer(
+        grid(), direction="minimize", surrogate=lambda y: Skewed(y), method=farthest
+    )
+    optimizer.tell(grid()[:2], [4.0, 6.0])
+    assert optimizer.ask() == {"a": 1, "b": 1}
+    assert np.allclose(optimizer.quantiles(grid()[:1], [0.5, 0.9]), 4 + np.log([2, 10]))
+
+
 def test_a_misspelt_or_missing_name_is_an_error():
     with pytest.raises(calibo.InputError, match="did you mean `a`"):
         calibo.Optimizer(SQUARE, direction="minimize", require="A <= 0.5")

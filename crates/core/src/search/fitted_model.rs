@@ -7,7 +7,7 @@ use rand::seq::IndexedRandom;
 use super::{Optimizer, fit::Fit, outcome::Outcome, proposal::CHUNK, validation::Validation, warp::Warp};
 use crate::{
     numeric::{
-        Points, normal,
+        Points,
         summary::{mean, mean_and_sd},
     },
     problem::{Observations, Point},
@@ -175,11 +175,16 @@ impl Posterior for FittedModel<'_> {
         Ok(prediction)
     }
 
+    fn is_gaussian(&self) -> bool {
+        self.fit.units.warp == Warp::Identity && !self.outcome.is_log && self.fit.posterior.is_gaussian()
+    }
+
     fn quantiles(&self, points: &Points, levels: &[f64]) -> Result<Array2<f64>> {
         let (units, Prediction { mean, sd, .. }) = (self.fit.units, self.fit.posterior.predict(points)?);
-        let z = Vec::from_iter(levels.iter().map(|&level| units.sign() * normal::quantile(level)));
-        Ok(Array2::from_shape_fn((mean.len(), z.len()), |(point, level)| {
-            let value = units.undo(mean[point] + z[level] * self.widened(sd[point]));
+        let levels = Vec::from_iter(levels.iter().map(|&level| if units.sign() < 0.0 { 1.0 - level } else { level }));
+        let quantiles = self.fit.posterior.quantiles(points, &levels)?;
+        Ok(Array2::from_shape_fn(quantiles.dim(), |at @ (point, _)| {
+            let value = units.undo(mean[point] + (quantiles[at] - mean[point]) * self.widened(sd[point]) / sd[point]);
             if self.outcome.is_log { libm::exp(value) } else { value }
         }))
     }

@@ -118,7 +118,10 @@ impl Scorer {
             Gain::Acquisition(ref acquisition) => {
                 let best = self.best(|value| value);
                 let context = AcquisitionContext::new(&*first.posterior, first.model.conventions(), points, best);
-                acquisition.scores(&AcquisitionContext { level: self.level, step, ..context }, rng)?
+                acquisition.scores(
+                    &AcquisitionContext { level: self.level, step, history: Some(&first.data), ..context },
+                    rng,
+                )?
             }
             Gain::Target(target) => {
                 let [means, sds] = first.beliefs(points)?;

@@ -53,6 +53,9 @@ struct View {
     /// Rows to leave out.
     except: Option<Filter>,
     each: Option<String>,
+    /// A value of `each` whose rows have no panel of their own, and are drawn in all the others.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    in_each: Option<String>,
     /// The order and the titles of the panels of `each`. Values that are not listed come last.
     #[serde(skip_serializing_if = "Vec::is_empty")]
     levels: Vec<Level>,
@@ -186,6 +189,12 @@ impl View {
         let level = |members: &Vec<usize>| self.levels.iter().position(|level| level.of == values[members[0]]);
         let mut parts = groups(&all, self.each.as_slice())?;
         parts.sort_by_key(|members| level(members).unwrap_or(usize::MAX));
+        if let Some(shared) = parts.iter().position(|members| Some(&values[members[0]]) == self.in_each.as_ref())
+            && parts.len() > 1
+        {
+            let shared = parts.remove(shared);
+            parts.iter_mut().for_each(|members| members.extend(&shared));
+        }
         if parts.is_empty() || parts.len() > MAX_PANELS {
             return Err(Error::input(format!("a panel must have rows, and `each` at most {MAX_PANELS} values")));
         }
@@ -344,13 +353,19 @@ impl Plot {
         self.series.as_ref().map_or_else(|| Ok(vec![String::new(); rows.rows()]), |column| rows.texts(column))
     }
 
-    /// The series that occur in the data. Unlisted ones take the colours that the legend does not use first.
+    /// The series that occur in the data. Unlisted ones first take the colours that the legend does not use, and then
+    /// those of its absent series.
     fn whole_legend(&self, facets: &[Facet]) -> Result<Vec<Series>> {
         let names = facets.iter().map(|facet| self.series_of(&facet.rows)).collect::<Result<Vec<_>>>()?.concat();
         let mut legend: Vec<Series> = self.legend.iter().filter(|series| names.contains(&series.of)).cloned().collect();
         let colours = PALETTE.map(|(colour, _)| colour);
         let unused = colours.into_iter().filter(|&colour| self.legend.iter().all(|series| series.colour != colour));
-        let mut colours = unused.chain(colours.into_iter().cycle());
+        let is_spare = |colour: &Colour| {
+            self.legend.iter().any(|series| series.colour == *colour)
+                && legend.iter().all(|series| series.colour != *colour)
+        };
+        let spare = Vec::from_iter(colours.into_iter().filter(is_spare));
+        let mut colours = unused.chain(spare).chain(colours.into_iter().cycle());
         for of in names {
             if legend.iter().all(|series| series.of != of) && legend.len() < MAX_PANELS {
                 legend.extend(colours.next().map(|colour| Series { of, label: None, colour, style: None }));
