@@ -76,8 +76,9 @@ class StudySpace:
         if is_whole or trial.state == TrialState.COMPLETE:
             values = internal(trial)
             self._whole.append(values)
-            for name, own in trial.constraints.items():
-                self.constraints.setdefault(name, abs(own) if own and math.isfinite(own) else 1.0)
+            for name, size in trial.constraints.items():
+                is_telling = size != 0 and math.isfinite(size)
+                self.constraints.setdefault(name, abs(size) if is_telling else 1.0)
             is_foreseen = (
                 exists(n, values, self.conditions) == (n in values) for n in self._recent
             )

@@ -43,6 +43,12 @@ class _Problem:
     def point(self, values: dict[str, float]) -> Point:
         return {f"input {name}": self.level(name, value) for name, value in values.items()}
 
+    def values(self, point: Point) -> dict[str, float]:
+        return {
+            label.removeprefix("input "): int(own.split()[1]) if isinstance(own, str) else own
+            for label, own in point.items()
+        }
+
     def dimension(self, name: str, own: Any) -> Range | list[Any]:
         if isinstance(own, CategoricalDistribution):
             return [self.level(name, index) for index in range(len(own.choices))]
@@ -77,8 +83,12 @@ class _Follower:
         self.finished: set[int] = set()
 
     def point_of(self, trial: FrozenTrial) -> Point | None:
-        """A parameter that a finished trial never asked for made no difference, so any will do."""
+        """A parameter that a finished trial never asked for made no difference, so any will do.
+
+        The value that was proposed is best, since that is where the model would go again.
+        """
         problem, given = self.problem, internal(trial)
+        proposed = problem.values(self.pending.get(trial.number, {}))
         values: dict[str, float] = {}
         for name, own in problem.space.items():
             if not exists(name, values, problem.conditions):
@@ -90,7 +100,7 @@ class _Follower:
                 values[name] = given[name]
             elif trial.state.is_finished() and given:
                 drawn = _at_random(self.seed, problem.study, trial, name, own)
-                values[name] = own.to_internal_repr(drawn)
+                values[name] = proposed.get(name, own.to_internal_repr(drawn))
             else:
                 return None
         return problem.point(values)
@@ -135,12 +145,10 @@ class _Follower:
         for other in [*(own for own in running if own < number), number]:
             if other not in self.pending and (picks := self.optimizer.ask(1)):
                 self.pending[other] = picks[0]
-        params: dict[str, Any] = {}
-        for label, value in self.pending.get(number, {}).items():
-            name = label.removeprefix("input ")
-            index = int(value.split()[1]) if isinstance(value, str) else value
-            params[name] = self.problem.space[name].to_external_repr(index)
-        return params
+        values = self.problem.values(self.pending.get(number, {}))
+        return {
+            name: self.problem.space[name].to_external_repr(own) for name, own in values.items()
+        }
 
 
 class Sampler(BaseSampler):

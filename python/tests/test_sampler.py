@@ -88,6 +88,7 @@ def test_it_leaves_where_trials_fail_early_or_break_a_constraint_infinitely():
     for function in (early, infinite):
         study = study_of(function, 40, catch=MemoryError)
         assert sum(trial.params["x"] > 0.8 for trial in study.trials) <= 6
+        assert sum(trial.params["x"] > 0.7 for trial in study.trials) <= 20
         assert study.best_value < -0.6
 
 

@@ -181,3 +181,14 @@ fn the_example_gives_a_plot_a_diagram_and_a_table() {
     let error = |name: &str| rows.iter().find(|row| row["surrogate"] == name).unwrap()["calibration_mse"].as_str();
     assert!(error("control") == error("gp") && error("conformal") != error("gp") && error("TPE").is_empty());
 }
+
+#[test]
+fn a_default_under_added_can_be_set_on_the_command_line() {
+    let project = Project::study();
+    project.write("stages/mine.toml", "[vars.added]\nsurrogates.trees = 'ert'");
+    let stages =
+        |more: &str| project.json(&format!("repro comparison --profile smoke --dry-run{more}"))["stages"].clone();
+    assert!(stages("").get("added_synthetic_runs").is_some());
+    assert!(stages(" --set added.synthetic=false").get("added_synthetic_runs").is_none());
+    project.run("status comparison --set added.synthetik=false").exits(2).says("did you mean `synthetic`");
+}

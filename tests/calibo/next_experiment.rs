@@ -324,7 +324,7 @@ fn the_picks_can_be_filled_in_and_given_back() {
 }
 
 #[test]
-fn thousands_of_measurements_are_all_fitted() {
+fn of_thousands_of_measurements_the_one_that_tells_most_is_fitted() {
     // Only the single row at 777 tells of the spike.
     let project = sheet("x,kind,y", 1502, |row| match row {
         777 => "0.5,rare,4".into(),
@@ -334,7 +334,7 @@ fn thousands_of_measurements_are_all_fitted() {
     let output = project.ok("suggest t.csv --minimize --json");
     assert!(
         (output.json()["suggestions"][0]["mean"].as_f64().unwrap() - 4.0).abs() < 0.1
-            && !output.stderr.contains("model sees")
+            && output.stderr.contains("model sees 1000 of the 1501")
     );
 }
 

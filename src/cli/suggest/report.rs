@@ -79,9 +79,9 @@ fn printed(table: &Table) -> String {
     };
     let short =
         |name: &str| name.strip_prefix(PREFIX).filter(|it| table.column(it).is_err()).unwrap_or(name).to_owned();
-    let names = ["pick".to_owned()].into_iter().chain(columns().map(|(name, _)| short(name))).collect();
+    let names = columns().map(|(name, _)| short(name)).chain(["pick".to_owned()]).collect();
     let cells = |row: usize| columns().map(move |(name, cells)| cell(name, cells, row));
-    let rows = (0..table.rows()).map(|row| [(row + 1).to_string()].into_iter().chain(cells(row)).collect());
+    let rows = (0..table.rows()).map(|row| cells(row).chain([(row + 1).to_string()]).collect());
     if table.rows() == 0 { String::new() } else { aligned(&Vec::from_iter([names].into_iter().chain(rows))) + "\n" }
 }
 

@@ -1,5 +1,7 @@
 //! Which model an optimiser fits to each outcome.
 
+use std::collections::HashSet;
+
 use calibo_base::{Error, Result, component::Component, settings};
 
 use super::{
@@ -22,6 +24,8 @@ use crate::{
 /// The most results that the optimiser's own model sees, and that any other does. The time grows with their cube.
 const MOST_ADAPTED: usize = 1000;
 const MOST_PLAIN: usize = 5000;
+/// The most further results that are looked through for what those leave unknown.
+const MOST_SCREENED: usize = 20_000;
 /// The most results that a fold's hyperparameters are fitted to.
 const MOST_REFITTED: usize = 200;
 
@@ -85,20 +89,36 @@ impl Optimizer {
 
     /// A GP's fit to any results, without the known noise, which belongs to the first objective.
     pub(super) fn gp_fit(&self, results: &[(usize, f64)], latest: &Latest) -> Result<Fit> {
-        let sample = Sample::new(&self.space, results, Goal::Minimize);
-        let Some(gp) = &self.gp else { return self.adapted(&sample, latest) };
-        let sample = sample.thinned(self.most_measurements(0), self.seed);
-        let units = sample.units(Warp::Identity);
-        let data = sample.observations(units)?;
-        Fit::new(Model::Gp(gp.hyperparameters(&data)?), data, units)
+        self.adapted(&Sample::new(&self.space, results, Goal::Minimize), latest)
+    }
+
+    /// Of too many results, the best, a random share, and then those that these tell least about.
+    fn informative<'a>(&self, sample: Sample<'a>, Tuning { units, hyper, .. }: &Tuning) -> Result<Sample<'a>> {
+        if sample.losses.len() <= MOST_ADAPTED {
+            return Ok(sample);
+        }
+        let mut kept = sample.thinned(MOST_ADAPTED - MOST_ADAPTED / 10, self.seed);
+        let known =
+            HashSet::<(usize, u64)>::from_iter(kept.losses.iter().map(|(index, loss)| (*index, loss.to_bits())));
+        let rest = sample.losses.iter().filter(|(index, loss)| !known.contains(&(*index, loss.to_bits())));
+        let rest = sample.with(rest.copied().collect()).evenly(MOST_SCREENED);
+        if !rest.losses.is_empty() {
+            let posterior = Model::Gp(hyper.clone()).fit(&kept.observations(*units)?)?;
+            let mut by_sd =
+                Vec::from_iter(posterior.predict(rest.observations(*units)?.x())?.sd.into_iter().zip(rest.losses));
+            by_sd.sort_by(|a, b| b.0.total_cmp(&a.0));
+            kept.losses.extend(by_sd.into_iter().take(MOST_ADAPTED / 10).map(|(_, result)| result));
+        }
+        Ok(kept)
     }
 
     fn adapted(&self, sample: &Sample, latest: &Latest) -> Result<Fit> {
         let code = sentinel(&sample.values()).filter(|_| sample.may_warp());
         let (mut left_out, sound): (Vec<_>, _) = sample.losses.iter().partition(|(_, loss)| Some(*loss) == code);
         let sample = sample.with(sound);
-        let Tuning { mut units, hyper, limit } = latest.tuning(&sample)?;
-        let sample = sample.thinned(MOST_ADAPTED, self.seed);
+        let tuning = latest.tuning(&sample)?;
+        let sample = self.informative(sample, &tuning)?;
+        let Tuning { mut units, hyper, limit } = tuning;
         let Robust { posterior, kept, outliers } = Robust::new(&hyper, &sample.observations(units)?, limit)?;
         units.warp = units.warp.up_to(max(sample.without(&outliers).values()));
         left_out.extend(outliers.into_iter().map(|row| sample.losses[row]));

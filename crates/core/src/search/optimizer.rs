@@ -256,7 +256,7 @@ impl Optimizer {
             notes.push(format!("Until there are {} measurements, the picks fill the space.", self.start));
         } else if count > most {
             notes.push(format!(
-                "The model sees {most} of the {count} measurements: half nearest the goal, and half at random."
+                "The model sees {most} of the {count} measurements: those nearest the goal, and a spread of the others."
             ));
         }
         for (index, outcome) in self.outcomes.iter().enumerate() {

@@ -12,7 +12,7 @@ use super::{
     warp::Warp,
 };
 use crate::{
-    numeric::{Points, summary::min},
+    numeric::summary::min,
     problem::Point,
     surrogate::gp::{Hyperparameters, adaptive},
 };
@@ -65,6 +65,7 @@ impl Optimizer {
         if hyper.noise_variance > MOST_NOISE {
             return Ok(None);
         }
+        let [works, _] = scorer.risks.ln_chances(data.x())?;
         let at_best = near.losses.iter().filter(|(index, _)| *index == best);
         let local = Scorer {
             gain: scorer.gain.clone(),
@@ -77,7 +78,6 @@ impl Optimizer {
         };
         let radius = 0.3 * half_reach * min(lengths.iter().copied()) / RANGE;
         let starts = Vec::from_iter(self.space.setting(best).map(|setting| (setting, radius)));
-        let [works, _] = scorer.risks.ln_chances(&Points::new(centre.clone()))?;
         self.climb(&local, starts, safety_bar(&works), &|x| distance(x) <= reach && barred.is_clear_of(x))
     }
 }

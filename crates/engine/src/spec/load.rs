@@ -254,6 +254,9 @@ fn apply_override(document: &mut Node, assignment: &str) -> Result<()> {
     if path.len() < 2 || path.len() > 80 {
         return Err(replacement.refuse("name a variable, or a key of a stage"));
     }
+    // Such a table may take its keys from defaults, and a wrong key in it is refused later.
+    let parent = path[1..path.len() - 1].join(".");
+    let is_checked = document.get("known_keys").is_some_and(|tables| tables.get(&parent).is_some());
     let mut node = document;
     for (depth, &step) in path.iter().enumerate() {
         let Value::Table(entries) = &mut node.value else {
@@ -261,7 +264,7 @@ fn apply_override(document: &mut Node, assignment: &str) -> Result<()> {
                 .refuse(format!("`{}` is not a table", path[..depth].join(".")))
                 .hint("set it whole, or set the variable that it refers to"));
         };
-        let may_be_new = depth == 0 || (path[0] == "stages" && depth > 1);
+        let may_be_new = depth == 0 || (path[0] == "stages" && depth > 1) || (is_checked && depth + 1 == path.len());
         if !may_be_new && !entries.contains_key(step) {
             let what = if path[0] == "stages" { "stage" } else { "variable" };
             return Err(Error::unknown(what, step, entries.keys()).at(&replacement.place));

@@ -119,7 +119,11 @@ impl Operation for Rank {
             let own = self.by.iter().map(String::as_str).zip(cells);
             ranking.append(&table_files::row(own.chain(texts), numbers)?);
         }
-        let scope = if p.is_some() { "On these very problems, by the intervals, " } else { "" };
+        let scope = if p.is_some() && contest.seed_counts().iter().all(|&seeds| seeds > 1) {
+            "On these very problems, by the intervals, "
+        } else {
+            ""
+        };
         let gain = format!("{scope}{winners} of {} methods are clearly better than the baseline.", losses.len() - 1);
         let verdicts = [lead(&contest, &leaders), gain];
         let notes = [runs.notes(), &verdicts, &p.map_or_else(Vec::new, |_| test_notes(&contest, &friedman))].concat();
@@ -146,7 +150,7 @@ fn lead(contest: &Contest, leaders: &[String]) -> String {
     };
     let rivals = match &leaders[1..] {
         [] => return format!("{} is ahead of every other method.", leaders[0]),
-        tied if tied.len() > 5 => format!("the {} that are marked as tied", tied.len()),
+        tied if tied.len() > 5 => format!("{} others", tied.len()),
         tied => tied.join(", "),
     };
     format!("{} leads, but {evidence} can't tell it apart from {rivals}.", leaders[0])
