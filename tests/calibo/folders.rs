@@ -159,10 +159,16 @@ fn no_name_in_a_cached_result_leads_out_of_a_folder() {
 #[test]
 #[ignore = "it needs python3; .ci/run runs it"]
 fn the_example_of_pendulums_finds_gravity() {
-    let project = Project::holding(&files(&repository("examples/pendulums"), &["pipeline.toml", "raw", "scripts"]));
+    let sources = ["pipeline.toml", "pendulums.csv", "lib", "raw", "scripts"];
+    let project = Project::holding(&files(&repository("examples/pendulums"), &sources));
     assert_eq!(project.ran("repro"), "periods:5 plot:1 table:1");
     let gravity: f64 = project.read("reports/default/plots/gravity.txt").split(' ').nth(2).unwrap().parse().unwrap();
     assert!((gravity - 9.81).abs() < 0.1, "{gravity}");
-    project.write("raw/120cm.csv", "metres,swings,seconds\n1.2,10,21.98\n");
+    project.write("raw/120cm.csv", "swings,seconds\n10,21.98\n");
+    project.write("pendulums.csv", project.read("pendulums.csv") + "120cm,1.2\n");
     assert_eq!(project.ran("repro"), "periods:1 plot:1 table:1");
+    // No stage lists the helper package.
+    let helper = "lib/fitting/__init__.py";
+    project.write(helper, project.read(helper).replace("return sum", "return 1.01 * sum"));
+    assert_eq!(project.ran("repro"), "periods:6 plot:1 table:1");
 }
