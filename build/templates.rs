@@ -14,6 +14,7 @@ const TEMPLATES: [(&str, &str, &[&str]); 2] = [
         &[
             "pipeline.toml",
             "stages/*.toml",
+            "stages/text/*",
             "data/README.md",
             "data/datasets/*",
             "data/grids/*.csv",

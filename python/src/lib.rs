@@ -1,5 +1,6 @@
 //! The compiled part of the Python package. It only converts: `python/calibo` gives it a Python face.
 
+mod arrays;
 mod error;
 mod measures;
 mod model;

@@ -7,7 +7,7 @@ use calibo_core::calibration::{Curve, Levels, Score, named_measures};
 use numpy::{PyReadonlyArray1, PyReadonlyArray2};
 use pyo3::prelude::*;
 
-use crate::error::released;
+use crate::{arrays::from_numpy, error::released};
 
 type Measures = (BTreeMap<&'static str, f64>, Vec<(f64, f64)>);
 
@@ -29,7 +29,7 @@ pub fn measures(py: Python<'_>, columns: Columns<'_>, levels: Option<Vec<f64>>) 
         }
         Columns::Shaped(y, function) => {
             let quantiles: PyReadonlyArray2<f64> = function.call1((levels.with_shape(),))?.extract()?;
-            let (y, quantiles) = (y.as_array().to_vec(), quantiles.as_array().to_owned());
+            let (y, quantiles) = (y.as_array().to_vec(), from_numpy(&quantiles));
             released(py, || Score::of_quantiles(&y, quantiles.view(), &levels))?
         }
     };

@@ -11,7 +11,10 @@ use ndarray::Array2;
 use numpy::{PyArray1, PyReadonlyArray1, PyReadonlyArray2};
 use pyo3::{Bound, PyResult, Python, pyclass, pymethods};
 
-use crate::error::{interruptible, released};
+use crate::{
+    arrays::from_numpy,
+    error::{interruptible, released},
+};
 
 /// The surrogate sees the inputs and the objective standardised, as in the paper.
 #[pyclass(frozen)]
@@ -37,7 +40,7 @@ impl Model {
         seed: u64,
         protocol: String,
     ) -> PyResult<Self> {
-        let (x, y) = (x.as_array().to_owned(), y.as_array().to_vec());
+        let (x, y) = (from_numpy(&x), y.as_array().to_vec());
         interruptible(py, move || {
             let choice = serde_json::from_str(&choice)
                 .map_err(|cause| Error::input(format!("cannot read the settings: {cause}")))?;
@@ -53,7 +56,7 @@ impl Model {
 
     /// The mean and the SD of an observation at each row.
     fn predict<'py>(&self, py: Python<'py>, x: PyReadonlyArray2<f64>) -> PyResult<[Bound<'py, PyArray1<f64>>; 2]> {
-        let x = x.as_array().to_owned();
+        let x = from_numpy(&x);
         let prediction = released(py, || self.posterior.predict(&Points::new(standardised(x, &self.inputs))))?;
         Ok([
             PyArray1::from_iter(py, prediction.mean.iter().map(|&mean| self.objective.undo(mean))),

@@ -11,6 +11,7 @@ use numpy::PyArray2;
 use pyo3::{Bound, FromPyObject, PyResult, Python, pyclass, pyfunction, pymethods};
 
 use crate::{
+    arrays::to_numpy,
     error::{interruptible, released},
     own::Raised,
     settings::{Cells, Settings, point},
@@ -144,7 +145,7 @@ impl Optimizer {
         levels: Vec<f64>,
     ) -> PyResult<Bound<'py, PyArray2<f64>>> {
         let quantiles = self.with_model(py, outcome, move |model| model.quantiles_at(&points(at), &levels))?;
-        Ok(PyArray2::from_owned_array(py, quantiles))
+        Ok(to_numpy(py, quantiles.view()))
     }
 
     fn outliers(&self, py: Python<'_>, outcome: String) -> PyResult<Vec<(Found, f64)>> {

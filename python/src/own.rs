@@ -10,9 +10,11 @@ use calibo::{
     surrogate::{Conventions, Draw, FitSeeds, Posterior, Prediction, Predictive, Spread, Surrogate},
 };
 use ndarray::Array2;
-use numpy::{PyArray1, PyArray2, PyReadonlyArray2};
+use numpy::PyArray1;
 use pyo3::{Py, PyAny, PyErr, PyResult, Python, types::PyAnyMethods};
 use rand::RngExt;
+
+use crate::arrays::{from_numpy, to_numpy};
 
 /// The exception that a user's code has raised, while calibo's own error makes its way up.
 #[derive(Clone, Default)]
@@ -37,7 +39,7 @@ impl Surrogate for Own {
     fn fit(&self, data: &Observations, seeds: FitSeeds) -> Result<Box<dyn Posterior>> {
         let (model, has_quantiles) = self.1.call(|py| {
             let noise = data.noise_variances().map(|variances| PyArray1::from_slice(py, variances));
-            let (x, y) = (PyArray2::from_array(py, &data.x().rows()), PyArray1::from_slice(py, data.y()));
+            let (x, y) = (to_numpy(py, data.x().rows()), PyArray1::from_slice(py, data.y()));
             self.0.call1(py, (x, y, seeds.step.rng().random::<u32>(), noise))?.extract(py)
         })?;
         Ok(Box::new(Fitted(Self(model, self.1.clone()), has_quantiles)))
@@ -54,8 +56,7 @@ struct Fitted(Own, bool);
 impl Posterior for Fitted {
     fn predict(&self, points: &Points) -> Result<Prediction> {
         let Own(model, raised) = &self.0;
-        let call =
-            |py: Python| model.call_method1(py, "predict", (PyArray2::from_array(py, &points.rows()),))?.extract(py);
+        let call = |py: Python| model.call_method1(py, "predict", (to_numpy(py, points.rows()),))?.extract(py);
         match raised.call::<Option<[Vec<f64>; 3]>>(call)? {
             Some([mean, sd, latent_sd]) => Ok(Prediction::new(mean, sd).with_latent_sd(latent_sd)),
             None => Ok(Predictive::moments(&Predictive::at(self, points)?)),
@@ -69,13 +70,8 @@ impl Posterior for Fitted {
     fn quantiles(&self, points: &Points, levels: &[f64]) -> Result<Array2<f64>> {
         let Self(Own(model, raised), true) = self else { return Ok(self.predict(points)?.quantiles(levels)) };
         raised.call(|py| {
-            let given = (PyArray2::from_array(py, &points.rows()), PyArray1::from_slice(py, levels));
-            Ok(model
-                .bind(py)
-                .call_method1("quantiles", given)?
-                .extract::<PyReadonlyArray2<f64>>()?
-                .as_array()
-                .to_owned())
+            let given = (to_numpy(py, points.rows()), PyArray1::from_slice(py, levels));
+            Ok(from_numpy(&model.bind(py).call_method1("quantiles", given)?.extract()?))
         })
     }
 }
@@ -85,10 +81,8 @@ impl Acquisition for Own {
         let (mean, sd): (Vec<f64>, Vec<f64>) = context.beliefs(None)?.unzip();
         self.1.call(|py| {
             let [mean, sd] = [mean, sd].map(|column| PyArray1::from_vec(py, column));
-            let x = PyArray2::from_array(py, &context.candidates.rows());
-            let history = context
-                .history
-                .map(|own| (PyArray2::from_array(py, &own.x().rows()), PyArray1::from_slice(py, own.y())));
+            let x = to_numpy(py, context.candidates.rows());
+            let history = context.history.map(|own| (to_numpy(py, own.x().rows()), PyArray1::from_slice(py, own.y())));
             self.0.call1(py, (mean, sd, x, context.best, context.step, rng.random::<u32>(), history))?.extract(py)
         })
     }

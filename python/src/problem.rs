@@ -4,7 +4,7 @@ use calibo::{Error, problem::SyntheticProblem};
 use numpy::{PyArray1, PyReadonlyArray2};
 use pyo3::{Bound, PyResult, Python, pyclass, pyfunction, pymethods};
 
-use crate::error::released;
+use crate::{arrays::from_numpy, error::released};
 
 /// Each function's name, with the least and the most inputs that it can have.
 #[pyfunction]
@@ -27,7 +27,7 @@ impl Problem {
     }
 
     fn values<'py>(&self, py: Python<'py>, x: PyReadonlyArray2<f64>) -> PyResult<Bound<'py, PyArray1<f64>>> {
-        let x = x.as_array().to_owned();
+        let x = from_numpy(&x);
         let values = released(py, || match self.0.bounds().len() {
             dim if dim == x.ncols() => Ok(x.outer_iter().map(|point| self.0.value(&point.to_vec())).collect()),
             dim => Err(Error::input(format!("the problem has {dim} inputs, but these points have {}", x.ncols()))),

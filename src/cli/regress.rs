@@ -86,7 +86,7 @@ impl Regress {
             caption: format!("{}.", self.formula.trim()),
             notes: vec![fit.summary()],
             table: Some(Layout { columns: rows[0].iter().enumerate().map(column).collect() }),
-            svg: None,
+            ..Section::default()
         };
         let text = match self.format.as_str() {
             "markdown" => table::markdown(&section),

@@ -19,6 +19,8 @@ use super::{
 };
 
 const MAX_FAILURES_SHOWN: usize = 10;
+/// A longer list would push the end of the run off the screen. `--json` has it.
+const MAX_STAGES_SHOWN: usize = 20;
 
 #[derive(Args)]
 pub struct Repro {
@@ -76,7 +78,7 @@ impl Repro {
         let summary = project.open()?.repro(&request, |advice| advice_lines(advice).for_each(|line| note(&line)))?;
         if self.dry_run {
             let total = format!("{} may run, {} cached.\n", counted(summary.total.ran, "task"), summary.total.cached);
-            return Reply::new(stage_table(&summary, "may run") + &total, summary);
+            return Reply::new(stage_table(&summary, "may run", usize::MAX) + &total, summary);
         }
         summary.failures.iter().take(MAX_FAILURES_SHOWN).for_each(complain);
         changes::of_publication(&summary.publication).iter().for_each(|line| note(line));
@@ -96,7 +98,7 @@ impl Repro {
             && summary.total.skipped > 0
             && deadline.is_some_and(|deadline| Instant::now() >= deadline);
         let is_short = summary.failures.len() + summary.total.skipped > 0;
-        let mut text = stage_table(&summary, "ran") + &closing(&summary, start, is_out_of_time);
+        let mut text = stage_table(&summary, "ran", MAX_STAGES_SHOWN) + &closing(&summary, start, is_out_of_time);
         text.extend(summary.compared.iter().map(|comparison| changes::of_comparison(&summary.result_set, comparison)));
         // With --force, the user has asked for this result set's own results to be replaced.
         let binding = summary.compared.iter().filter(|it| !(self.force && it.result_set == summary.result_set));
@@ -115,15 +117,18 @@ impl Repro {
     }
 }
 
-/// A table of the stages that had work to do.
-fn stage_table(summary: &Summary, ran: &str) -> String {
+/// A table of the stages that had work to do. If there are more than `most`, it has only the unfinished ones.
+fn stage_table(summary: &Summary, ran: &str, most: usize) -> String {
     let columns = if summary.total.failed + summary.total.skipped > 0 { 5 } else { 3 };
+    let mut stages = Vec::from_iter(summary.order.iter().filter_map(|name| summary.stages.get_key_value(name)));
+    stages.retain(|(_, counts)| counts.ran + counts.failed + counts.skipped > 0);
+    if stages.len() > most {
+        stages.retain(|(_, counts)| counts.failed + counts.skipped > 0);
+    }
     let mut rows = vec![["stage", ran, "cached", "failed", "not run"].map(str::to_owned)[..columns].to_vec()];
-    for (name, counts) in summary.order.iter().filter_map(|name| summary.stages.get_key_value(name)) {
-        if counts.ran + counts.failed + counts.skipped > 0 {
-            let numbers = [counts.ran, counts.cached, counts.failed, counts.skipped].map(|count| count.to_string());
-            rows.push([name.clone()].into_iter().chain(numbers).take(columns).collect());
-        }
+    for (name, counts) in stages {
+        let numbers = [counts.ran, counts.cached, counts.failed, counts.skipped].map(|count| count.to_string());
+        rows.push([name.clone()].into_iter().chain(numbers).take(columns).collect());
     }
     if rows.len() > 1 { aligned(&rows) + "\n" } else { String::new() }
 }

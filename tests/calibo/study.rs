@@ -21,8 +21,11 @@ fn a_second_run_does_nothing() {
 
 #[test]
 fn the_whole_study_ends_by_naming_its_report_the_committed_one_and_the_check() {
-    Project::finished()
+    let project = Project::finished();
+    project.write("reports/paper/scores.txt", "Table 7: the committed score.\n");
+    project
         .ok("repro all")
+        .says("Table 7: the committed score.")
         .says("Open reports/smoke/index.html and reports/smoke/lecture.html")
         .says("reports/paper/index.html")
         .says("audit --profile paper --recompute 50");

@@ -1,6 +1,6 @@
 //! The study's own rules for its claims, on made-up runs; and the page that shows the verdicts.
 
-use std::{collections::BTreeSet, path::Path};
+use std::collections::BTreeSet;
 
 use crate::support::{Project, records};
 
@@ -119,34 +119,46 @@ fn only_comparisons_and_the_report_follow_the_published_numbers() {
         }
     }
     followers.retain(|name| !name.contains("beside") && !name.starts_with("agreement"));
-    assert_eq!(Vec::from_iter(followers), ["report", "reproduction", "table6_figure", "table7_figure"]);
+    assert_eq!(
+        Vec::from_iter(followers),
+        [
+            "report",
+            "reproduction",
+            "scores",
+            "slope_intervals",
+            "slopes_figure",
+            "summary",
+            "table6_figure",
+            "table7_figure"
+        ]
+    );
 }
 
 #[test]
-fn the_page_and_its_twin_have_no_broken_link_and_no_missing_image() {
+fn the_pages_and_their_twins_have_no_broken_link_and_no_missing_image() {
     let project = Project::finished();
-    let (page, twin) = (project.read("reports/smoke/index.html"), project.read("reports/smoke/README.md"));
-    for (text, opening, closing) in [(&page, "href=\"", '"'), (&twin, "](", ')')] {
-        let links: Vec<&str> = text.split(opening).skip(1).filter_map(|rest| rest.split(closing).next()).collect();
-        assert!(links.len() > 200);
-        for link in links {
-            let exists = link.strip_prefix('#').map_or_else(
-                || project.path("reports/smoke").join(Path::new(link)).is_file(),
-                |id| text.contains(&format!("id=\"{id}\"")),
+    let pages = project.files(&["reports/smoke/index.html", "reports/smoke/README.md", "reports/smoke/pages"]);
+    let (mut html, mut markdown) = (String::new(), String::new());
+    for path in pages.keys() {
+        let text = project.read(path);
+        let (opening, closing, all) =
+            if path.ends_with(".md") { ("](", ')', &mut markdown) } else { ("href=\"", '"', &mut html) };
+        for link in text.split(opening).skip(1).filter_map(|rest| rest.split(closing).next()) {
+            let (file, id) = link.split_once('#').unwrap_or((link, ""));
+            let target = if file.is_empty() { project.path(path) } else { project.path(path).with_file_name(file) };
+            let has_id = || std::fs::read_to_string(&target).unwrap().contains(&format!("id=\"{id}\""));
+            assert!(
+                link.starts_with("https://") || (target.is_file() && (id.is_empty() || has_id())),
+                "{path}: {link}"
             );
-            assert!(exists, "{link}");
         }
+        assert_eq!(text.matches("Profile: smoke.").count(), 1, "{path}");
+        *all += &text;
     }
-    assert!(!page.contains("src=") && page.find("Verdicts</h2>") < page.find("<table>"));
-    assert_eq!([page.matches("role='img'").count(), twin.matches("\n![").count()], [25; 2]);
-    let sections: Vec<&str> =
-        page.split("<section").skip(1).filter_map(|rest| rest.split("</section>").next()).collect();
-    assert!(
-        sections.len() == 55
-            && sections.iter().all(|text| text.contains("href=\"../../")
-                && text.contains("lineage")
-                && text.contains("Profile: smoke."))
-    );
+    assert!(pages.len() == 2 * 6 && !html.contains("src="));
+    assert_eq!([html.matches("role='img'").count(), markdown.matches("\n![").count()], [13; 2]);
+    let sections = Vec::from_iter(html.split("<section").skip(1).filter_map(|rest| rest.split("</section>").next()));
+    assert!(sections.len() == 36 && sections.iter().all(|text| text.contains("../../") && text.contains("lineage")));
     let names_a_fit = |table: &str| project.read(&format!("reports/smoke/tables/{table}.md")).contains("R²");
-    assert!(names_a_fit("table6") && !names_a_fit("table6_left_out_beside"));
+    assert!(names_a_fit("table6") && !names_a_fit("table5"));
 }

@@ -25,6 +25,12 @@ pub trait Operation: Send + Sync {
         false
     }
 
+    /// For `show --where`: the rows that `rows` of its table come from, among the stacked tables of its first port.
+    /// `None` means that they rest on all of its inputs.
+    fn rows_behind(&self, _inputs: &Inputs, _rows: &[usize]) -> Result<Option<Vec<usize>>> {
+        Ok(None)
+    }
+
     /// The parameter, if there is one, that only tells similar tasks apart, as a seed does. The operation must take any
     /// value for it, and keep that as it is. Tasks that differ in nothing else are then checked once between them.
     fn identity(&self) -> Option<&'static str> {

@@ -1,4 +1,4 @@
-//! `download`: a data file with a known digest, from a local folder or else from the web.
+//! The operation `download`.
 
 use std::{
     fs::File,
@@ -19,6 +19,11 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use ureq::tls::{Certificate, RootCerts, TlsConfig};
 
+/// A data file with a known digest, from a local folder or else from the web.
+///
+/// Ports: none.
+///
+/// Files: `file`.
 #[derive(Serialize, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 pub struct Download {

@@ -1,4 +1,4 @@
-//! `image_examples`: a sample of an image set in the IDX format.
+//! The operation `image_examples`.
 
 use calibo_base::{Error, Result, component::Component};
 use calibo_engine::operation::{Artifact, Input, Inputs, Operation, Port};
@@ -11,6 +11,11 @@ use crate::{
     neural::{Images, SIDE},
 };
 
+/// A sample of an image set in the IDX format.
+///
+/// Ports: `images`, `labels`.
+///
+/// Files: `images.data`.
 #[derive(Serialize, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 pub struct ImageExamples {

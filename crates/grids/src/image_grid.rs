@@ -1,4 +1,4 @@
-//! `image_grid`: one training of an image classifier, scored after each epoch.
+//! The operation `image_grid`.
 
 use calibo_base::{
     Result,
@@ -16,6 +16,11 @@ use crate::{
     neural::{Architecture, Images, Normalisation, Recipe, require_optimised},
 };
 
+/// One training of an image classifier, scored after each epoch.
+///
+/// Ports: `examples`.
+///
+/// Files: `table.bin`.
 #[derive(Serialize, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 pub struct ImageGrid {

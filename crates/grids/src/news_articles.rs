@@ -1,4 +1,4 @@
-//! `news_articles`: several overlapping samples of AG News, as one file in the official layout.
+//! The operation `news_articles`.
 
 use std::collections::{BTreeMap, HashSet};
 
@@ -9,6 +9,11 @@ use serde::{Deserialize, Serialize};
 
 use crate::neural::Texts;
 
+/// Several overlapping samples of AG News, as one file in the official layout.
+///
+/// Ports: `samples`*.
+///
+/// Files: `articles.csv`.
 #[derive(Serialize, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 pub struct NewsArticles {

@@ -1,4 +1,4 @@
-//! `news_examples`: a seeded sample of AG News, as numbered words.
+//! The operation `news_examples`.
 
 use calibo_base::{Error, Result, component::Component};
 use calibo_engine::operation::{Artifact, Inputs, Operation, Port};
@@ -11,6 +11,11 @@ use crate::{
     neural::{Texts, Tokenizer, Vocabulary},
 };
 
+/// A seeded sample of AG News, as numbered words.
+///
+/// Ports: `articles`.
+///
+/// Files: `texts.data`.
 #[derive(Serialize, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 pub struct NewsExamples {

@@ -1,4 +1,4 @@
-//! `news_grid`: one training of a text classifier, scored after each epoch.
+//! The operation `news_grid`.
 
 use calibo_base::{Result, component::Component};
 use calibo_engine::operation::{Artifact, Inputs, Operation, Port};
@@ -12,6 +12,11 @@ use crate::{
     neural::{Recipe, Texts, require_optimised},
 };
 
+/// One training of a text classifier, scored after each epoch.
+///
+/// Ports: `examples`.
+///
+/// Files: `table.bin`.
 #[derive(Serialize, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 pub struct NewsGrid {

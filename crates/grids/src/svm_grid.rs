@@ -1,4 +1,4 @@
-//! `svm_grid`: the SVMs of one value of C, over all values of γ.
+//! The operation `svm_grid`.
 
 use calibo_base::{
     Result,
@@ -15,6 +15,11 @@ use calibo_ops::{span::Span, table_files};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
+/// The SVMs of one value of C, over all values of γ.
+///
+/// Ports: `examples`.
+///
+/// Files: `table.bin`.
 #[derive(Serialize, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 pub struct SvmGrid {

@@ -1,4 +1,4 @@
-//! `tree_grid`: the decision trees of one criterion and depth, over all leaf and split sizes.
+//! The operation `tree_grid`.
 
 use calibo_base::{
     Result,
@@ -14,6 +14,11 @@ use calibo_ops::table_files;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
+/// The decision trees of one criterion and depth, over all leaf and split sizes.
+///
+/// Ports: `examples`.
+///
+/// Files: `table.bin`.
 #[derive(Serialize, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 pub struct TreeGrid {

@@ -141,4 +141,5 @@ fn operations(methods: &Methods) -> Registry<dyn Operation> {
         .described(|op: report::rank_figure::RankFigure| Box::new(op))
         .described(|op: report::scaling_figure::ScalingFigure| Box::new(op))
         .described(|op: report::table::RenderTable| Box::new(op))
+        .described(|op: report::text::Text| Box::new(op))
 }

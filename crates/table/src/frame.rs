@@ -28,14 +28,14 @@ fn frame(table: &Table) -> PolarsResult<DataFrame> {
 }
 
 /// The rows in the order of the columns, from the left. An empty cell comes after every number.
-pub fn sorted(table: &Table) -> Result<Table> {
+pub fn order(table: &Table) -> Result<Vec<usize>> {
     if table.rows() == 0 {
-        return Ok(table.clone());
+        return Ok(Vec::new());
     }
     let options = SortMultipleOptions::new().with_nulls_last(true).with_maintain_order(true).with_multithreaded(false);
     let order = frame(table).and_then(|frame| arg_sort(frame.columns(), options));
     let order = order.map_err(|cause| Error::failure(format!("cannot sort a table: {cause}")))?;
-    Ok(table.select(&Vec::from_iter(order.into_no_null_iter().map(|row| row as usize))))
+    Ok(order.into_no_null_iter().map(|row| row as usize).collect())
 }
 
 pub fn write_parquet(table: &Table) -> Result<Vec<u8>> {
@@ -65,6 +65,10 @@ fn parquet(mut frame: DataFrame) -> PolarsResult<Vec<u8>> {
 mod tests {
     use super::{Table, Values, sorted};
 
+    fn sorted(table: &Table) -> Table {
+        table.select(&order(table).unwrap())
+    }
+
     #[test]
     fn rows_sort_by_bytes_then_by_size_with_empty_cells_last() {
         let table = Table::new([
@@ -73,9 +77,9 @@ mod tests {
             ("row", Values::Integers(vec![0, 1, 2, 3, 4, -5, 6])),
         ])
         .unwrap();
-        assert_eq!(sorted(&table).unwrap().numbers("row").unwrap(), [3.0, 4.0, -5.0, 2.0, 1.0, 6.0, 0.0]);
-        let alone = sorted(&table.only(&["x".into()]).unwrap()).unwrap();
+        assert_eq!(sorted(&table).numbers("row").unwrap(), [3.0, 4.0, -5.0, 2.0, 1.0, 6.0, 0.0]);
+        let alone = sorted(&table.only(&["x".into()]).unwrap());
         assert_eq!(alone.texts("x").unwrap(), ["-2.5", "0", "0", "0", "10", "10", ""]);
-        assert_eq!(sorted(&Table::default()).unwrap(), Table::default());
+        assert_eq!(sorted(&Table::default()), Table::default());
     }
 }

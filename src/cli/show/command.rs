@@ -13,7 +13,7 @@ use calibo_engine::{
 use clap::Args;
 use serde_json::json;
 
-use super::{contents, lineage::describe};
+use super::{contents, lineage::describe, rows};
 use crate::cli::{
     output::{Reply, aligned, counted},
     project::Project,
@@ -23,9 +23,12 @@ use crate::cli::{
 pub struct Show {
     /// A stage, a task as STAGE[axis=value,…], a digest or its start, or a published file
     target: String,
-    /// How many rows of a table, or tasks of a stage, to print
-    #[arg(long, value_name = "N", default_value_t = 40)]
-    rows: usize,
+    /// Name the rows and the runs behind the rows of its table that have this cell; repeatable
+    #[arg(long = "where", value_name = "COLUMN=VALUE", conflicts_with = "full")]
+    conditions: Vec<String>,
+    /// How many rows of a table, or tasks of a stage, to print [default: 40, or 5 with --where]
+    #[arg(long, value_name = "N")]
+    rows: Option<usize>,
     /// List every parameter and source file of every stage in the lineage
     #[arg(long)]
     full: bool,
@@ -38,6 +41,10 @@ enum Subject<'a> {
 }
 
 impl Show {
+    fn most_rows(&self) -> usize {
+        self.rows.unwrap_or(if self.conditions.is_empty() { 40 } else { 5 })
+    }
+
     fn meant(&self, spec: &Spec) -> Subject<'_> {
         let target = self.target.as_str();
         let path =
@@ -92,6 +99,11 @@ impl Show {
             }
         }
         let mut reply = match ids[..] {
+            [id] if !self.conditions.is_empty() => return rows::behind(survey, id, &self.conditions, self.most_rows()),
+            _ if !self.conditions.is_empty() => {
+                return Err(Error::input(format!("--where needs one table, but {} match", counted(ids.len(), "task")))
+                    .hint("name one task, as STAGE[axis=value]"));
+            }
             [id] => self.task(survey.results, id, survey.output(id))?,
             _ => self.list(survey, &ids)?,
         };
@@ -114,7 +126,7 @@ impl Show {
                 json!({ "task": name, "state": state(None) }),
             );
         };
-        let mut reply = contents::describe(results, &name, &known, self.rows)?;
+        let mut reply = contents::describe(results, &name, &known, self.most_rows())?;
         reply.json["state"] = current.map_or("out of date", |known| state(Some(known))).into();
         if let Some(carried) = &known.carried {
             let Evidence { class, from, to, checked, tasks, .. } = &*carried.evidence;
@@ -142,7 +154,7 @@ impl Show {
                 survey.output(id).map_or(String::new(), |known| known.digest.short()),
             ]
         };
-        let rows: Vec<Vec<String>> = ids.iter().take(self.rows).map(row).collect();
+        let rows: Vec<Vec<String>> = ids.iter().take(self.most_rows()).map(row).collect();
         let more =
             if ids.len() > rows.len() { format!("… of {}. ", counted(ids.len(), "task")) } else { String::new() };
         let entry = |&id: &TaskId| {
@@ -169,7 +181,7 @@ impl Show {
                 .hint("if it is a committed result's, name its --profile"));
         };
         let TaskRecord { recipe, stage, coordinates, .. } = results.store.task(outcome.record)?;
-        let mut reply = contents::describe(results, &coordinates.name_in(&stage), &known, self.rows)?;
+        let mut reply = contents::describe(results, &coordinates.name_in(&stage), &known, self.most_rows())?;
         reply.text += &format!(
             "It is not part of `{}` as it is now. It was made by `{}` with {}\n",
             results.plan.spec.result_set, recipe.operation, recipe.params

@@ -23,24 +23,7 @@ pub fn describe(results: &Results, task: &str, known: &TaskOutput, most_rows: us
         let mut file = json!({ "name": name, "digest": digest, "bytes": blob.size, "executable": is_executable });
         let bytes = if blob.size <= MAX_SHOWN_BYTES { blob.read()? } else { [].into() };
         if let Some(Ok(table)) = table_files::decode(name, || Ok(bytes.clone()), name).filter(|_| !bytes.is_empty()) {
-            let rows = cells(&table, most_rows);
-            let short = |cell: &String| {
-                cell.parse().ok().filter(|_| cell.len() > 8 && cell.contains('.')).map_or_else(|| cell.clone(), number)
-            };
-            let headings = table.names().map(str::to_owned).collect();
-            text += &aligned(
-                &[headings]
-                    .into_iter()
-                    .chain(rows.iter().map(|row| row.iter().map(short).collect()))
-                    .collect::<Vec<_>>(),
-            );
-            text += &if table.rows() > rows.len() {
-                format!("… of {}; --rows N prints more.\n\n", counted(table.rows(), "row"))
-            } else {
-                "\n".into()
-            };
-            (file["columns"], file["rows"], file["row_count"]) =
-                (table.names().collect(), json!(rows), table.rows().into());
+            text += &spell_table(&table, most_rows, &mut file);
         } else if name.ends_with(".txt") {
             String::from_utf8_lossy(&bytes).lines().take(most_rows).for_each(|line| text += &format!("  {line}\n"));
         }
@@ -62,6 +45,16 @@ pub fn describe(results: &Results, task: &str, known: &TaskOutput, most_rows: us
     )
 }
 
-fn cells(table: &Table, most_rows: usize) -> Vec<Vec<String>> {
-    (0..table.rows().min(most_rows)).map(|row| table.columns().map(|(_, values)| values.text(row)).collect()).collect()
+/// The first rows of a table as text. They are also added to `json`.
+pub fn spell_table(table: &Table, most_rows: usize, json: &mut Value) -> String {
+    let cells = |row: usize| table.columns().map(|(_, values)| values.text(row)).collect();
+    let rows: Vec<Vec<String>> = (0..table.rows().min(most_rows)).map(cells).collect();
+    (json["columns"], json["rows"], json["row_count"]) = (table.names().collect(), json!(rows), table.rows().into());
+    let short = |cell: &String| {
+        cell.parse().ok().filter(|_| cell.len() > 8 && cell.contains('.')).map_or_else(|| cell.clone(), number)
+    };
+    let headings = table.names().map(str::to_owned).collect();
+    let lines = [headings].into_iter().chain(rows.iter().map(|row| row.iter().map(short).collect()));
+    let more = format!("… of {}; --rows N prints more.\n", counted(table.rows(), "row"));
+    aligned(&Vec::from_iter(lines)) + if table.rows() > rows.len() { &more } else { "" } + "\n"
 }

@@ -3,5 +3,6 @@
 mod command;
 mod contents;
 mod lineage;
+mod rows;
 
 pub use command::Show;

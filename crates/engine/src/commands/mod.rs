@@ -5,6 +5,7 @@ pub mod audit;
 pub mod between;
 mod carried_programs;
 pub mod carry;
+pub mod derived;
 pub mod gc;
 pub mod lineage;
 pub mod logs;

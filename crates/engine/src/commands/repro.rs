@@ -128,12 +128,13 @@ pub fn repro(mut survey: Survey, control: &Control, cluster: Option<&Settings>, 
     let name = |(id, error): (TaskId, Error)| {
         error.context(format_args!("{} failed", plan.name(id))).at(&plan.stage_of(id).place)
     };
-    let messages = plan.spec.messages.iter().filter(|(target, _)| plan.targets.contains(target));
+    let messages =
+        plan.spec.messages.iter().filter(|(target, _)| plan.targets.contains(target)).flat_map(|(_, all)| all);
     let overtaken = overtaken(results, &outputs);
     Ok(Summary {
         failures: failures.into_iter().chain(overtaken).map(name).collect(),
         published: plan.goals.iter().flat_map(|&id| &plan.tasks[id].publish).map(|(_, path)| path.clone()).collect(),
-        messages: messages.map(|(_, text)| text.clone()).collect(),
+        messages: messages.filter_map(|it| it.text(&plan.spec.root).transpose()).collect::<Result<_>>()?,
         ..summary
     })
 }

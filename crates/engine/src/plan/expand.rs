@@ -136,7 +136,7 @@ impl Planner<'_> {
         for coordinates in whole {
             let inputs = template::resolve(&stage.inputs, &self.plan.spec.vars, &coordinates)?;
             let mut upstream = Vec::new();
-            for source in inputs.table()?.values().flat_map(Node::items) {
+            for source in inputs.table()?.values().flat_map(Node::leaves) {
                 if let wiring::Kind::Stage(mention) = wiring::kind(source)? {
                     let index = self.stage(mention.text()?, mention)?;
                     upstream.extend(self.matcher.tasks(&self.plan, index, source, &coordinates)?);
@@ -252,7 +252,7 @@ impl Planner<'_> {
             };
             let node = entries.get(name).ok_or_else(missing)?;
             let mut sources = Vec::new();
-            for source in node.items() {
+            for source in node.leaves() {
                 match wiring::kind(source)? {
                     wiring::Kind::File(path) => sources.extend(self.files(path)?.iter().cloned()),
                     wiring::Kind::Stage(mention) => {

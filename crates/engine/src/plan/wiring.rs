@@ -16,7 +16,15 @@ pub enum Kind<'a> {
 }
 
 pub fn kind(source: &Node) -> Result<Kind<'_>> {
-    const FORMS: &str = "write { stage = \"NAME\" }, with an optional `where`, or { file = \"PATH\" }";
+    const FORMS: &str = "write a stage's name, { stage = \"NAME\", where = … } or { file = \"PATH\" }";
+    if let Ok(name) = source.text() {
+        let is_path = name.contains(['/', '.']);
+        return if is_path {
+            Err(source.refuse("this is not a stage's name").hint(FORMS))
+        } else {
+            Ok(Kind::Stage(source))
+        };
+    }
     let entries =
         source.table().map_err(|error| error.hint(FORMS)).and_then(|_| source.table_of(&["stage", "where", "file"]))?;
     match (entries.get("stage"), entries.get("file")) {

@@ -122,7 +122,7 @@ fn is_lacking(results: &Results, found: &str) -> bool {
     tree_digest(found).is_some_and(|listing| !results.store.holds(listing))
 }
 
-fn files_of(results: &Results, source: &Source, contents: &Arc<Contents>, gathers: bool) -> InputFiles {
+pub fn files_of(results: &Results, source: &Source, contents: &Arc<Contents>, gathers: bool) -> InputFiles {
     let (label, coordinates) = match source {
         Source::Task(id) => (results.plan.name(*id), gathers.then(|| results.plan.tasks[*id].coordinates.clone())),
         Source::File(file) => (file.path.clone(), gathers.then(|| file.coordinates.clone())),

@@ -25,8 +25,8 @@ pub struct Document {
     profiles: BTreeMap<String, Profile>,
     /// Lists of stages and targets. `all` is the default.
     targets: Map<String, Value>,
-    /// For a target, a text that `repro` prints when it has brought that target up to date.
-    messages: BTreeMap<String, String>,
+    /// For a target, what `repro` prints when it is up to date: a text, `{ file = "PATH" }` or a list of those.
+    messages: Map<String, Value>,
     /// Keys that stages share. Each entry has the keys of a stage, and its `op` lists the operations that it applies to.
     defaults: Map<String, Value>,
     stages: BTreeMap<String, Stage>,
@@ -36,6 +36,8 @@ pub struct Document {
 #[derive(Default, Serialize, JsonSchema)]
 #[serde(default, deny_unknown_fields)]
 pub struct Profile {
+    /// A profile whose variables this one starts from.
+    extends: String,
     /// Variables that are merged over the study's own.
     vars: Map<String, Value>,
 }
@@ -49,7 +51,7 @@ pub struct Stage {
     matrix: Value,
     /// The operation's parameters.
     params: Value,
-    /// For each port, `{ stage = "NAME" }`, `{ file = "PATH" }` or a list of those. PATH may be a folder or a glob.
+    /// For each port, a stage's name, `{ stage = "NAME", where = … }`, `{ file = "PATH" }` or a list of those. PATH may be a folder or a glob.
     inputs: Map<String, Value>,
     /// Where files or folders of the output go, under results/ or reports/.
     publish: BTreeMap<String, String>,

@@ -49,7 +49,33 @@ pub struct Spec {
     pub defaulted_operations: Vec<Node>,
     targets: Entries,
     /// The text that follows each target, after substitution.
-    pub messages: BTreeMap<String, String>,
+    pub messages: BTreeMap<String, Vec<Message>>,
+}
+
+#[derive(Debug)]
+pub enum Message {
+    Text(String),
+    /// The text of this file of the project, if it exists.
+    File(String),
+}
+
+impl Message {
+    fn read(node: &Node) -> Result<Self> {
+        if node.table().is_err() {
+            return Ok(Self::Text(node.text()?.to_owned()));
+        }
+        let path = node.table_of(&["file"])?.get("file").map(Node::text).transpose()?;
+        let outside = || node.refuse("a message is a text, or { file = \"PATH\" } with a path inside the project");
+        path.filter(|path| files::is_contained(path)).map(|path| Self::File(path.to_owned())).ok_or_else(outside)
+    }
+
+    pub fn text(&self, root: &Path) -> Result<Option<String>> {
+        Ok(match self {
+            Self::Text(text) => Some(text.clone()),
+            Self::File(path) => files::read(&root.join(path), MAX_TOML_BYTES)?
+                .map(|bytes| String::from_utf8_lossy(&bytes).trim_end().to_owned()),
+        })
+    }
 }
 
 impl Spec {
@@ -109,8 +135,8 @@ impl Spec {
         }
         for (target, text) in document.entries("messages")? {
             spec.stages_of(std::slice::from_ref(target)).map_err(|error| error.at(&text.place))?;
-            let text = template::resolve(text, &spec.vars, &Coordinates::default())?.text()?.to_owned();
-            spec.messages.insert(target.clone(), text);
+            let parts = template::resolve(text, &spec.vars, &Coordinates::default())?;
+            spec.messages.insert(target.clone(), parts.items().iter().map(Message::read).collect::<Result<_>>()?);
         }
         Ok(spec)
     }
@@ -225,11 +251,22 @@ fn apply_profile(document: &mut Node, asked: Option<&str>, profiles: &[String]) 
     let Some(name) = asked.or(default.map(Node::text).transpose()?).map(str::to_owned) else {
         return Ok(UNNAMED_PROFILE.into());
     };
-    let Some(profile) = document.get("profiles").and_then(|profiles| profiles.get(&name)).cloned() else {
-        let error = Error::unknown("profile", &name, profiles);
-        return Err(default.filter(|_| asked.is_none()).into_iter().fold(error, |error, node| error.at(&node.place)));
-    };
-    document.merge(&profile, |_, second| Ok(second.clone()))?;
+    let mut chain = Vec::<(String, Node)>::new();
+    let mut next = Some((name.clone(), default.filter(|_| asked.is_none()).cloned()));
+    while let Some((name, mention)) = next {
+        let located = |error: Error| mention.iter().fold(error, |error, node| error.at(&node.place));
+        let profile = document.get("profiles").and_then(|profiles| profiles.get(&name));
+        let profile = profile.ok_or_else(|| located(Error::unknown("profile", &name, profiles)))?;
+        if chain.iter().any(|(other, _)| *other == name) {
+            return Err(located(Error::input(format!("the profile `{name}` extends itself")).hint("remove this line")));
+        }
+        next =
+            profile.get("extends").map(|base| base.text().map(|it| (it.to_owned(), Some(base.clone())))).transpose()?;
+        chain.push((name, profile.clone()));
+    }
+    for (_, profile) in chain.iter().rev() {
+        document.merge(profile, |_, second| Ok(second.clone()))?;
+    }
     Ok(name)
 }
 

@@ -108,6 +108,11 @@ impl Node {
         if let Value::List(items) = &self.value { items } else { std::slice::from_ref(self) }
     }
 
+    /// Like `items`, but a list among them stands for its own items.
+    pub fn leaves(&self) -> Vec<&Self> {
+        if let Value::List(items) = &self.value { items.iter().flat_map(Self::leaves).collect() } else { vec![self] }
+    }
+
     pub fn scalar(&self) -> Result<&Scalar> {
         if let Value::Scalar(scalar) = &self.value {
             Ok(scalar)

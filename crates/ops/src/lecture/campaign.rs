@@ -1,4 +1,4 @@
-//! `campaign`: one simulated search over actions, as a table with a row per measurement.
+//! The operation `campaign`.
 
 use calibo_base::{
     Result,
@@ -18,6 +18,11 @@ use serde_json::Value;
 use super::action_problem::{ActionProblem, PosedProblem};
 use crate::table_files;
 
+/// One simulated search over actions, as a table with a row per measurement.
+///
+/// Ports: `table`.
+///
+/// Files: `table.bin`.
 #[derive(Serialize, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 pub struct SimulateCampaign {

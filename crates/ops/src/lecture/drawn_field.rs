@@ -1,4 +1,4 @@
-//! `drawn_field`: a function drawn from a GP, on a grid over the unit square, as `x`, `y` and `f`.
+//! The operation `drawn_field`.
 
 use calibo_base::{
     Result,
@@ -17,6 +17,11 @@ use serde::{Deserialize, Serialize};
 
 use crate::table_files;
 
+/// A function drawn from a GP, on a grid over the unit square, as `x`, `y` and `f`.
+///
+/// Ports: none.
+///
+/// Files: `table.bin`.
 #[derive(Serialize, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 pub struct DrawnField {

@@ -1,4 +1,4 @@
-//! `guarantee`: what TruVaR spent to become ε-accurate, beside what its theorem and corollaries ask for.
+//! The operation `guarantee`.
 
 use calibo_base::{
     Error, Result,
@@ -17,6 +17,11 @@ use super::{
 };
 use crate::table_files;
 
+/// What TruVaR spent to become ε-accurate, beside what its theorem and corollaries ask for.
+///
+/// Ports: `table`, `run`.
+///
+/// Files: `table.bin`.
 #[derive(Serialize, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 pub struct Guarantee {

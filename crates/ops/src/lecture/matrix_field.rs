@@ -1,4 +1,4 @@
-//! `matrix_field`: a file of bare numbers, as a table of `x`, `y` and the value there.
+//! The operation `matrix_field`.
 
 use calibo_base::{
     Result,
@@ -13,6 +13,11 @@ use serde::{Deserialize, Serialize};
 
 use crate::table_files;
 
+/// A file of bare numbers, as a table of `x`, `y` and the value there.
+///
+/// Ports: `matrix`.
+///
+/// Files: `table.bin`.
 #[derive(Serialize, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 pub struct MatrixField {

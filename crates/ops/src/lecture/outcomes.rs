@@ -1,4 +1,4 @@
-//! `outcomes`: a row of coordinates and results for each campaign.
+//! The operation `outcomes`.
 
 use calibo_base::{Error, Result, component::Component, settings::positive, table::Table};
 use calibo_core::numeric::summary::mean;
@@ -8,6 +8,11 @@ use serde::{Deserialize, Serialize};
 
 use crate::table_files;
 
+/// A row of coordinates and results for each campaign.
+///
+/// Ports: `runs`* (campaigns).
+///
+/// Files: `table.csv`.
 #[derive(Serialize, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 pub struct Outcomes {

@@ -1,4 +1,4 @@
-//! `command`: any program as a stage.
+//! The operation `command`.
 
 use std::{
     io,
@@ -30,6 +30,11 @@ use super::{
 /// How long to wait for processes that a program leaves running, if no timeout is set. A server would never end.
 const HELPERS_SECONDS: f64 = 60.0;
 
+/// Any program as a stage.
+///
+/// Ports: any that the stage names.
+///
+/// Files: its `outputs`.
 #[derive(Serialize, Deserialize, JsonSchema)]
 #[serde(transparent)]
 pub struct RunCommand(Settings);

@@ -7,6 +7,7 @@ pub mod page;
 pub mod pdf;
 pub mod plot;
 pub mod raster;
+pub mod rounding;
 pub mod section;
 pub mod sources;
 pub mod table;

@@ -56,7 +56,8 @@ struct View {
     /// A value of `each` whose rows have no panel of their own, and are drawn in all the others.
     #[serde(skip_serializing_if = "Option::is_none")]
     in_each: Option<String>,
-    /// The order and the titles of the panels of `each`. Values that are not listed come last.
+    /// The order and the titles of the panels of `each`, where values that are not listed come last. With `rows`, they
+    /// also label the rows.
     #[serde(skip_serializing_if = "Vec::is_empty")]
     levels: Vec<Level>,
     /// Whether the panels of `each` have scales of their own.
@@ -223,9 +224,15 @@ impl View {
         parts.iter().map(facet).collect()
     }
 
+    fn row_labels(&self, rows: &Table) -> Result<Vec<String>> {
+        let label =
+            |name: String| self.levels.iter().find(|level| level.of == name).map_or(name, |it| it.label.clone());
+        Ok(rows.texts(&self.y.column)?.into_iter().map(label).collect())
+    }
+
     /// An axis with a tick for each name, the first on top.
     fn names(&self, rows: &Table) -> Result<Axis> {
-        let names = rows.texts(&self.y.column)?;
+        let names = self.row_labels(rows)?;
         let firsts = groups(rows, std::slice::from_ref(&self.y.column))?;
         let ticks = firsts.iter().enumerate().map(|(place, rows)| (place as f64, names[rows[0]].clone())).collect();
         Ok(Axis { ticks, ..Axis::linear(firsts.len() as f64 - 0.4, -0.6, &[], "") })
@@ -241,7 +248,7 @@ impl Facet<'_> {
             self.y.ticks.iter().find(|(_, other)| other == name).map_or(f64::NAN, |(at, _)| at + offset)
         };
         let y = if view.rows {
-            rows.texts(&view.y.column)?.iter().map(place).collect()
+            view.row_labels(rows)?.iter().map(place).collect()
         } else {
             view.y.values(rows, &view.y.column)?
         };

@@ -1,15 +1,17 @@
-//! A table or a figure, with its title, caption and notes.
+//! A table or a figure, with its title, caption and notes, or a piece of prose.
 
 use calibo_base::{Error, Result};
 use serde::{Deserialize, Serialize};
 
-#[derive(Serialize, Deserialize)]
+#[derive(Default, Serialize, Deserialize)]
 pub struct Section {
     pub title: String,
     pub caption: String,
     pub notes: Vec<String>,
     pub table: Option<Layout>,
     pub svg: Option<String>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub markdown: Option<String>,
 }
 
 /// A table's cells as they are shown.

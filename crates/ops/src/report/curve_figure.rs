@@ -1,4 +1,4 @@
-//! `curve_figure`: the supplement's Figure 1, from a `curve_simulation`.
+//! The operation `curve_figure`.
 
 use calibo_base::{
     Error, Result,
@@ -16,6 +16,11 @@ use serde::{Deserialize, Serialize};
 use super::presentation::{Heading, figure_of_table};
 use crate::render::chart::{Axis, BLUE, Chart, GREEN, GREY, INK, Mark, ORANGE, Panel, VERMILION, WIDTH};
 
+/// The supplement's Figure 1, from a `curve_simulation`.
+///
+/// Ports: `table`.
+///
+/// Files: `figure.svg`, `.png` and `.pdf`.
 #[derive(Serialize, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 pub struct CurveFigure {

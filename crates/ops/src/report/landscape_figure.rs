@@ -1,4 +1,4 @@
-//! `landscape_figure`: the accuracy of each tuning grid over two of its hyperparameters.
+//! The operation `landscape_figure`.
 
 use calibo_base::{Error, Result, component::Component, settings::require, table::Table};
 use calibo_core::numeric::summary::{max, mean_and_sd};
@@ -12,6 +12,11 @@ use crate::{
     table_files,
 };
 
+/// The accuracy of each tuning grid over two of its hyperparameters.
+///
+/// Ports: `grids`*.
+///
+/// Files: `figure.svg`, `.png` and `.pdf`.
 #[derive(Serialize, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 pub struct LandscapeFigure {

@@ -1,4 +1,4 @@
-//! Tables, figures and the page, as people read them.
+//! Tables, figures, prose and the page, as people read them.
 
 pub(crate) mod curve_figure;
 pub(crate) mod landscape_figure;
@@ -10,3 +10,4 @@ pub(crate) mod presentation;
 pub(crate) mod rank_figure;
 pub(crate) mod scaling_figure;
 pub(crate) mod table;
+pub(crate) mod text;

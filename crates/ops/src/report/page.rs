@@ -1,19 +1,24 @@
-//! `page`: tables and figures on one page that opens offline.
+//! The operation `page`.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
-use calibo_base::{Result, component::Component};
+use calibo_base::{Result, component::Component, settings::require};
 use calibo_engine::operation::{Artifact, Inputs, Operation, Port};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use super::presentation::Heading;
 use crate::render::{
-    page::{self, Entry},
+    page::{Entry, LINEAGE, Report, Sheet, slug},
     section::Section,
     sources::{Graph, carried_note},
 };
 
+/// Tables, figures and prose as a report that opens offline.
+///
+/// Ports: `sections`*.
+///
+/// Files: `index.html`, `index.md` and perhaps `pages/`.
 #[derive(Serialize, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 pub struct Page {
@@ -21,11 +26,26 @@ pub struct Page {
     /// For some of the sections' stages, the title of a chapter that begins there.
     #[serde(default)]
     chapters: BTreeMap<String, String>,
+    /// For some of those stages, the title of a further page that begins there. The graph then gets a page too.
+    #[serde(default)]
+    pages: BTreeMap<String, String>,
+    /// The titles of other reports in the same folder, by the names of their files without an ending.
+    #[serde(default)]
+    links: BTreeMap<String, String>,
 }
 
 impl Component for Page {
     const NAME: &'static str = "page";
     const MODULE: &'static str = module_path!();
+
+    fn check(&self) -> Result<()> {
+        let names = BTreeSet::from_iter(self.pages.values().map(String::as_str).chain([LINEAGE, ""]).map(slug));
+        require(
+            "pages",
+            names.len() == self.pages.len() + 2,
+            &format!("have titles that differ, and none may be `{LINEAGE}`"),
+        )
+    }
 }
 
 impl Operation for Page {
@@ -43,19 +63,25 @@ impl Operation for Page {
         if source.names().contains(&"software.json") {
             graph.add_software(&source.read("software.json")?)?;
         }
-        let mut entries = Vec::<Entry>::new();
+        let carried = source.names().contains(&"carried.json").then(|| carried_note(&source.read("carried.json")?));
+        let head = self.heading.section(Vec::from_iter(carried.transpose()?));
+        let mut sheets = Vec::new();
+        let mut sheet = Sheet { title: head.title.clone(), entries: Vec::new() };
+        let mut seen = BTreeSet::new();
         for (input, stage) in inputs.many("sections").zip(graph.ports.get("sections").into_iter().flatten()) {
-            let chapter =
-                self.chapters.get(stage).filter(|_| entries.iter().all(|entry| entry.stage != *stage)).cloned();
-            entries.push(Entry {
-                chapter,
+            let is_first = seen.insert(stage);
+            if let Some(title) = self.pages.get(stage).filter(|_| is_first) {
+                sheets.push(std::mem::replace(&mut sheet, Sheet { title: title.clone(), entries: Vec::new() }));
+            }
+            sheet.entries.push(Entry {
+                chapter: self.chapters.get(stage).filter(|_| is_first).cloned(),
                 section: Section::from_json(&input.read("section.json")?)?,
                 stage: stage.clone(),
             });
         }
-        let carried = source.names().contains(&"carried.json").then(|| carried_note(&source.read("carried.json")?));
-        let head = self.heading.section(Vec::from_iter(carried.transpose()?));
-        let html = page::html(&head, &entries, &graph)?;
-        Ok(Artifact::default().with("index.html", html).with("index.md", page::markdown(&head, &entries, &graph)))
+        sheets.push(sheet);
+        sheets.extend((!self.pages.is_empty()).then(|| Sheet { title: LINEAGE.into(), entries: Vec::new() }));
+        let files = Report { head, sheets, links: &self.links, graph }.files()?;
+        Ok(files.into_iter().fold(Artifact::default(), |artifact, (name, text)| artifact.with(&name, text)))
     }
 }

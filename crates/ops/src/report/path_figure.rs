@@ -1,4 +1,4 @@
-//! `path_figure`: a field with its level set, and the measurements of each run on it.
+//! The operation `path_figure`.
 
 use std::collections::BTreeMap;
 
@@ -15,6 +15,11 @@ use crate::{
     tables::labels::Label,
 };
 
+/// A field with its level set, and the measurements of each run on it.
+///
+/// Ports: `field`, `runs`*.
+///
+/// Files: `figure.svg`, `.png` and `.pdf`.
 #[derive(Serialize, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 pub struct PathFigure {

@@ -1,4 +1,4 @@
-//! `picture`: a figure that the user has drawn, as a section of the page.
+//! The operation `picture`.
 
 use base64::{Engine, engine::general_purpose::STANDARD};
 use calibo_base::{Error, Result, component::Component};
@@ -10,6 +10,11 @@ use serde::{Deserialize, Serialize};
 use super::presentation::Heading;
 use crate::render::{chart::WIDTH, escape, raster, section::Section};
 
+/// A figure that the user has drawn, as a section of the page.
+///
+/// Ports: `figure` (SVG or PNG).
+///
+/// Files: `figure.svg`.
 #[derive(Serialize, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 pub struct Picture {

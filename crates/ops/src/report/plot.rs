@@ -1,4 +1,4 @@
-//! `plot`: a figure of lines, dots and intervals from tables.
+//! The operation `plot`.
 
 use calibo_base::{Result, component::Component};
 use calibo_engine::operation::{Artifact, Inputs, Operation, Port};
@@ -8,6 +8,11 @@ use serde::{Deserialize, Serialize};
 use super::presentation::{Heading, figure};
 use crate::{render::plot::Plot, table_files};
 
+/// A figure of lines, dots and intervals from tables.
+///
+/// Ports: `tables`*.
+///
+/// Files: `figure.svg`, `.png` and `.pdf`.
 #[derive(Serialize, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 pub struct PlotFigure {

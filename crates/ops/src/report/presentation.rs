@@ -37,7 +37,7 @@ impl Heading {
         notes.extend(
             variant.into_iter().filter(|(_, value)| !value.is_empty()).map(|(what, value)| format!("{what}: {value}.")),
         );
-        Section { title: self.title.clone(), caption: self.caption.clone(), notes, table: None, svg: None }
+        Section { title: self.title.clone(), caption: self.caption.clone(), notes, ..Section::default() }
     }
 }
 

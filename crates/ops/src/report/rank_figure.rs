@@ -1,4 +1,4 @@
-//! `rank_figure`: the rank diagram of Demšar (2006), from the table of `rank`.
+//! The operation `rank_figure`.
 
 use calibo_base::{Error, Result, component::Component, table::Table};
 use calibo_engine::operation::{Artifact, Inputs, Operation, Port};
@@ -18,6 +18,11 @@ const AXIS: f64 = 40.0;
 const LINE: f64 = 18.0;
 const BAR: f64 = 7.0;
 
+/// The rank diagram of Demšar (2006), from the table of `rank`.
+///
+/// Ports: `table`.
+///
+/// Files: `figure.svg`, `.png` and `.pdf`.
 #[derive(Serialize, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 pub struct RankFigure {

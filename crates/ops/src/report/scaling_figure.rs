@@ -1,4 +1,4 @@
-//! `scaling_figure`: the supplement's Figure 2, from a `scaling_simulation`.
+//! The operation `scaling_figure`.
 
 use calibo_base::{Error, Result, component::Component, table::Table};
 use calibo_core::numeric::summary::{log_slope, mean};
@@ -9,6 +9,11 @@ use serde::{Deserialize, Serialize};
 use super::presentation::{Heading, figure_of_table};
 use crate::render::chart::{Axis, BLUE, Chart, INK, Mark, Panel, VERMILION};
 
+/// The supplement's Figure 2, from a `scaling_simulation`.
+///
+/// Ports: `table`.
+///
+/// Files: `figure.svg`, `.png` and `.pdf`.
 #[derive(Serialize, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 pub struct ScalingFigure {

@@ -1,10 +1,8 @@
-//! `table`: a table as CSV, Markdown, LaTeX and a section of the page.
+//! The operation `table`.
 
 use calibo_base::{
     Result,
     component::Component,
-    number::{fixed, significant},
-    settings::within,
     table::{
         Table, Values,
         filter::{Filter, groups},
@@ -18,6 +16,7 @@ use super::presentation::Heading;
 use crate::{
     render::{
         names::readable,
+        rounding::Rounded,
         section::{Column, Layout, Section},
         table,
     },
@@ -25,6 +24,11 @@ use crate::{
     tables::labels::Label,
 };
 
+/// A table as CSV, Markdown, LaTeX and a section of the page.
+///
+/// Ports: `table`.
+///
+/// Files: `table.csv`, `table.md`, `table.tex`.
 #[derive(Serialize, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 pub struct RenderTable {
@@ -56,10 +60,7 @@ impl Component for RenderTable {
     const MODULE: &'static str = module_path!();
 
     fn check(&self) -> Result<()> {
-        self.columns
-            .iter()
-            .try_for_each(|column| within("digits", column.digits.max(column.significant).unwrap_or(0), 0..=17))
-            .map_err(|error| error.under("columns"))
+        self.columns.iter().try_for_each(|shown| shown.rounded().check()).map_err(|error| error.under("columns"))
     }
 }
 
@@ -72,9 +73,14 @@ impl Operation for RenderTable {
         true
     }
 
+    fn rows_behind(&self, inputs: &Inputs, rows: &[usize]) -> Result<Option<Vec<usize>>> {
+        let shown = self.shown_rows(&table_files::read(inputs.one("table")?)?)?;
+        Ok(Some(rows.iter().map(|&row| shown[row].0).collect()))
+    }
+
     fn run(&self, inputs: &Inputs) -> Result<Artifact> {
         let input = inputs.one("table")?;
-        let table = self.relabelled(&self.only.apply(&table_files::read(input)?)?)?;
+        let table = self.relabelled(&table_files::read(input)?)?;
         let more: Vec<Shown> = self.more_columns.iter().map(|name| Shown::of_means(name)).collect();
         let contests = groups(&table, &self.best_within)?;
         let columns = self.columns.iter().chain(&more).map(|shown| shown.cells(&table, &contests));
@@ -129,21 +135,24 @@ impl Shown {
         Self { column: name.to_owned(), label: Some(label), significant: Some(3), error, ..Self::default() }
     }
 
+    fn rounded(&self) -> Rounded<'_> {
+        let Self { column, digits, significant, error, interval, .. } = self;
+        Rounded {
+            column,
+            digits: *digits,
+            significant: *significant,
+            error: error.as_ref(),
+            interval: interval.as_ref(),
+        }
+    }
+
     /// `contests` are the sets of rows that each have a best value.
     fn cells(&self, table: &Table, contests: &[Vec<usize>]) -> Result<Column> {
         let heading = self.label.as_deref().unwrap_or(readable(&self.column)).to_owned();
-        if self.digits.or(self.significant).is_none() {
+        if !self.rounded().is_stated() {
             return Ok(Column { heading, numeric: false, cells: table.texts(&self.column)?, bold: Vec::new() });
         }
         let values = table.column(&self.column)?;
-        let others = self.error.iter().chain(self.interval.iter().flatten());
-        let others = others.map(|name| table.column(name)).collect::<Result<Vec<_>>>()?;
-        let cell = |row: usize| match values.number(row) {
-            Some(value) => self
-                .spelt(value, &Vec::from_iter(others.iter().filter_map(|cells| cells.number(row))))
-                .replace('-', "−"),
-            None => values.text(row),
-        };
         let loss = |row: usize| {
             values.number(row).zip(self.best).map(|(value, best)| if let Best::Lowest = best { value } else { -value })
         };
@@ -152,39 +161,26 @@ impl Shown {
             Vec::from_iter(rows.iter().copied().filter(|&row| least.is_some() && loss(row) == least))
         };
         let bold = contests.iter().filter(|rows| rows.len() > 1).flat_map(winners).collect();
-        Ok(Column { heading, numeric: true, cells: (0..table.rows()).map(cell).collect(), bold })
-    }
-
-    /// A value with its error or its interval. Neither an error nor a p-value is rounded to zero.
-    fn spelt(&self, value: f64, others: &[f64]) -> String {
-        let spell = |value: f64| {
-            self.digits.map_or_else(|| significant(value, self.significant.unwrap_or(3)), |digits| fixed(value, digits))
-        };
-        let vanishes = |value: f64| self.digits.is_some() && spell(value).parse() == Ok(0.0);
-        match *others {
-            [0.0] if self.error.is_some() => format!("{} ± 0", spell(value)),
-            [error] if self.error.is_some() && vanishes(error) => match -libm::log10(error.abs()).floor() as usize {
-                digits @ ..=6 => format!("{} ± {}", fixed(value, digits), fixed(error, digits)),
-                _ => format!("{} ± {error:.0e}", spell(value)),
-            },
-            [error] if self.error.is_some() => format!("{} ± {}", spell(value), spell(error)),
-            [low, high] => format!("{} ({} to {})", spell(value), spell(low), spell(high)),
-            _ if self.column == "p" && vanishes(value) => {
-                format!("< {}", spell(libm::pow(0.1, self.digits.unwrap_or_default() as f64)))
-            }
-            _ => spell(value),
-        }
+        Ok(Column { heading, numeric: true, cells: self.rounded().cells(table)?, bold })
     }
 }
 
 impl RenderTable {
+    /// The rows that are shown, in order, each with its label if `rows` gives it one.
+    fn shown_rows(&self, table: &Table) -> Result<Vec<(usize, Option<&String>)>> {
+        let first = table.columns().next().map(|(_, cells)| cells);
+        let rank =
+            |row: usize| self.rows.iter().position(|label| first.is_some_and(|cells| label.covers(&cells.text(row))));
+        let mut rows = self.only.rows(table)?;
+        rows.sort_by_cached_key(|&row| rank(row).unwrap_or(usize::MAX));
+        Ok(rows.into_iter().map(|row| (row, rank(row).map(|rank| &self.rows[rank].label))).collect())
+    }
+
     fn relabelled(&self, table: &Table) -> Result<Table> {
-        let Some(first) = table.names().next().filter(|_| !self.rows.is_empty()) else { return Ok(table.clone()) };
-        let cells = table.texts(first)?;
-        let rank = |row: usize| self.rows.iter().position(|label| label.covers(&cells[row]));
-        let mut order: Vec<usize> = (0..table.rows()).collect();
-        order.sort_by_key(|&row| rank(row).unwrap_or(usize::MAX));
-        let labels = order.iter().map(|&row| rank(row).map_or(&cells[row], |rank| &self.rows[rank].label).clone());
-        table.select(&order).with(first, Values::Texts(labels.collect()))
+        let shown = self.shown_rows(table)?;
+        let kept = table.select(&Vec::from_iter(shown.iter().map(|(row, _)| *row)));
+        let Some((name, cells)) = table.columns().next().filter(|_| !self.rows.is_empty()) else { return Ok(kept) };
+        let labels = shown.iter().map(|&(row, label)| label.cloned().unwrap_or_else(|| cells.text(row)));
+        kept.with(name, Values::Texts(labels.collect()))
     }
 }

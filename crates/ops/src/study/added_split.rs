@@ -1,4 +1,4 @@
-//! `added_split`: a pool and a test set of a user's problem, which is a table or else a Python function.
+//! The operation `added_split`.
 
 use std::path::{Path, PathBuf};
 
@@ -23,7 +23,12 @@ use serde_json::{Map, Value};
 use super::{python_split::PythonSplit, split};
 use crate::table_files;
 
-/// The parameters of `python_split`, or `table`, `objective` and `direction` in place of `function` and `bounds`.
+/// A pool and a test set of a user's problem. Its parameters are those of `python_split`, or `table`, `objective` and
+/// `direction` in place of `function` and `bounds`.
+///
+/// Ports: none.
+///
+/// Files: `pool.bin`, `test.bin`.
 #[derive(Serialize, Deserialize, JsonSchema)]
 #[serde(transparent)]
 pub struct AddedSplit(Map<String, Value>);

@@ -1,4 +1,4 @@
-//! `authors_grid`: a tuning grid of Foldager et al., from a folder of JSON files in a clone of their repository.
+//! The operation `authors_grid`.
 
 use std::{
     fs,
@@ -19,6 +19,11 @@ use crate::table_files;
 
 const CURE: &str = "give a folder under results/ in an unchanged clone of github.com/jfold/unibo";
 
+/// A tuning grid of Foldager et al., from a folder of JSON files in a clone of their repository.
+///
+/// Ports: none.
+///
+/// Files: `table.csv`.
 #[derive(Serialize, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 pub struct AuthorsGrid {

@@ -23,6 +23,11 @@ use serde_json::Value;
 use super::{split, trace};
 use crate::{span::Span, unless_default::is_default};
 
+/// One run of Algorithm 1 with a `surrogate` and an `acquisition`, or of a whole `optimiser`.
+///
+/// Ports: `split`.
+///
+/// Files: `records.bin`, `setting.bin` and perhaps `test_predictions.csv`.
 #[derive(Serialize, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 pub struct Bo {
@@ -190,7 +195,11 @@ impl Operation for OptimiserRun {
     }
 }
 
-/// The parameters of the run that gave the trace, with the steps to predict at as `keep_predictions`.
+/// A run's predictions at the steps in `keep_predictions`. Its other parameters are those of the run.
+///
+/// Ports: `split`, `trace`.
+///
+/// Files: the trace, with `test_predictions.csv`.
 #[derive(Serialize, Deserialize, JsonSchema)]
 #[serde(transparent)]
 pub struct Replay(Bo);

@@ -1,4 +1,4 @@
-//! `curve_simulation`: calibration curves of Gaussian models on samples from N(0, 1).
+//! The operation `curve_simulation`.
 
 use calibo_base::{
     Result,
@@ -16,6 +16,11 @@ use serde::{Deserialize, Serialize};
 
 use crate::{span::Span, table_files};
 
+/// Calibration curves of Gaussian models on samples from N(0, 1).
+///
+/// Ports: none.
+///
+/// Files: `table.csv`.
 #[derive(Serialize, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 pub struct CurveSimulation {

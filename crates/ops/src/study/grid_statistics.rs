@@ -1,4 +1,4 @@
-//! `grid_statistics`: how hard each tuning grid is, without running anything on it.
+//! The operation `grid_statistics`.
 
 use calibo_base::{Error, Result, component::Component, settings::require, table::Table};
 use calibo_core::numeric::summary::{max, mean, mean_and_sd};
@@ -8,6 +8,11 @@ use serde::{Deserialize, Serialize};
 
 use crate::table_files;
 
+/// How hard each tuning grid is, without running anything on it.
+///
+/// Ports: `grids`*.
+///
+/// Files: `table.bin`.
 #[derive(Serialize, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 pub struct GridStatistics {

@@ -1,4 +1,4 @@
-//! `metrics`: a row of coordinates and metrics for each trace.
+//! The operation `metrics`.
 
 use std::{collections::BTreeMap, sync::Arc};
 
@@ -17,6 +17,11 @@ use serde_json::Value;
 use super::{metric::Metric, trace};
 use crate::table_files::{self, Format};
 
+/// A row of coordinates and metrics for each trace.
+///
+/// Ports: `traces`*.
+///
+/// Files: `table.parquet`.
 #[derive(Serialize, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 pub struct GatherMetrics {

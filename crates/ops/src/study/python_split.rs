@@ -1,4 +1,4 @@
-//! `python_split`: a noisy pool and test set of a user's Python function.
+//! The operation `python_split`.
 
 use calibo_base::{
     Result,
@@ -14,6 +14,11 @@ use serde_json::Value;
 use super::split;
 use crate::programs::python::{Function, Python};
 
+/// A noisy pool and test set of a user's Python function.
+///
+/// Ports: none.
+///
+/// Files: `pool.bin`, `test.bin`.
 #[derive(Serialize, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 pub struct PythonSplit {

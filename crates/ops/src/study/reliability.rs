@@ -1,4 +1,4 @@
-//! `reliability`: the mean calibration curve at the end of runs, and the band of a perfect model.
+//! The operation `reliability`.
 
 use calibo_base::{
     Error, Result,
@@ -16,6 +16,11 @@ use serde::{Deserialize, Serialize};
 use super::trace;
 use crate::table_files;
 
+/// The mean calibration curve at the end of runs, and the band of a perfect model.
+///
+/// Ports: `traces`*.
+///
+/// Files: `table.csv`.
 #[derive(Serialize, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 pub struct Reliability {

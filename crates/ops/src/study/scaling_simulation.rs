@@ -1,4 +1,4 @@
-//! `scaling_simulation`: how a calibration curve's SD, and a perfect model's error, fall with the sample size.
+//! The operation `scaling_simulation`.
 
 use calibo_base::{
     Result,
@@ -19,6 +19,11 @@ use serde::{Deserialize, Serialize};
 
 use crate::{span::Span, table_files};
 
+/// How a calibration curve's SD, and a perfect model's error, fall with the sample size.
+///
+/// Ports: none.
+///
+/// Files: `table.csv`.
 #[derive(Serialize, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 pub struct ScalingSimulation {

@@ -1,4 +1,4 @@
-//! `step_means`: mean regret and calibration error by step, and the mean calibration curve, from `step_sums`.
+//! The operation `step_means`.
 
 use std::collections::BTreeMap;
 
@@ -17,6 +17,11 @@ use serde::{Deserialize, Serialize};
 use super::step_sums::{self, Group};
 use crate::table_files;
 
+/// Mean regret and calibration error by step, and the mean calibration curve, from `step_sums`.
+///
+/// Ports: `sums`*.
+///
+/// Files: `table.csv`.
 #[derive(Serialize, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 pub struct StepMeans {

@@ -1,4 +1,4 @@
-//! `step_sums`: the sums of many runs' regret and calibration, step by step, in a form that is small enough to commit.
+//! The operation `step_sums`.
 
 use std::collections::BTreeMap;
 
@@ -16,6 +16,11 @@ use super::trace;
 /// The number in the name is the version of the format, a list of `Group` in postcard's encoding.
 const FILE: &str = "sums.v1";
 
+/// The sums of many runs' regret and calibration, step by step, in a form that is small enough to commit.
+///
+/// Ports: `traces`*.
+///
+/// Files: `sums.v1`.
 #[derive(Serialize, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 pub struct StepSums {

@@ -1,4 +1,4 @@
-//! `steps`: a row of coordinates and scores for each step of each run.
+//! The operation `steps`.
 
 use calibo_base::{
     Result,
@@ -14,6 +14,11 @@ use super::trace;
 pub use super::trace::RECORDS;
 use crate::table_files::{self, Format};
 
+/// A row of coordinates and scores for each step of each run.
+///
+/// Ports: `traces`*.
+///
+/// Files: `table.csv` or `table.parquet`.
 #[derive(Serialize, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 pub struct Steps {

@@ -1,4 +1,4 @@
-//! `synthetic_split`: a noisy pool and test set of a test function.
+//! The operation `synthetic_split`.
 
 use calibo_base::{Result, component::Component, settings::within};
 use calibo_core::{numeric::Seed, problem::SyntheticProblem};
@@ -9,6 +9,11 @@ use serde::{Deserialize, Serialize};
 use super::split;
 use crate::unless_default::is_default;
 
+/// A noisy pool and test set of a test function.
+///
+/// Ports: none.
+///
+/// Files: `pool.bin`, `test.bin`.
 #[derive(Serialize, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 pub struct SyntheticSplit {

@@ -1,4 +1,4 @@
-//! `table_split`: a standardised pool and test set from the rows of a table.
+//! The operation `table_split`.
 
 use calibo_base::{Result, component::Component};
 use calibo_core::{
@@ -12,6 +12,11 @@ use serde::{Deserialize, Serialize};
 use super::split;
 use crate::table_files;
 
+/// A standardised pool and test set from the rows of a table.
+///
+/// Ports: `table`.
+///
+/// Files: `pool.bin`, `test.bin`.
 #[derive(Serialize, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 pub struct TableSplit {

@@ -1,7 +1,7 @@
 //! `beside`: our numbers beside published ones. Only it and `beside_fit` should be given the published numbers.
 
 use calibo_base::{
-    Error, Result,
+    Result,
     component::Component,
     table::{Table, Values, filter::Filter},
 };
@@ -12,6 +12,11 @@ use serde::{Deserialize, Serialize};
 use super::{compared::Compared, labels::Label};
 use crate::table_files;
 
+/// Our numbers beside published ones.
+///
+/// Ports: `ours`, `published`.
+///
+/// Files: `table.bin`.
 #[derive(Serialize, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 pub struct Beside {
@@ -41,29 +46,16 @@ impl Operation for Beside {
         true
     }
 
+    fn rows_behind(&self, inputs: &Inputs, rows: &[usize]) -> Result<Option<Vec<usize>>> {
+        let [ours, theirs] = self.sides(inputs)?;
+        let (own_rows, _) = self.matched(&ours, &theirs)?;
+        Ok(Some(if let Form::Cells = self.form { rows.iter().map(|&row| own_rows[row]).collect() } else { own_rows }))
+    }
+
     fn run(&self, inputs: &Inputs) -> Result<Artifact> {
-        let input = inputs.one("ours")?;
-        let (mut ours, published) = (table_files::read(input)?, table_files::read(inputs.one("published")?)?);
-        let mut notes = [table_files::notes(input, &ours)?, published.notes().to_vec()].concat();
-        if !self.terms.is_empty() {
-            let printed = ours.texts("term")?.iter().map(|term| Label::of(&self.terms, term).to_owned()).collect();
-            ours = ours.with("term", Values::Texts(printed))?;
-        }
-        let theirs = self.only.clone().unwrap_or_default().apply(&published)?;
-        let keys = |table: &Table| {
-            let columns = self.keys.iter().map(|key| table.column(key)).collect::<Result<Vec<_>>>()?;
-            Ok::<_, Error>(
-                (0..table.rows())
-                    .map(|row| columns.iter().map(|cells| cells.text(row)).collect())
-                    .collect::<Vec<Vec<String>>>(),
-            )
-        };
-        let own_keys = keys(&ours)?;
-        let matched = keys(&theirs)?
-            .into_iter()
-            .enumerate()
-            .filter_map(|(row, key)| Some((own_keys.iter().position(|own| *own == key)?, row)));
-        let (own_rows, their_rows): (Vec<usize>, Vec<usize>) = matched.unzip();
+        let [ours, theirs] = self.sides(inputs)?;
+        let mut notes = [table_files::notes(inputs.one("ours")?, &ours)?, theirs.notes().to_vec()].concat();
+        let (own_rows, their_rows) = self.matched(&ours, &theirs)?;
         let absent = theirs.rows() - their_rows.len();
         notes.extend((absent > 0).then(|| format!("We have no counterpart for {absent} of the published rows.")));
         let (ours, theirs) = (ours.select(&own_rows), theirs.select(&their_rows));
@@ -81,7 +73,7 @@ impl Operation for Beside {
             wide = value.extend(wide, &cells)?;
             all_cells.extend(cells);
             let quantity = if self.values.len() > 1 { format!(": {}", value.label.to_lowercase()) } else { "".into() };
-            names.extend(own_rows.iter().map(|&row| own_keys[row].join(", ") + &quantity));
+            names.extend(self.keys(&ours)?.iter().map(|key| key.join(", ") + &quantity));
         }
         let table = match (&self.form, self.values.first()) {
             (Form::Cells, _) => wide,
@@ -89,6 +81,31 @@ impl Operation for Beside {
             _ => table,
         };
         table_files::pass_on(&table, &notes)
+    }
+}
+
+impl Beside {
+    /// Our table under the published terms, and the published rows that are compared.
+    fn sides(&self, inputs: &Inputs) -> Result<[Table; 2]> {
+        let mut ours = table_files::read(inputs.one("ours")?)?;
+        if !self.terms.is_empty() {
+            let printed = ours.texts("term")?.iter().map(|term| Label::of(&self.terms, term).to_owned()).collect();
+            ours = ours.with("term", Values::Texts(printed))?;
+        }
+        let published = table_files::read(inputs.one("published")?)?;
+        Ok([ours, self.only.clone().unwrap_or_default().apply(&published)?])
+    }
+
+    fn keys(&self, table: &Table) -> Result<Vec<Vec<String>>> {
+        let columns = self.keys.iter().map(|key| table.column(key)).collect::<Result<Vec<_>>>()?;
+        Ok((0..table.rows()).map(|row| columns.iter().map(|cells| cells.text(row)).collect()).collect())
+    }
+
+    /// Our rows and theirs that have the same keys, in their order.
+    fn matched(&self, ours: &Table, theirs: &Table) -> Result<(Vec<usize>, Vec<usize>)> {
+        let own_keys = self.keys(ours)?;
+        let pair = |(row, key): (usize, Vec<String>)| Some((own_keys.iter().position(|own| *own == key)?, row));
+        Ok(self.keys(theirs)?.into_iter().enumerate().filter_map(pair).unzip())
     }
 }
 

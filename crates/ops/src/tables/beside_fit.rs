@@ -14,6 +14,11 @@ use serde::{Deserialize, Serialize};
 use super::{labels::Label, ols::Ols};
 use crate::table_files;
 
+/// Our means beside those that a published regression gives for the same rows.
+///
+/// Ports: `ours`, `published`.
+///
+/// Files: `table.bin`.
 #[derive(Serialize, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 pub struct BesideFit {

@@ -1,6 +1,10 @@
-//! `concat`: tables, one under the other.
+//! The operation `concat`.
 
-use calibo_base::{Result, component::Component, table::filter::Filter};
+use calibo_base::{
+    Result,
+    component::Component,
+    table::{Table, filter::Filter},
+};
 use calibo_engine::operation::{Artifact, Inputs, Operation, Port};
 use calibo_table::frame;
 use schemars::JsonSchema;
@@ -8,6 +12,11 @@ use serde::{Deserialize, Serialize};
 
 use crate::table_files::{self, Format};
 
+/// Tables, one under the other.
+///
+/// Ports: `tables`*.
+///
+/// Files: `table.csv` or `table.parquet`.
 #[derive(Serialize, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 pub struct Concat {
@@ -38,10 +47,25 @@ impl Operation for Concat {
         true
     }
 
+    fn rows_behind(&self, inputs: &Inputs, rows: &[usize]) -> Result<Option<Vec<usize>>> {
+        let kept = self.kept(&table_files::gather(inputs, "tables", self.coordinates)?.0)?;
+        Ok(Some(rows.iter().map(|&row| kept[row]).collect()))
+    }
+
     fn run(&self, inputs: &Inputs) -> Result<Artifact> {
         let (whole, notes) = table_files::gather(inputs, "tables", self.coordinates)?;
-        let whole = if let Some(only) = &self.only { only.apply(&whole)? } else { whole };
-        let whole = if self.sorted { frame::sorted(&whole)? } else { whole };
+        let whole = if self.sorted || self.only.is_some() { whole.select(&self.kept(&whole)?) } else { whole };
         Ok(table_files::with_notes(table_files::write(&whole, self.format)?, &notes))
+    }
+}
+
+impl Concat {
+    /// The rows of the stacked tables that it keeps, in order.
+    fn kept(&self, whole: &Table) -> Result<Vec<usize>> {
+        let passing = self.only.clone().unwrap_or_default().rows(whole)?;
+        if !self.sorted {
+            return Ok(passing);
+        }
+        Ok(frame::order(whole)?.into_iter().filter(|row| passing.binary_search(row).is_ok()).collect())
     }
 }

@@ -1,4 +1,4 @@
-//! `correlate`: Pearson's r of two columns, plain and with a factor partialled out.
+//! The operation `correlate`.
 
 use calibo_base::{
     Result,
@@ -12,6 +12,11 @@ use serde::{Deserialize, Serialize};
 
 use crate::table_files;
 
+/// Pearson's r of two columns, plain and with a factor partialled out.
+///
+/// Ports: `table`.
+///
+/// Files: `table.bin`.
 #[derive(Serialize, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 pub struct Correlate {

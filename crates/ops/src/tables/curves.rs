@@ -1,4 +1,4 @@
-//! `curves`: the centre and the spread of many runs, step by step.
+//! The operation `curves`.
 
 use calibo_base::{
     Error, Result,
@@ -15,6 +15,11 @@ use crate::{
     table_files,
 };
 
+/// The centre and the spread of many runs, step by step.
+///
+/// Ports: `runs`*.
+///
+/// Files: `table.csv`.
 #[derive(Serialize, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 pub struct Curves {

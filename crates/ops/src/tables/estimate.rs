@@ -1,4 +1,4 @@
-//! `estimate`: a statistic of runs with its bootstrap interval, and the verdict on a claim about it.
+//! The operation `estimate`.
 
 use std::collections::BTreeMap;
 
@@ -10,6 +10,11 @@ use serde::{Deserialize, Serialize};
 
 use crate::table_files;
 
+/// A statistic of runs with its bootstrap interval, and the verdict on a claim about it.
+///
+/// Ports: `runs`*.
+///
+/// Files: `table.bin`.
 #[derive(Serialize, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 pub struct Estimation {
@@ -44,6 +49,10 @@ impl Operation for Estimation {
 
     fn is_derivation(&self) -> bool {
         true
+    }
+
+    fn rows_behind(&self, inputs: &Inputs, _: &[usize]) -> Result<Option<Vec<usize>>> {
+        self.only.rows(&table_files::gather(inputs, "runs", true)?.0).map(Some)
     }
 
     fn run(&self, inputs: &Inputs) -> Result<Artifact> {

@@ -1,4 +1,4 @@
-//! `ols`: least squares with dummy contrasts.
+//! The operation `ols`.
 
 use std::collections::BTreeMap;
 
@@ -10,6 +10,11 @@ use serde::{Deserialize, Serialize};
 
 use crate::table_files;
 
+/// Least squares with dummy contrasts.
+///
+/// Ports: `table`.
+///
+/// Files: `table.bin`.
 #[derive(Serialize, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 pub struct Ols {

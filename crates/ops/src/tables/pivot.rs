@@ -1,4 +1,4 @@
-//! `pivot`: a long table made wide.
+//! The operation `pivot`.
 
 use calibo_base::{
     Result,
@@ -11,6 +11,11 @@ use serde::{Deserialize, Serialize};
 
 use crate::table_files;
 
+/// A long table made wide.
+///
+/// Ports: `tables`*.
+///
+/// Files: `table.bin`.
 #[derive(Serialize, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 pub struct Pivot {

@@ -1,4 +1,4 @@
-//! `rank`: methods in order of a loss, marking those that the paired runs cannot tell apart from the best.
+//! The operation `rank`.
 
 use calibo_base::{
     Error, Result,
@@ -19,6 +19,11 @@ use crate::table_files;
 
 const LEVEL: f64 = 0.05;
 
+/// Methods in order of a loss, marking those that the paired runs cannot tell apart from the best.
+///
+/// Ports: `runs`*.
+///
+/// Files: `table.csv`.
 #[derive(Serialize, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 pub struct Rank {

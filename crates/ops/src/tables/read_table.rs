@@ -1,4 +1,4 @@
-//! `read_table`: a file whose reading needs options, as a table for other operations.
+//! The operation `read_table`.
 
 use calibo_base::{Result, component::Component, settings::require, table::Table};
 use calibo_engine::operation::{Artifact, Inputs, Operation, Port};
@@ -8,6 +8,11 @@ use serde::{Deserialize, Serialize};
 
 use crate::table_files;
 
+/// A file whose reading needs options, as a table for other operations.
+///
+/// Ports: `file`.
+///
+/// Files: `table.bin`.
 #[derive(Serialize, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 pub struct ReadTable {

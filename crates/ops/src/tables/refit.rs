@@ -1,4 +1,4 @@
-//! `refit`: a regression on means of runs, with clustered errors, and the spread of its coefficients over resampled runs.
+//! The operation `refit`.
 
 use calibo_base::{Result, component::Component, settings::within, table::Values};
 use calibo_core::{
@@ -12,6 +12,11 @@ use serde::{Deserialize, Serialize};
 use super::{ols::Ols, summarise::Summarise};
 use crate::table_files;
 
+/// A regression on means of runs, with clustered errors, and the spread of its coefficients over resampled runs.
+///
+/// Ports: `runs`*.
+///
+/// Files: `table.bin`.
 #[derive(Serialize, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 pub struct Refit {
@@ -45,6 +50,10 @@ impl Operation for Refit {
 
     fn is_derivation(&self) -> bool {
         true
+    }
+
+    fn rows_behind(&self, inputs: &Inputs, _: &[usize]) -> Result<Option<Vec<usize>>> {
+        self.means.members(&table_files::gather(inputs, "runs", false)?.0).map(Some)
     }
 
     fn run(&self, inputs: &Inputs) -> Result<Artifact> {

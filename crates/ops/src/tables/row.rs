@@ -1,4 +1,4 @@
-//! `row`: a table of one row, written out in the TOML.
+//! The operation `row`.
 
 use std::collections::BTreeMap;
 
@@ -14,6 +14,11 @@ use serde_json::Value;
 
 use crate::table_files;
 
+/// A table of one row, written out in the TOML.
+///
+/// Ports: none.
+///
+/// Files: `table.csv`.
 #[derive(Serialize, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 pub struct Row {

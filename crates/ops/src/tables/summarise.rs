@@ -1,4 +1,4 @@
-//! `summarise`: means and standard errors of runs, by group.
+//! The operation `summarise`.
 
 use std::collections::{BTreeMap, BTreeSet};
 
@@ -18,6 +18,11 @@ use serde::{Deserialize, Serialize};
 use super::{labels::Label, sampling::Sampling};
 use crate::table_files;
 
+/// Means and standard errors of runs, by group.
+///
+/// Ports: `runs`*.
+///
+/// Files: `table.bin`.
 #[derive(Serialize, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 pub struct Summarise {
@@ -59,6 +64,12 @@ impl Operation for Summarise {
         true
     }
 
+    fn rows_behind(&self, inputs: &Inputs, rows: &[usize]) -> Result<Option<Vec<usize>>> {
+        let (runs, sources) = self.labelled(&table_files::gather(inputs, "runs", false)?.0)?;
+        let grouped = groups(&runs, &self.factor_names())?;
+        Ok(Some(rows.iter().flat_map(|&row| &grouped[row]).map(|&run| sources[run]).collect()))
+    }
+
     fn run(&self, inputs: &Inputs) -> Result<Artifact> {
         let runs = table_files::gather(inputs, "runs", false)?.0;
         let (summary, note) = self.of(&runs)?;
@@ -69,8 +80,8 @@ impl Operation for Summarise {
 impl Summarise {
     /// Returns the summary, and a note on how many runs, problems and seeds it covers.
     pub fn of(&self, all: &Table) -> Result<(Table, String)> {
-        let (runs, distinct_runs) = self.labelled(all)?;
-        let names: Vec<String> = self.by.iter().map(|factor| factor.column.clone()).collect();
+        let (runs, sources) = self.labelled(all)?;
+        let names = self.factor_names();
         let factors = runs.only(&names)?;
         let grouped = groups(&runs, &names)?;
         let mut weights = vec![1.0; runs.rows()];
@@ -95,7 +106,16 @@ impl Summarise {
         if let Some(sampling) = &self.sampling {
             summary = sampling.extend(summary, &runs, &grouped, &self.balance, &averaged)?;
         }
-        Ok((summary, extent(&runs, distinct_runs)))
+        Ok((summary, extent(&runs, BTreeSet::from_iter(sources).len())))
+    }
+
+    /// The runs that join any group.
+    pub fn members(&self, all: &Table) -> Result<Vec<usize>> {
+        Ok(self.labelled(all)?.1)
+    }
+
+    fn factor_names(&self) -> Vec<String> {
+        self.by.iter().map(|factor| factor.column.clone()).collect()
     }
 }
 
@@ -111,8 +131,8 @@ struct Factor {
 }
 
 impl Summarise {
-    /// Returns a row for each run and each group that it joins, sorted by group, and the number of runs in any group.
-    fn labelled(&self, all: &Table) -> Result<(Table, usize)> {
+    /// Returns a row for each run and each group that it joins, sorted by group, and where each stands in `all`.
+    fn labelled(&self, all: &Table) -> Result<(Table, Vec<usize>)> {
         let left_out = self.except.as_ref().map(|except| except.rows(all)).transpose()?.unwrap_or_default();
         let kept = (0..all.rows()).filter(|row| left_out.binary_search(row).is_err());
         let mut members: Vec<(Vec<(usize, String)>, usize)> = kept.map(|row| (Vec::new(), row)).collect();
@@ -147,7 +167,7 @@ impl Summarise {
             runs = runs
                 .with(&factor.column, Values::Texts(members.iter().map(|(path, _)| path[index].1.clone()).collect()))?;
         }
-        Ok((runs, BTreeSet::from_iter(rows).len()))
+        Ok((runs, rows))
     }
 }
 
