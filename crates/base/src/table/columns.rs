@@ -216,6 +216,11 @@ impl Table {
     /// A column as finite numbers. The error names the first cell that is not one.
     pub fn numbers(&self, name: &str) -> Result<Vec<f64>> {
         let values = self.column(name)?;
+        if let Values::Numbers(cells) = values
+            && cells.iter().all(|cell| cell.is_finite())
+        {
+            return Ok(cells.clone());
+        }
         let refuse = |row: usize| {
             let cause = match values.text(row) {
                 text if text.is_empty() => "is empty".to_owned(),

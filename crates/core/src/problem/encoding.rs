@@ -204,9 +204,11 @@ impl Encoding {
                     }
                 }
             } else {
-                let name = std::slice::from_ref(name);
-                let values =
-                    logged_matrix(table, name, if let Kind::Log(_) = kind { name } else { &[] })?.column(0).to_vec();
+                let names = std::slice::from_ref(name);
+                let values = match kind {
+                    Kind::Log(_) => logged_matrix(table, names, names)?.column(0).to_vec(),
+                    _ => table.numbers(name)?,
+                };
                 if scales.len() == numeric_columns {
                     scales.push(Scale::of(&values));
                 }

@@ -112,7 +112,8 @@ impl Region {
 
     /// All `total` settings if that is given, or else a Latin hypercube of `count`, as far as they meet the limits.
     pub(super) fn settings(&self, total: Option<usize>, count: usize, seed: Seed) -> Vec<Setting> {
-        let mut settings = vec![Vec::new(); total.unwrap_or(count)];
+        let mut settings =
+            Vec::from_iter((0..total.unwrap_or(count)).map(|_| Vec::with_capacity(self.dimensions.len())));
         let mut stride = settings.len();
         for (input, (_, dimension)) in self.dimensions.iter().enumerate() {
             if let Some(size) = dimension.size().filter(|_| total.is_some()) {
@@ -135,8 +136,9 @@ impl Region {
         settings
     }
 
-    pub(crate) fn table(&self, settings: &[Setting]) -> Result<Table> {
-        let cells = |input: usize| self.dimensions[input].1.cells(settings.iter().map(|setting| setting[input]));
+    pub(crate) fn table(&self, settings: &[impl AsRef<[f64]>]) -> Result<Table> {
+        let cells =
+            |input: usize| self.dimensions[input].1.cells(settings.iter().map(|setting| setting.as_ref()[input]));
         Table::new(self.dimensions.iter().enumerate().map(|(input, (name, _))| (name, cells(input))))
     }
 

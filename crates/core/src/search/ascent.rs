@@ -28,9 +28,10 @@ pub(super) fn ascend(
     region: &Region,
     starts: Vec<(Setting, f64)>,
     rng: &mut Rng,
-    score: impl Fn(&[Setting]) -> Result<Vec<f64>>,
+    score: impl Fn(&[&Setting]) -> Result<Vec<f64>>,
 ) -> Result<Option<Setting>> {
     let mut climbs = Vec::from_iter(starts.into_iter().map(|(setting, radius)| Climb { setting, score: 0.0, radius }));
+    let score = |groups: &[Vec<Setting>]| score(&Vec::from_iter(groups.iter().flatten()));
     let ranges = region.ranges();
     let random = 8 + 4 * (region.dimensions.len() - ranges.len()).min(20);
     for &survivors in &SURVIVORS[..if climbs.is_empty() { 0 } else { SURVIVORS.len() }] {
@@ -41,7 +42,7 @@ pub(super) fn ascend(
             [climb.setting.clone()].into_iter().chain(ranges.iter().flat_map(probe)).collect()
         };
         let probes: Vec<Vec<Setting>> = climbs.iter().map(around).collect();
-        let probed = if ranges.is_empty() { vec![0.0; climbs.len()] } else { score(&probes.concat())? };
+        let probed = if ranges.is_empty() { vec![0.0; climbs.len()] } else { score(&probes)? };
         let mut tries = Vec::new();
         for ((climb, mut probes), scores) in climbs.iter().zip(probes).zip(probed.chunks(1 + 2 * ranges.len())) {
             let top = |(&input, sides): (&usize, &[f64])| (input, climb.radius * vertex(sides[0], scores[0], sides[1]));
@@ -54,7 +55,7 @@ pub(super) fn ascend(
             own.extend(region.neighbours(&climb.setting, climb.radius, random, rng));
             tries.push(own);
         }
-        let mut scores = &score(&tries.concat())?[..];
+        let mut scores = &score(&tries)?[..];
         for (climb, mut own) in climbs.iter_mut().zip(tries) {
             let best = best_of(&scores[..own.len()]);
             let setting = own.swap_remove(best);

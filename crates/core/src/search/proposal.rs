@@ -300,7 +300,7 @@ impl Optimizer {
     ) -> Result<Option<Point>> {
         let Some(region) = self.space.searched_region() else { return Ok(None) };
         let (draws, step) = (self.stream("acquisition"), self.history.taken().count() + 1);
-        let score = |settings: &[Setting]| {
+        let score = |settings: &[&Setting]| {
             let points = Points::new(self.space.encode_rows(&region.table(settings)?)?);
             let [mut scores, ln_chances] = scorer.scores(&points, step, &mut draws.rng())?;
             for ((score, ln_chance), x) in scores.iter_mut().zip(ln_chances).zip(points.rows().outer_iter()) {
