@@ -22,13 +22,11 @@ THRESHOLD_SEEDS, THRESHOLD_PICKS = 10, 30
 RULES = ["straddle", "truvar", "lse", "var"]
 
 
-def summary(table: Pool, seen: list[int], beliefs: Any, seconds: float) -> dict[str, Any]:
+def summary(table: Pool, seen: list[int], ends: Any, seconds: float) -> dict[str, Any]:
     """The regret of the best design so far, averaged over the picks; and the intervals' record."""
     regrets = np.minimum.accumulate(table.means[seen])[START:] - table.means.min()
-    errors = [
-        abs(table.measured[seen[START + i]] - mean) / sd for i, (mean, sd) in enumerate(beliefs)
-    ]
-    held = [bool(error <= 1.645) for error in errors]
+    measured = table.measured[seen[START:]]
+    held = [bool(low <= own <= high) for own, (low, high) in zip(measured, ends, strict=False)]
     return {"regret": float(regrets.mean()), "held": held, "seconds": seconds}
 
 
@@ -45,17 +43,17 @@ def started(table: Pool, seed: int, **options: Any) -> tuple[calibo.Optimizer, l
 def by_calibo(table: Pool, seed: int) -> dict[str, Any]:
     """The prediction at each pick is not timed, since choosing does not need it."""
     optimizer, seen, row_of = started(table, seed, direction="minimize")
-    beliefs, seconds = [], 0.0
+    ends, seconds = [], 0.0
     for _ in range(PICKS):
         start = time.process_time()
         point = optimizer.ask()
         seconds += time.process_time() - start
-        beliefs.append(np.ravel(optimizer.predict([point])))
+        ends.append(optimizer.quantiles([point], [0.05, 0.95])[0])
         seen.append(row_of(point))
         start = time.process_time()
         optimizer.tell(point, table.measured[seen[-1]])
         seconds += time.process_time() - start
-    return summary(table, seen, beliefs, seconds)
+    return summary(table, seen, ends, seconds)
 
 
 def by_botorch(table: Pool, seed: int) -> dict[str, Any]:
@@ -63,12 +61,12 @@ def by_botorch(table: Pool, seed: int) -> dict[str, Any]:
 
     x = pd.get_dummies(table.designs).to_numpy(dtype=np.float64)
     x = (x - x.min(axis=0)) / np.ptp(x, axis=0)
-    seen, beliefs, start = starting_rows(table, seed, START), [], time.process_time()
+    seen, ends, start = starting_rows(table, seed, START), [], time.process_time()
     for _ in range(PICKS):
         pick, mean, sd = best_row(x, table.measured, seen)
         seen.append(pick)
-        beliefs.append((mean, sd))
-    return summary(table, seen, beliefs, time.process_time() - start)
+        ends.append((mean - 1.645 * sd, mean + 1.645 * sd))
+    return summary(table, seen, ends, time.process_time() - start)
 
 
 def at_random(table: Pool, seed: int) -> dict[str, Any]:

@@ -170,5 +170,5 @@ FAMILIES = {
     "clean-2": Family(partial(clean, 2), list(FUNCTIONS), ("gp", "tpe", "egobox")),
     **{f"clean-{dim}": Family(partial(clean, dim), list(FUNCTIONS)) for dim in (5, 10, 20)},
     "diverging-batches": Family(network, list(TABLES), ("gp", "tpe", "hebo"), 5, 15),
-    "outliers-batches": Family(outliers, list(TABLES), ("gp", "tpe", "hebo"), 5, 15),
+    "outliers-batches": Family(outliers, list(TABLES), ("gp", "tpe", "hebo"), 5),
 }

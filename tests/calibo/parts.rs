@@ -48,7 +48,7 @@ fn cut_short(project: &Project, command: &str, stage: &str) -> (Project, u64) {
 #[test]
 fn a_clone_repeats_no_finished_part() {
     let (first, finished) = cut_short(&Project::toy(STUDY), "repro", "summary");
-    first.run("audit").exits(1).says("summary (5), whole, work (9): stale: it has never run");
+    first.run("audit").exits(1).says("whole, work").says("stale: it has never run");
     first.ok("audit --allow-stale --recompute 2");
     let second = clone_of(&first);
     assert_eq!(second.ran("repro"), format!("summary:{} whole:1 work:{}", 6 - finished, 2 * (6 - finished)));

@@ -41,6 +41,19 @@ fn values_are_rounded_and_escaped_and_the_audit_notices_an_old_one() {
 }
 
 #[test]
+fn a_label_starts_no_list_and_rounding_adds_no_digit() {
+    let project = Project::toy(
+        "[stages.text]\nop = 'text'\ninputs = { template.file = 'in.md', t.file = 't.csv' }\npublish.'text.md' = 'reports/t.md'\n\
+         params.values = { a = { of = 't', column = 'a' }, b = { of = 't', column = 'b', label = true }, \
+         c = { of = 't', column = 'c', significant = 3 } }",
+    );
+    project.write("t.csv", "a,b,c\n2) x,1.10,9.996\n");
+    project.write("in.md", "{{a}} {{b}} {{c}}");
+    project.ok("repro");
+    assert_eq!(project.read("reports/default/t.md"), "2\\) x 1.10 10.0\n");
+}
+
+#[test]
 fn a_value_that_is_unknown_ambiguous_empty_or_unrounded_is_refused() {
     study("fine\n{{slpoe}}").run("repro").exits(1).says("in.tex:2").says("did you mean `slope`?");
     for (old, new, cause) in [
@@ -77,6 +90,7 @@ fn a_cell_stays_text_on_a_page_and_a_shared_note_stands_once() {
     assert!(first.contains("<h2>Result</h2>") && first.contains("<em>&lt;b&gt;5%*</em>"), "{first}");
     let counts = |page: &str| ["Shared.", "Of all.", "See note 1.", "Of three."].map(|note| page.matches(note).count());
     assert_eq!([counts(&first), counts(&second)], [[1, 1, 2, 0], [1, 1, 0, 1]]);
+    project.run("repro --set stages.page.params.pages.twoo=Two").exits(1).says("unknown section `twoo`");
     project.run("repro --set stages.page.params.pages.two=lineage").exits(2).says("titles that differ");
 }
 
@@ -103,6 +117,12 @@ fn a_mean_leads_back_to_the_runs_that_give_it_even_without_a_cache() {
     assert_eq!(step(&trail, "synthetic_runs")["runs"].as_array().unwrap().len(), 4 * 5 * 3);
     let trail = project.json("show table7 --where term=DE");
     assert_eq!(step(&trail, "synthetic_fit")["rows"][0][0], json!("calibration_mse:surrogate[DE]"));
+    // Only `mnist` has recalibrated runs, so only its plain ones are set against them.
+    let trail = project.json("show verdicts --where claim=6 --where subject=gp");
+    assert!(
+        ["tuning_runs", "recalibration_runs"].iter().all(|it| step(&trail, it)["runs"].as_array().unwrap().len() == 3)
+    );
+    assert_eq!(step(&project.json("show table5 --where beta=1.0"), "table5")["row_count"], 4);
     project.run("show table7 --where term=Ackly").exits(2).says("did you mean `Ackley`?");
     project.run("show table7 --where trem=DE").exits(2).says("did you mean `term`?");
     project.run("show tuning_runs --where seed=0").exits(2).says("needs one table");

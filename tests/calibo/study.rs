@@ -134,9 +134,9 @@ fn a_new_formula_runs_the_regression_and_what_follows_with_or_without_a_cache() 
         let rest = project.ran("repro all");
         assert!(
             if has_cache {
-                rest == "agreement:1 agreement_figure:1 agreement_sentences:1 agreements:1 beside:4 \
-                         beside_underflow_fit:1 intervals_beside:1 refits:1 report:1 reproduction:1 slopes_beside:1 \
-                         table7_beside:1 table7_figure:1 table7_refit:1 table7_underflow_beside:1"
+                rest == "agreement:1 agreement_figure:1 agreement_sentences:1 agreements:1 beside:4 intervals_beside:1 \
+                         lessons:1 refits:1 report:1 reproduction:1 scores:1 slope_intervals:1 slopes_figure:1 summary:1 \
+                         table7_beside:1 table7_figure:1 table7_refit:1"
             } else {
                 rest.contains("report:1") && !rest.contains("_runs")
             },

@@ -1,9 +1,11 @@
 //! How numbers are written.
 
-/// Formats `value` to `digits` significant digits, with an exponent only if it is very large or very small.
+/// Formats `value` to `digits` significant digits, or to a whole number if that has more. Only a very large or a very
+/// small one gets an exponent.
 pub fn significant(value: f64, digits: usize) -> String {
     let beyond_first = digits.saturating_sub(1);
-    match value.abs() {
+    // Rounding may add a digit in front, as when 9.996 becomes 10.0.
+    match format!("{value:.beyond_first$e}").parse().unwrap_or(value).abs() {
         0.0 => "0".into(),
         size @ 1e-4..1e7 => format!("{value:.*}", (beyond_first as f64 - libm::log10(size).floor()).max(0.0) as usize),
         _ => format!("{value:.beyond_first$e}"),

@@ -63,7 +63,7 @@ fn parquet(mut frame: DataFrame) -> PolarsResult<Vec<u8>> {
 
 #[cfg(test)]
 mod tests {
-    use super::{Table, Values, sorted};
+    use super::{Table, Values, order};
 
     fn sorted(table: &Table) -> Table {
         table.select(&order(table).unwrap())

@@ -31,7 +31,7 @@ pub fn behind(survey: &Survey, id: TaskId, conditions: &[String], most: usize) -
     let (plan, mut derived) = (survey.results.plan, Derived::new(survey));
     let absent = || Error::input(format!("{} has no table that is up to date", plan.name(id)));
     let first = table(&mut derived, id)?.ok_or_else(|| absent().hint("`status` says what `repro` would run"))?;
-    let rows = filter(conditions)?.rows(&first)?;
+    let rows = filter(&first, conditions)?.rows(&first)?;
     if rows.is_empty() {
         return Err(
             Error::input(format!("no row has {}", conditions.join(" and "))).hint("`show` alone prints the rows")
@@ -80,13 +80,17 @@ fn table(derived: &mut Derived, id: TaskId) -> Result<Option<Table>> {
 }
 
 /// A row must have one of the given values in each column that is named.
-fn filter(conditions: &[String]) -> Result<Filter> {
+fn filter(table: &Table, conditions: &[String]) -> Result<Filter> {
     let mut allowed = BTreeMap::<String, Vec<Value>>::new();
     for text in conditions {
         let malformed =
             || Error::input(format!("`{text}` names no value")).hint("write COLUMN=VALUE, as in surrogate=GP");
         let (column, value) = text.split_once('=').ok_or_else(malformed)?;
-        allowed.entry(column.trim().to_owned()).or_default().push(value.trim().into());
+        let (column, value) = (column.trim(), value.trim());
+        // `1.0` means the number, unless a cell is spelt so.
+        let number =
+            value.parse::<f64>().ok().filter(|_| table.texts(column).is_ok_and(|all| all.iter().all(|it| it != value)));
+        allowed.entry(column.to_owned()).or_default().push(number.map_or(value.into(), Value::from));
     }
     Ok(Filter::One(allowed.into_iter().map(|(column, values)| (column, values.into())).collect()))
 }

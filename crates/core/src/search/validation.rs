@@ -32,7 +32,7 @@ pub struct Validation {
     pub r_squared: f64,
     /// The factor on the predicted SDs, at least 1, with which the 90% intervals would have held.
     pub widening: f64,
-    /// No SD is widened beyond this, with which every interval would have held.
+    /// No SD is widened beyond this, the largest error.
     widest: f64,
 }
 
@@ -78,7 +78,7 @@ impl Validation {
             coverage: mean(z.iter().map(|&z| f64::from(z <= reach))),
             r_squared: 1.0 - model_error / mean_error.max(f64::MIN_POSITIVE),
             widening: (z[rank.min(z.len()) - 1] / reach).clamp(1.0, MOST_WIDENING),
-            widest: largest / reach,
+            widest: largest,
         }))
     }
 

@@ -41,9 +41,14 @@ pub struct Estimate {
 }
 
 impl Bootstrap {
+    /// The rows of `runs` that an estimate rests on.
+    pub fn rows(&self, runs: &Table, statistic: &Statistic) -> Result<Vec<usize>> {
+        statistic.paired(runs, &[&self.over[..], &self.within, &self.balance].concat())
+    }
+
     /// Estimates a statistic of `runs`.
     pub fn estimate(&self, runs: &Table, statistic: &Statistic) -> Result<Estimate> {
-        let runs = statistic.paired(runs, &[&self.over[..], &self.within, &self.balance].concat())?;
+        let runs = runs.select(&self.rows(runs, statistic)?);
         let estimator = statistic.estimator(&runs, &self.balance)?;
         let resampler = Resampler::new(&runs, &self.over, &self.within)?;
         let units = resampler.fewest_units();

@@ -61,15 +61,15 @@ pub(super) type Estimator = Box<dyn Fn(&[f64]) -> f64>;
 
 impl Statistic {
     /// The rows that the statistic uses. A contrast keeps only the `units` that occur on every side.
-    pub(super) fn paired(&self, table: &Table, units: &[String]) -> Result<Table> {
-        let (Self::Difference(contrast) | Self::Ratio(contrast)) = self else { return Ok(table.clone()) };
+    pub(super) fn paired(&self, table: &Table, units: &[String]) -> Result<Vec<usize>> {
+        let (Self::Difference(contrast) | Self::Ratio(contrast)) = self else { return Ok((0..table.rows()).collect()) };
         let unit_of_row = group_numbers(table, units)?;
         let sides = contrast.sides(table)?;
         let units_of = |rows: &Vec<usize>| rows.iter().map(|&row| unit_of_row[row]).collect::<BTreeSet<_>>();
         let shared = sides.iter().map(units_of).reduce(|a, b| &a & &b).unwrap_or_default();
         let rows: BTreeSet<usize> =
             sides.concat().into_iter().filter(|&row| shared.contains(&unit_of_row[row])).collect();
-        Ok(table.select(&Vec::from_iter(rows)))
+        Ok(Vec::from_iter(rows))
     }
 
     /// Within a group, each combination of the `balance` columns weighs the same.

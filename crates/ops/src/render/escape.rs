@@ -19,13 +19,13 @@ pub fn markdown(text: &str) -> String {
 pub fn markdown_paragraph(text: &str) -> String {
     let text = markdown(text).trim_start().to_owned();
     let (number, rest) = text.split_at(text.bytes().take_while(u8::is_ascii_digit).count());
-    let marks = if number.is_empty() { ["-", "+"] } else { [". ", ") "] };
+    let marks = if number.is_empty() { &["-", "+", "="][..] } else { &[". ", ") "] };
     if marks.iter().any(|mark| format!("{rest} ").starts_with(mark)) { format!("{number}\\{rest}") } else { text }
 }
 
 /// Escapes text for LaTeX without using any package. Accented Latin letters pass through, as LaTeX reads UTF-8.
 pub fn latex(text: &str) -> String {
-    const MATHS: [(char, &str); 24] = [
+    const MATHS: &[(char, &str)] = &[
         ('<', "<"),
         ('>', ">"),
         ('|', "|"),
@@ -43,21 +43,45 @@ pub fn latex(text: &str) -> String {
         ('α', "\\alpha"),
         ('β', "\\beta"),
         ('γ', "\\gamma"),
-        ('ε', "\\varepsilon"),
-        ('η', "\\eta"),
         ('δ', "\\delta"),
+        ('ε', "\\varepsilon"),
+        ('ζ', "\\zeta"),
+        ('η', "\\eta"),
+        ('θ', "\\theta"),
+        ('κ', "\\kappa"),
         ('λ', "\\lambda"),
         ('μ', "\\mu"),
+        ('ν', "\\nu"),
+        ('ξ', "\\xi"),
+        ('π', "\\pi"),
+        ('ρ', "\\rho"),
         ('σ', "\\sigma"),
+        ('τ', "\\tau"),
+        ('φ', "\\phi"),
+        ('χ', "\\chi"),
+        ('ψ', "\\psi"),
+        ('ω', "\\omega"),
+        ('Γ', "\\Gamma"),
+        ('Δ', "\\Delta"),
+        ('Θ', "\\Theta"),
+        ('Λ', "\\Lambda"),
+        ('Ξ', "\\Xi"),
+        ('Π', "\\Pi"),
+        ('Σ', "\\Sigma"),
         ('Φ', "\\Phi"),
+        ('Ψ', "\\Psi"),
+        ('Ω', "\\Omega"),
     ];
     each(text, |c| match c {
         '&' | '%' | '$' | '#' | '_' | '{' | '}' => Some(format!("\\{c}")),
+        '`' => Some("\\`{}".into()),
         '^' => Some("\\^{}".into()),
         // After `\\`, a bracket would be read as a length.
         '[' => Some("{[}".into()),
         _ => MATHS.iter().find(|(other, _)| *other == c).map(|(_, maths)| format!("${maths}$")),
     })
+    // Two hyphens would become a dash.
+    .replace("--", "-{}-{}")
 }
 
 #[cfg(test)]
@@ -70,6 +94,7 @@ mod tests {
         assert_eq!(markdown("a|b\n<i>*"), "a\\|b \\<i\\>\\*");
         let paragraphs = ["- a", "    + b", "1. c", "2) d", "---", "1.5 - e"].map(markdown_paragraph);
         assert_eq!(paragraphs, ["\\- a", "\\+ b", "1\\. c", "2\\) d", "\\---", "1.5 - e"]);
+        assert_eq!(latex("--x 5 Ω !`"), "-{}-{}x 5 $\\Omega$ !\\`{}");
         assert_eq!(latex("50%_a&b \\input{x}"), "50\\%\\_a\\&b $\\backslash$input\\{x\\}");
     }
 }

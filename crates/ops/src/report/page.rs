@@ -2,7 +2,7 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use calibo_base::{Result, component::Component, settings::require};
+use calibo_base::{Error, Result, component::Component, settings::require};
 use calibo_engine::operation::{Artifact, Inputs, Operation, Port};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
@@ -78,6 +78,9 @@ impl Operation for Page {
                 section: Section::from_json(&input.read("section.json")?)?,
                 stage: stage.clone(),
             });
+        }
+        if let Some(stage) = self.pages.keys().find(|stage| !seen.contains(stage)) {
+            return Err(Error::unknown("section", stage, seen).context("in `pages`"));
         }
         sheets.push(sheet);
         sheets.extend((!self.pages.is_empty()).then(|| Sheet { title: LINEAGE.into(), entries: Vec::new() }));

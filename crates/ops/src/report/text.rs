@@ -17,6 +17,8 @@ use crate::{
     table_files,
 };
 
+type Escape = fn(&str) -> String;
+
 /// A template, filled in from tables.
 ///
 /// Ports: `template`, and any tables that the stage names.
@@ -50,6 +52,9 @@ struct Value {
     error: Option<String>,
     /// Two columns to show as an interval.
     interval: Option<[String; 2]>,
+    /// Whether a cell such as `1.10` is a label, which stays as it is written.
+    #[serde(default)]
+    label: bool,
     /// The text for an empty cell, which is an error without it.
     if_empty: Option<String>,
     /// Whether the rows' cells are counted, as in "yes (3 of 4), no (1 of 4)".
@@ -67,6 +72,7 @@ impl Component for Text {
                 let is_plain = value.error.is_none() && value.interval.is_none();
                 require("column", is_plain || value.rounded().is_stated(), "have `digits` or `significant`")?;
                 require("error", value.error.is_none() || value.interval.is_none(), "not come with an `interval`")?;
+                require("digits", value.digits.and(value.significant).is_none(), "not come with `significant`")?;
                 value.rounded().check()
             };
             check().map_err(|error| error.under(name).under("values"))?;
@@ -87,9 +93,9 @@ impl Operation for Text {
 
     fn run(&self, inputs: &Inputs) -> Result<Artifact> {
         let input = inputs.one("template")?;
-        let format = |name: &str| -> Option<(&str, fn(&str) -> String)> {
+        let format = |name: &str| -> Option<(&str, Escape)> {
             match &*name.rsplit_once('.')?.1.to_lowercase() {
-                "md" => Some(("text.md", escape::markdown)),
+                "md" => Some(("text.md", escape::markdown_paragraph)),
                 "tex" => Some(("text.tex", escape::latex)),
                 "txt" => Some(("text.txt", str::to_owned)),
                 _ => None,
@@ -129,7 +135,7 @@ impl Operation for Text {
 }
 
 /// Braces around anything but a name stay, since LaTeX needs them.
-fn fill(mut rest: &str, texts: &BTreeMap<String, String>, escape: fn(&str) -> String) -> Result<String> {
+fn fill(mut rest: &str, texts: &BTreeMap<String, String>, escape: Escape) -> Result<String> {
     let mut filled = String::new();
     while let Some(start) = rest.find("{{") {
         let inside = rest[start + 2..].trim_start_matches(' ');
@@ -170,12 +176,11 @@ impl Value {
             let empty = || Error::input(format!("its cell of `{}` is empty", self.column));
             return self.if_empty.clone().ok_or_else(|| empty().hint("check `where` and `column`, or add `if_empty`"));
         }
-        let cells = match values.numbers().into_iter().find(|number| number.fract().abs() > 0.0) {
+        let cells = match values.numbers().into_iter().find(|number| !self.label && number.fract().abs() > 0.0) {
             _ if self.rounded().is_stated() => self.rounded().cells(&rows)?,
             Some(fraction) => {
-                return Err(
-                    Error::input(format!("no rounding is stated for {fraction}")).hint("add `digits` or `significant`")
-                );
+                return Err(Error::input(format!("no rounding is stated for {fraction}"))
+                    .hint("add `digits` or `significant`, or else `label = true`"));
             }
             None => rows.texts(&self.column)?,
         };

@@ -52,7 +52,9 @@ impl Operation for Estimation {
     }
 
     fn rows_behind(&self, inputs: &Inputs, _: &[usize]) -> Result<Option<Vec<usize>>> {
-        self.only.rows(&table_files::gather(inputs, "runs", true)?.0).map(Some)
+        let all = table_files::gather(inputs, "runs", true)?.0;
+        let kept = self.only.rows(&all)?;
+        Ok(Some(self.bootstrap.rows(&all.select(&kept), &self.statistic)?.into_iter().map(|row| kept[row]).collect()))
     }
 
     fn run(&self, inputs: &Inputs) -> Result<Artifact> {
