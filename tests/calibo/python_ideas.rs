@@ -125,7 +125,7 @@ fn additions_join_the_report_and_move_no_reproduced_table_and_an_edit_reruns_its
             .iter()
             .all(|name| project.read(&format!("reports/smoke/figures/{name}.svg")).contains(">cooling<"))
     );
-    for page in ["index", "comparison"].map(|name| project.read(&format!("reports/smoke/{name}.html"))) {
+    for page in ["pages/every-method", "comparison"].map(|name| project.read(&format!("reports/smoke/{name}.html"))) {
         assert!(["Bowl, step by step", "My sketch", "added metric coverage"].iter().all(|words| page.contains(words)));
         assert!(!page.contains("<script>"));
     }

@@ -155,7 +155,7 @@ fn the_pages_and_their_twins_have_no_broken_link_and_no_missing_image() {
         assert_eq!(text.matches("Profile: smoke.").count(), 1, "{path}");
         *all += &text;
     }
-    assert!(pages.len() == 2 * 6 && !html.contains("src="));
+    assert!(pages.len() == 2 * 7 && !html.contains("src="));
     assert_eq!([html.matches("role='img'").count(), markdown.matches("\n![").count()], [13; 2]);
     let sections = Vec::from_iter(html.split("<section").skip(1).filter_map(|rest| rest.split("</section>").next()));
     assert!(sections.len() == 36 && sections.iter().all(|text| text.contains("../../") && text.contains("lineage")));
