@@ -36,16 +36,19 @@ def milliseconds(name: str, trials: list[Any], objective: Any, count: int) -> fl
 
 
 def speed() -> None:
+    """Ten trials are over in a moment, so at the smallest size the least of five turns counts."""
     row("Inputs", "Trials", "calibo, ms", "GP sampler, ms", "Times faster")
     for dim in (5, 20):
         objective = partial(clean, dim, PROBLEM, 0)
         study = optuna.create_study(sampler=sampler("calibo", 0))
         for size, counts in SIZES.items():
             study.optimize(objective, n_trials=size - len(study.trials))
-            ours, peer = (
-                milliseconds(name, study.trials, objective, count)
-                for name, count in zip(["calibo", "gp"], counts, strict=True)
-            )
+            sides = [*zip(["calibo", "gp"], counts, strict=True)]
+            turns = [
+                [milliseconds(name, study.trials, objective, count) for name, count in sides]
+                for _ in range(5 if size == min(SIZES) else 1)
+            ]
+            ours, peer = np.min(turns, axis=0).tolist()
             row(dim, size, ours, peer, round(peer / ours))
 
 

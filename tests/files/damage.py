@@ -85,7 +85,7 @@ def main(calibo: str, count: str = "1000", seed: str = "0") -> int:
             path.write_bytes(harm(rng.choice(sources).read_bytes(), rng))
             run = regress(calibo, path)
             statuses[run.returncode] += 1
-            is_refused = run.returncode == 2 and path.name in run.stderr.partition("×")[2]
+            is_refused = run.returncode == 2 and path.name in run.stderr.partition("error:")[2]
             if (run.returncode == 0 or is_refused) and "panicked" not in run.stderr:
                 path.unlink()
             else:
