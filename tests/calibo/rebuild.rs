@@ -58,7 +58,7 @@ fn a_harmless_edit_is_carried_and_one_that_matters_is_refused() {
     )
     .unwrap();
     project.edit("crates/core/src/surrogate/gp/mod.rs", "mod likelihood;", "mod evidence;");
-    for user in ["crates/core/src/surrogate/gp/fit.rs", "crates/core/src/surrogate/gp/posterior.rs"] {
+    for user in project.files(&["crates/core/src/surrogate/gp"]).keys() {
         project.write(user, project.read(user).replace("likelihood::", "evidence::"));
     }
     rebuilt(&project, "audit").exits(1).says("the code changed: crates/core/src/surrogate/gp/evidence.rs");
