@@ -32,6 +32,15 @@ fn the_whole_study_ends_by_naming_its_report_the_committed_one_and_the_check() {
 }
 
 #[test]
+fn the_report_stands_without_the_side_experiments() {
+    let project = Project::finished();
+    let summary = project.json("repro all --set side_experiments=false --tag plain");
+    assert!(summary["stages"].get("tuning_runs").is_some() && summary["stages"].get("recalibration_runs").is_none());
+    let page = project.read("reports/plain/README.md");
+    assert!(page.contains("Claim 4.") && !page.contains("Claim 5.") && !page.contains("the-errata"));
+}
+
+#[test]
 fn one_thread_and_eight_give_the_bytes_of_two() {
     for threads in [1, 8] {
         let project = Project::study();
