@@ -15,6 +15,8 @@ use super::project::Project;
 /// These surrogates need settings, so a name alone does not select them.
 const NEED_SETTINGS: [&str; 7] =
     ["sound", "scaled", "recalibrated", "recalibrated-online", "recalibrated-as-published", "command", "python"];
+/// This one only serves to follow the authors' recalibration.
+const ERRATUM: &str = "gp-sharing-kernel";
 
 /// The name and the choice of each surrogate: this program's, and then those of the study here.
 pub fn known(project: &Project) -> Result<Vec<(String, Value)>> {
@@ -38,7 +40,12 @@ pub fn known(project: &Project) -> Result<Vec<(String, Value)>> {
 }
 
 fn built_in(project: &Project) -> impl Iterator<Item = &'static str> {
-    project.registries.methods.surrogates.names().filter(|name| !NEED_SETTINGS.contains(name))
+    project.registries.methods.surrogates.names().filter(|name| !NEED_SETTINGS.contains(name) && *name != ERRATUM)
+}
+
+/// Whether `name` is a surrogate that the study here declares, which may be any program.
+pub fn is_declared(project: &Project, name: &str) -> Result<bool> {
+    Ok(built_in(project).all(|other| other != name) && known(project)?.iter().any(|(other, _)| other == name))
 }
 
 /// What selects the surrogate `name`, which is one that is `known` or a Python function.

@@ -19,7 +19,7 @@ pub struct Run {
     /// The table that the surrogate is scored on
     #[arg(long)]
     test: PathBuf,
-    /// gp, de, rf, bnn-small, bnn or FILE.py:FUNCTION
+    /// gp, de, rf, bnn-small, bnn, ert or FILE.py:FUNCTION
     #[arg(long)]
     surrogate: String,
     /// ei, ucb, ts, random or FILE.py:FUNCTION

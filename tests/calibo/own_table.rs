@@ -185,6 +185,16 @@ fn a_batch_spreads_out() {
 }
 
 #[test]
+fn compare_tries_each_surrogate_that_is_meant_for_users() {
+    let project = sheet("x,y", 40, |i| format!("{i},{}", (i as f64 - 6.3).powi(2)));
+    let reply = project.json("compare t.csv --minimize --acquisition ei --iterations 1 --seeds 2");
+    let mut methods =
+        Vec::from_iter(reply["ranking"].as_array().unwrap().iter().map(|it| it["method"].as_str().unwrap()));
+    methods.sort();
+    assert_eq!(methods, ["bnn + ei", "bnn-small + ei", "de + ei", "ert + ei", "gp + ei", "random", "rf + ei"]);
+}
+
+#[test]
 fn compare_ranks_against_random_search_and_keeps_its_work() {
     let project = sheet("x,<b>${x},y", 300, |i| {
         format!("{},{},{}", i % 20, i / 20, ((i % 20) as f64 - 6.3).powi(2) + ((i / 20) as f64 - 9.6).powi(2))

@@ -134,6 +134,7 @@ fn options_that_are_saved_hold_for_later_rounds_unless_the_command_overrules_the
     let pick = second["suggestions"].as_array().unwrap();
     assert!(pick.len() == 1 && pick[0]["values"]["T"].as_f64() >= Some(90.0));
     assert_eq!(project.read("lab/t-2.csv").matches("pending").count(), 3);
+    project.write("pipeline.toml", "vars.added.surrogates.mine = 'm.py:fit'");
     for (text, words) in [
         ("batch = 2", "it does not say its version"),
         ("version = 2", "a later calibo"),
@@ -141,6 +142,7 @@ fn options_that_are_saved_hold_for_later_rounds_unless_the_command_overrules_the
         ("version = 1\nrange = 'T=9:1'", "LOW below HIGH"),
         ("version = 1\nrange.T = '1:9'", "`range` cannot be a table"),
         ("version = 1\nmethod = 'f.py:f'", "names code to run"),
+        ("version = 1\nsurrogate = 'mine'", "names code to run"),
         ("version = = 1", "line 1"),
     ] {
         project.write("lab/t.calibo.toml", text);

@@ -12,6 +12,7 @@ use toml::{Table, Value};
 
 use super::command::Options;
 use crate::cli::{
+    models,
     output::{Reply, note},
     project::Project,
 };
@@ -56,7 +57,7 @@ impl Suggest {
         let mut flags = Flags::new();
         if path.is_file() {
             let in_file = |error: Error| error.context(path.display());
-            flags = read(&path, &command).map_err(in_file)?;
+            flags = read(&path, &command, project).map_err(in_file)?;
             parse(&command, &flags, &sheet).map_err(in_file)?;
             note(&format!("Read the options in {}.", path.display()));
         }
@@ -70,7 +71,8 @@ impl Suggest {
             overrule(&mut flags, arg, flag, values.map(OsString::from).collect());
         }
         let options = parse(&command, &flags, &sheet)?;
-        let saved = options.save_options.then(|| written(&flags, &command, &path).map(|text| (path, text.into())));
+        let saved =
+            options.save_options.then(|| written(&flags, &command, &path, project).map(|text| (path, text.into())));
         options.reply(project, Vec::from_iter(saved.transpose()?))
     }
 }
@@ -113,7 +115,12 @@ fn parse(command: &Command, flags: &Flags, sheet: &Path) -> Result<Options> {
     })
 }
 
-fn read(path: &Path, command: &Command) -> Result<Flags> {
+/// A sheet's folder may have come from anyone, so only the command line may name code.
+fn is_code(flag: &str, value: &str, project: &Project) -> Result<bool> {
+    Ok(value.contains(".py:") || (flag == "surrogate" && models::is_declared(project, value)?))
+}
+
+fn read(path: &Path, command: &Command, project: &Project) -> Result<Flags> {
     let text = std::fs::read_to_string(path).map_err(|cause| Error::reading(path, cause))?;
     let mut table: Table = text.parse().map_err(|cause| Error::input(format!("{cause}").trim_end()))?;
     match table.remove("version") {
@@ -133,17 +140,17 @@ fn read(path: &Path, command: &Command) -> Result<Flags> {
     for (key, value) in table {
         let unknown = || Error::unknown("option", &key, known().map(|(flag, _)| flag));
         let (_, arg) = known().find(|(flag, _)| *flag == key).ok_or_else(unknown)?;
-        let word =
-            |value: &Value| match value {
-                // A sheet's folder may have come from anyone.
-                Value::String(text) if text.contains(".py:") => Err(Error::input(format!("`{key}` names code to run"))
-                    .hint(format!("give --{key} on the command line"))),
-                Value::String(text) if PATHS.contains(&&*key) => Ok(path.with_file_name(text).into()),
-                Value::String(text) => Ok(text.into()),
-                Value::Integer(_) | Value::Float(_) => Ok(value.to_string().into()),
-                _ => Err(Error::input(format!("`{key}` cannot be a {}", value.type_str()))
-                    .hint(format!("write what follows --{key}, in quotation marks; put several in a list"))),
-            };
+        let word = |value: &Value| match value {
+            Value::String(text) if is_code(&key, text, project)? => {
+                Err(Error::input(format!("`{key}` names code to run"))
+                    .hint(format!("give --{key} on the command line")))
+            }
+            Value::String(text) if PATHS.contains(&&*key) => Ok(path.with_file_name(text).into()),
+            Value::String(text) => Ok(text.into()),
+            Value::Integer(_) | Value::Float(_) => Ok(value.to_string().into()),
+            _ => Err(Error::input(format!("`{key}` cannot be a {}", value.type_str()))
+                .hint(format!("write what follows --{key}, in quotation marks; put several in a list"))),
+        };
         let values = match value {
             Value::Boolean(false) if !arg.get_action().takes_values() => continue,
             Value::Boolean(true) => Vec::new(),
@@ -157,7 +164,7 @@ fn read(path: &Path, command: &Command) -> Result<Flags> {
 }
 
 /// The text of the file at `path` that holds `flags`.
-fn written(flags: &Flags, command: &Command, path: &Path) -> Result<String> {
+fn written(flags: &Flags, command: &Command, path: &Path, project: &Project) -> Result<String> {
     if path == beside(Path::new("-")) {
         return Err(Error::input("standard input has no folder to keep options in").hint("name the sheet's file"));
     }
@@ -178,7 +185,7 @@ fn written(flags: &Flags, command: &Command, path: &Path) -> Result<String> {
         };
         match &values[..] {
             [] => text += &format!("{flag} = true\n"),
-            [code] if code.to_string_lossy().contains(".py:") => {
+            [code] if is_code(flag, &code.to_string_lossy(), project)? => {
                 note(&format!("--{flag} names code to run, so it is not saved."))
             }
             [only] if !is_list(arg) => text += &format!("{flag} = {}\n", value(only)),

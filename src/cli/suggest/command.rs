@@ -39,11 +39,11 @@ pub struct Options {
     /// Seek the objective nearest to V
     #[arg(long, group = "goal", value_name = "V", allow_negative_numbers = true)]
     target: Option<Amount>,
-    /// ei, ucb, ts, truvar, lse, straddle, var, es, mrs, mes, two-step, glasses or FILE.py:FUNCTION [default: ei; with --threshold,
-    /// straddle; with --fidelity, or with --threshold and --cost or --noise, truvar]
+    /// ei, ucb, gp-ucb, ts, random, truvar, lse, straddle, var, es, mrs, mes, two-step, glasses or FILE.py:FUNCTION
+    /// [default: ei; with --threshold, straddle; with --fidelity, or with --threshold and --cost or --noise, truvar]
     #[arg(long)]
     method: Option<String>,
-    /// For the default method, or an acquisition such as ucb or ts: gp, de, rf, bnn-small, bnn or FILE.py:FUNCTION
+    /// For the default method, or an acquisition such as ucb or ts: gp, de, rf, bnn-small, bnn, ert or FILE.py:FUNCTION
     #[arg(long, default_value = "gp")]
     surrogate: String,
     /// How many experiments to name [default: 1, or enough for a start]

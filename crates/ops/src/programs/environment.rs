@@ -9,7 +9,7 @@ pub type Variables = BTreeMap<OsString, OsString>;
 /// In `args` and in the values of `env`, this stands for the project's folder.
 const PROJECT: &str = "{project/}";
 
-/// What every program inherits. A name that ends in `*` stands for all that start so. docs/extending.md lists them.
+/// What every program inherits. A name that ends in `*` stands for all that start so. docs/programs.md lists them.
 const INHERITED: &str = "\
     PATH HOME USER LOGNAME TMPDIR TMP TEMP XDG_* \
     LANG LANGUAGE LC_* TZ \

@@ -150,8 +150,8 @@ impl Acquisition for Function {
         let (means, sds): (Vec<f64>, Vec<f64>) = context.beliefs(Some(Spread::Plain))?.unzip();
         let history = || {
             context.history.ok_or_else(|| {
-                Error::input("an acquisition gets `observed_x` and `observed_y` only in a search over a pool")
-                    .hint("use it in a study, in `run` or in `compare`")
+                Error::input("this search gives an acquisition no `observed_x` and no `observed_y`")
+                    .hint("use it with `bo`, `run`, `compare` or `suggest`")
             })
         };
         self.call(means.len(), |name| {
