@@ -13,8 +13,7 @@ const TEMPLATES: [(&str, &str, &[&str]); 2] = [
         ".",
         &[
             "pipeline.toml",
-            "stages/*.toml",
-            "stages/text/*",
+            "stages/**/*.*",
             "data/README.md",
             "data/datasets/*",
             "data/grids/*.csv",

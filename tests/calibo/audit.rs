@@ -85,8 +85,13 @@ fn recomputing_finds_a_wrong_run_at_any_vector_width_and_on_any_platform() {
 #[test]
 fn a_stale_result_fails_with_its_cause_whether_or_not_it_is_cached() {
     for (file, old, new, cause) in [
-        ("stages/splits.toml", "noise = 0.1\n", "noise = 0.5\n", "`synthetic_split.noise` was 0.1, is 0.5"),
-        ("stages/regression.toml", "calibration_mse * surrogate", "calibration_mse + surrogate", "`ols.formula` was"),
+        ("stages/paper/splits.toml", "noise = 0.1\n", "noise = 0.5\n", "`synthetic_split.noise` was 0.1, is 0.5"),
+        (
+            "stages/paper/regression.toml",
+            "calibration_mse * surrogate",
+            "calibration_mse + surrogate",
+            "`ols.formula` was",
+        ),
         ("data/datasets/volcano.csv", "100", "101", "the input data/datasets/volcano.csv changed"),
         ("pipeline.toml", "synthetic = 1, added", "synthetic = 2, added", "it has never run"),
         ("pipeline.toml", "dim = [1, 3] }", "dim = 1 }", "the study no longer has it"),

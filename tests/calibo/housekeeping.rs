@@ -102,7 +102,7 @@ fn show_takes_a_stage_a_task_a_digest_or_a_file() {
         .says("records.bin")
         .says("synthetic_splits[dim=2,problem=Leon,seed=0]");
     project.run("show synthetic_runs[problem=Lion]").exits(2).says("did you mean `problem=Leon`?");
-    project.edit("stages/regression.toml", "calibration_mse * surrogate", "calibration_mse + surrogate");
+    project.edit("stages/paper/regression.toml", "calibration_mse * surrogate", "calibration_mse + surrogate");
     project.ok("show table7").says("out of date");
     project.ok(&format!("show {}", digests[0])).says("It is not part of `smoke` as it is now");
 }

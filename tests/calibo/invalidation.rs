@@ -11,13 +11,13 @@ const WITH_FILE: &str =
 fn spelling_runs_nothing() {
     let project = Project::finished();
     project.edit(
-        "stages/bo.toml",
+        "stages/paper/bo.toml",
         "kernel = \"rbf\"\nlengthscales = \"shared\"",
         "lengthscales = 'shared'\n\n# A comment.\nkernel = 'rbf'",
     );
-    project.edit("stages/bo.toml", "noise_start = 2", "noise_start = 2.0");
-    project.edit("stages/bo.toml", "[0.2, 0.5, 1, 2]", "[2.0, 1.0, 5e-1, 0.2]");
-    project.edit("stages/bo.toml", "kl_weight = 1\n", "");
+    project.edit("stages/paper/bo.toml", "noise_start = 2", "noise_start = 2.0");
+    project.edit("stages/paper/bo.toml", "[0.2, 0.5, 1, 2]", "[2.0, 1.0, 5e-1, 0.2]");
+    project.edit("stages/paper/bo.toml", "kl_weight = 1\n", "");
     project.edit("pipeline.toml", "[\"gp\", \"de\",", "[\"de\", \"gp\",");
     assert_eq!(project.ran("repro all"), "");
 }
@@ -30,9 +30,10 @@ fn times_and_places_run_nothing() {
     }
     assert_eq!(project.ran("repro all"), "");
     fs::rename(project.path("data/datasets/wine.csv"), project.path("wine.csv")).unwrap();
-    project.edit("stages/grids.toml", "data/datasets/wine.csv", "wine.csv");
-    project.write("stages/regression.toml", project.read("stages/regression.toml").replace("synthetic_fit", "renamed"));
-    ["stages/tables.toml", "stages/beside.toml"].iter().for_each(|file| project.edit(file, "synthetic_fit", "renamed"));
+    project.edit("stages/grids/grids.toml", "data/datasets/wine.csv", "wine.csv");
+    for file in ["stages/paper/means.toml", "stages/paper/beside.toml", "stages/report/tables.toml"] {
+        project.edit(file, "tuning_rows", "renamed");
+    }
     // Only the page, which shows the graph, holds those names.
     let summary = project.json("repro all");
     assert!(stages_run(&summary) == "report:1" && summary["committed"] == 0);

@@ -12,6 +12,7 @@ mod crashes;
 mod dead_ends;
 mod dialects;
 mod dressed;
+mod each;
 mod fingerprints;
 mod folders;
 mod follow_up;

@@ -131,7 +131,7 @@ fn table_7_needs_no_tuning_problem() {
 fn a_new_formula_runs_the_regression_and_what_follows_with_or_without_a_cache() {
     for project in [Project::finished(), Project::finished().without_cache()] {
         let has_cache = project.path(".calibo").exists();
-        project.edit("stages/regression.toml", "calibration_mse * surrogate", "calibration_mse + surrogate");
+        project.edit("stages/paper/regression.toml", "calibration_mse * surrogate", "calibration_mse + surrogate");
         project.ok("status table7").says("was \"total_regret ~ calibration_mse * surrogate + problem\", is \"total_regret ~ calibration_mse + surrogate");
         let expected = if has_cache {
             "synthetic_fit:1 table7:1"
@@ -143,8 +143,8 @@ fn a_new_formula_runs_the_regression_and_what_follows_with_or_without_a_cache() 
         let rest = project.ran("repro all");
         assert!(
             if has_cache {
-                rest == "agreement:1 agreement_figure:1 agreement_sentences:1 agreements:1 beside:4 intervals_beside:1 \
-                         lessons:1 refits:1 report:1 reproduction:1 scores:1 slope_intervals:1 slopes_figure:1 summary:1 \
+                rest == "agreement:1 agreement_figure:1 beside:4 intervals_beside:1 \
+                         lessons:1 refits:1 report:1 reproduction:1 scores:1 slopes_figure:1 summary:1 \
                          table7_beside:1 table7_figure:1 table7_refit:1"
             } else {
                 rest.contains("report:1") && !rest.contains("_runs")
@@ -159,7 +159,7 @@ fn a_new_formula_runs_the_regression_and_what_follows_with_or_without_a_cache() 
 fn committed_results_spare_the_other_surrogates_until_forced() {
     let project = Project::finished().without_cache();
     assert_eq!(project.ok("repro all --json").says("Relied on committed results").json()["ran"], 0);
-    project.edit("stages/bo.toml", "noise_floor = 1e-4", "noise_floor = 0.5");
+    project.edit("stages/paper/bo.toml", "noise_floor = 1e-4", "noise_floor = 0.5");
     assert_eq!(
         project.ran("repro table7"),
         "synthetic_fit:1 synthetic_means:1 synthetic_metrics:5 synthetic_parts:1 synthetic_runs:16 synthetic_splits:4 table7:1"
@@ -172,7 +172,7 @@ fn committed_results_spare_the_other_surrogates_until_forced() {
 #[test]
 fn new_weights_for_the_ece_run_no_optimisation() {
     let project = Project::finished();
-    project.edit("stages/metrics.toml", "0.05, 0.05,", "0.1, 0,");
+    project.edit("stages/paper/metrics.toml", "0.05, 0.05,", "0.1, 0,");
     assert_eq!(project.ran("repro table7"), "synthetic_means:1 synthetic_metrics:5 synthetic_parts:5");
 }
 

@@ -121,16 +121,7 @@ fn only_comparisons_and_the_report_follow_the_published_numbers() {
     followers.retain(|name| !name.contains("beside") && !name.starts_with("agreement"));
     assert_eq!(
         Vec::from_iter(followers),
-        [
-            "report",
-            "reproduction",
-            "scores",
-            "slope_intervals",
-            "slopes_figure",
-            "summary",
-            "table6_figure",
-            "table7_figure"
-        ]
+        ["report", "reproduction", "scores", "slopes_figure", "summary", "table6_figure", "table7_figure"]
     );
 }
 

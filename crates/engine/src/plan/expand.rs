@@ -91,19 +91,19 @@ impl Planner<'_> {
             return Err(mention.refuse(format!("more than {MAX_CHAINED_STAGES} stages form a chain")));
         }
         self.open.push(name.to_owned());
-        let axes = template::resolve(&stage.matrix, &spec.vars, &Coordinates::default())?;
+        let axes = template::resolve(&stage.matrix, &stage.vars, &Coordinates::default())?;
         let mut sheets = Sheets::new(&spec.root, self.plan.operations.read_sheet);
         let axes = matrix::with_files(&axes, &spec.root, &mut sheets)?;
         let listed = matrix::expand(&axes, MAX_TASKS.saturating_sub(self.seen.tasks))?;
         let mut all = listed.clone();
         all.sort();
         all.dedup();
-        merge_spellings(stage, &spec.vars, &mut all)?;
+        merge_spellings(stage, &mut all)?;
         if let Some(axis) = &stage.parts {
-            all = self.divide(stage, all, &template::resolve(axis, &spec.vars, &Coordinates::default())?)?;
+            all = self.divide(stage, all, &template::resolve(axis, &stage.vars, &Coordinates::default())?)?;
         }
         self.seen.tasks += all.len();
-        let mut sharer = Sharer::new(name, stage, &spec.vars, self.plan.operations);
+        let mut sharer = Sharer::new(name, stage, self.plan.operations);
         let mut tasks = all
             .into_iter()
             .map(|coordinates| self.task(name, stage, &mut sharer, coordinates, &sheets.details))
@@ -134,7 +134,7 @@ impl Planner<'_> {
         }
         let mut parts = BTreeSet::new();
         for coordinates in whole {
-            let inputs = template::resolve(&stage.inputs, &self.plan.spec.vars, &coordinates)?;
+            let inputs = template::resolve(&stage.inputs, &stage.vars, &coordinates)?;
             let mut upstream = Vec::new();
             for source in inputs.table()?.values().flat_map(Node::leaves) {
                 if let wiring::Kind::Stage(mention) = wiring::kind(source)? {
@@ -167,10 +167,10 @@ impl Planner<'_> {
     ) -> Result<Task> {
         let spec = self.plan.spec;
         let coordinates = written.normalised();
-        let resolve = |node: &Node| template::resolve(node, &spec.vars, &written);
+        let resolve = |node: &Node| template::resolve(node, &stage.vars, &written);
         let mut named = details.to_vec();
         let (shared, identity) = sharer.find(&written, &mut named, &mut self.seen.codes)?;
-        let given = template::resolve_naming(&stage.inputs, &spec.vars, &written, None, &mut named)?;
+        let given = template::resolve_naming(&stage.inputs, &stage.vars, &written, None, &mut named)?;
         let inputs = self.inputs(&given, &shared, name, &coordinates)?;
         let unnamed = self.unnamed(&coordinates, &named, &inputs);
 
@@ -334,13 +334,13 @@ impl Planner<'_> {
 }
 
 /// Keeps one of the coordinates that differ only as `1` and `1.0` do, unless a program would tell them apart.
-fn merge_spellings(stage: &Stage, vars: &Node, all: &mut Vec<Coordinates>) -> Result<()> {
+fn merge_spellings(stage: &Stage, all: &mut Vec<Coordinates>) -> Result<()> {
     if all.iter().flat_map(|coordinates| &coordinates.0).all(|(_, value)| *value == value.normalised()) {
         return Ok(());
     }
     all.sort_by_cached_key(Coordinates::normalised);
     let params =
-        |coordinates: &Coordinates| template::resolve(&stage.params, vars, coordinates).map(|node| node.json());
+        |coordinates: &Coordinates| template::resolve(&stage.params, &stage.vars, coordinates).map(|node| node.json());
     for pair in all.windows(2).filter(|pair| pair[0].normalised() == pair[1].normalised()) {
         if params(&pair[0])? != params(&pair[1])? {
             let cause =

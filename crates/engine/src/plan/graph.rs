@@ -135,7 +135,7 @@ impl Plan<'_> {
     /// The task's parameters as the TOML gives them.
     pub fn written_params(&self, id: TaskId) -> Result<Node> {
         let (task, stage) = (&self.tasks[id], &self.spec.stages[&self.stage_of(id).name]);
-        template::resolve(&stage.params, &self.spec.vars, task.written.as_deref().unwrap_or(&task.coordinates))
+        template::resolve(&stage.params, &stage.vars, task.written.as_deref().unwrap_or(&task.coordinates))
     }
 
     /// Builds the task's operation. It lives for one run, and so does any process that it starts.

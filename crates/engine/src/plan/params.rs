@@ -63,15 +63,14 @@ type ByValues = BTreeMap<Vec<Scalar>, Arc<Shared>>;
 pub struct Sharer<'a> {
     name: &'a str,
     stage: &'a Stage,
-    vars: &'a Node,
     operations: &'a Operations,
     /// By the axes that were referred to, and then by their values. Substitution reads nothing else of a task.
     known: BTreeMap<Vec<Arc<str>>, ByValues>,
 }
 
 impl<'a> Sharer<'a> {
-    pub fn new(name: &'a str, stage: &'a Stage, vars: &'a Node, operations: &'a Operations) -> Self {
-        Self { name, stage, vars, operations, known: BTreeMap::new() }
+    pub fn new(name: &'a str, stage: &'a Stage, operations: &'a Operations) -> Self {
+        Self { name, stage, operations, known: BTreeMap::new() }
     }
 
     /// What the task at `written` shares, and its identity. The axes that these refer to are added to `named`.
@@ -92,14 +91,14 @@ impl<'a> Sharer<'a> {
         };
         named.extend_from_slice(&shared.named);
         let identity =
-            shared.identity.as_ref().map(|node| template::resolve_naming(node, self.vars, written, None, named));
+            shared.identity.as_ref().map(|node| template::resolve_naming(node, &self.stage.vars, written, None, named));
         let identity = identity.transpose()?.map(|node| node.json().to_string()).unwrap_or_default();
         Ok((shared, identity.into()))
     }
 
     fn check(&self, written: &Coordinates, codes: &mut Codes) -> Result<Shared> {
         let mut named = Vec::new();
-        let params = template::resolve_naming(&self.stage.params, self.vars, written, None, &mut named)?;
+        let params = template::resolve_naming(&self.stage.params, &self.stage.vars, written, None, &mut named)?;
         let Selected { component, mut settings, code: roots, missing, .. } =
             select(self.stage, &params, self.operations)?;
         let mut identity = None;
@@ -108,7 +107,7 @@ impl<'a> Sharer<'a> {
             && params.get(key).is_some_and(|given| settings.get(key) == Some(&given.json()))
         {
             named.clear();
-            identity = template::resolve_naming(&self.stage.params, self.vars, written, Some(key), &mut named)?
+            identity = template::resolve_naming(&self.stage.params, &self.stage.vars, written, Some(key), &mut named)?
                 .get(key)
                 .cloned();
             settings[key] = GAP.into();

@@ -47,6 +47,8 @@ pub struct Profile {
 pub struct Stage {
     /// The operation.
     op: String,
+    /// Axes. The block declares a stage for each combination of their values, and its name must tell those apart.
+    each: Value,
     /// The axes. The stage has one task for each combination of their values.
     matrix: Value,
     /// The operation's parameters.

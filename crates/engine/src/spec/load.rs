@@ -9,7 +9,7 @@ use std::{
 use calibo_base::{Error, Place, Result};
 
 use super::{
-    Stage, keys,
+    Stage, each, keys,
     node::{Entries, Node, Value},
     template,
 };
@@ -83,7 +83,10 @@ impl Spec {
         let mut document = read(root, MAIN_FILE, &mut Vec::new(), &mut Vec::new())?;
         let profiles: Vec<String> = document.entries("profiles")?.map(|(name, _)| name.clone()).collect();
         let profile = apply_profile(&mut document, selection.profile.as_deref(), &profiles)?;
-        selection.overrides.iter().try_for_each(|assignment| apply_override(&mut document, assignment))?;
+        // The variables decide which stages there are.
+        let (of_stages, of_vars): (Vec<_>, Vec<_>) =
+            selection.overrides.iter().partition(|assignment| assignment.trim_start().starts_with("stages."));
+        of_vars.into_iter().try_for_each(|assignment| apply_override(&mut document, assignment))?;
         let result_set = match &selection.tag {
             Some(tag) if profiles.contains(tag) || *tag == profile => {
                 return Err(Error::input(format!("the tag `{tag}` is a profile's name"))
@@ -105,13 +108,19 @@ impl Spec {
                 return Err(own.refuse(format!("the variable `{name}` is built in")).hint("choose another name"));
             }
         }
+        let vars = document.holding(Value::Table(Arc::new(vars)));
+        if let Value::Table(entries) = &mut document.value
+            && let Some(blocks) = Arc::make_mut(entries).get_mut("stages")
+        {
+            *blocks = each::expand(blocks, &vars)?;
+        }
+        of_stages.into_iter().try_for_each(|assignment| apply_override(&mut document, assignment))?;
         let mut spec = Self {
             root: root.into(),
             overrides: selection.overrides.clone(),
-            vars: document.holding(Value::Table(Arc::new(vars))),
             stages: document
                 .entries("stages")?
-                .map(|(name, node)| Ok((name.clone(), Stage::read(name, node, &document)?)))
+                .map(|(name, node)| Ok((name.clone(), Stage::read(name, node, &document, &vars)?)))
                 .collect::<Result<_>>()?,
             targets: document.entries("targets")?.map(|(name, node)| (name.clone(), node.clone())).collect(),
             defaulted_operations: document
@@ -122,6 +131,7 @@ impl Spec {
                 .collect(),
             messages: BTreeMap::new(),
             slurm: document.get("slurm").cloned(),
+            vars,
             profile,
             profiles,
             result_set,

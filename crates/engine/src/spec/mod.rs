@@ -1,5 +1,6 @@
 //! The study as its TOML declares it.
 
+mod each;
 pub mod keys;
 pub mod leniency;
 mod load;

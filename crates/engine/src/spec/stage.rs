@@ -5,7 +5,7 @@ use std::sync::Arc;
 use calibo_base::{Place, Result};
 
 use super::{
-    keys,
+    each, keys,
     node::{Entries, Node, Value},
 };
 use crate::coordinates::Scalar;
@@ -13,6 +13,8 @@ use crate::coordinates::Scalar;
 #[derive(Debug, Clone)]
 pub struct Stage {
     pub place: Place,
+    /// The study's variables, and this stage's values of `each`.
+    pub vars: Node,
     pub op: Node,
     pub matrix: Node,
     pub params: Node,
@@ -27,7 +29,7 @@ pub struct Stage {
 }
 
 impl Stage {
-    pub(super) fn read(name: &str, own: &Node, document: &Node) -> Result<Self> {
+    pub(super) fn read(name: &str, own: &Node, document: &Node, vars: &Node) -> Result<Self> {
         let node = &with_defaults(name, own, document)?;
         let entries = node.table_of(&keys::names::<keys::Stage>())?;
         let table = |key: &str| {
@@ -35,8 +37,13 @@ impl Stage {
         };
         let missing =
             || node.refuse(format!("the stage `{name}` has no `op`")).hint("name its operation, as in op = \"ols\"");
+        let mut vars = vars.clone();
+        if let Some(values) = own.get(each::KEY) {
+            vars.merge(values, |_, value| Ok(value.clone()))?;
+        }
         Ok(Self {
             place: node.place.clone(),
+            vars,
             op: entries.get("op").ok_or_else(missing)?.clone(),
             matrix: table("matrix"),
             params: table("params"),
@@ -56,6 +63,9 @@ fn with_defaults(name: &str, own: &Node, document: &Node) -> Result<Node> {
     for (_, defaults) in document.entries("defaults")? {
         let unnamed = || defaults.refuse("these defaults have no `op`").hint("list the operations that they are for");
         let operations = defaults.table_of(&keys::names::<keys::Stage>())?.get("op").ok_or_else(unnamed)?;
+        if let Some(each) = defaults.get(each::KEY) {
+            return Err(each.refuse("defaults declare no stages").hint("move `each` to a block under `stages`"));
+        }
         let operations = operations.items().iter().map(Node::text).collect::<Result<Vec<_>>>()?;
         if own.get("op").is_some_and(|op| op.text().is_ok_and(|op| operations.contains(&op))) {
             merged.merge(&naming_stage(defaults, name), |_, later| Ok(later.clone()))?;

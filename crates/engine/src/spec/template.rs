@@ -1,5 +1,5 @@
-//! Substitution of `${name}`, `${table.key}`, `${table[name]}`, `${table.*}` for the list of a table's keys, and
-//! `${table.?}` for whether it has any.
+//! Substitution of `${name}`, `${table.key}`, `${table[name]}`, `${table.(a, b)}` for the list of those entries,
+//! `${table.*}` for the list of a table's keys, and `${table.?}` for whether it has any.
 
 use std::{collections::BTreeSet, sync::Arc};
 
@@ -161,6 +161,11 @@ impl Scope<'_> {
             }
         };
         while !rest.is_empty() {
+            if let Some(keys) = rest.strip_prefix(".(") {
+                let keys = keys.strip_suffix(')').ok_or_else(malformed)?.split(',');
+                let entries = keys.map(|key| self.entry(found.clone(), key.trim(), reference, node, depth));
+                return Ok(node.holding(Value::List(Arc::new(entries.collect::<Result<_>>()?))));
+            }
             let key;
             (key, rest) = match rest.strip_prefix('.') {
                 Some(after) => (after[..cut(after)].to_owned(), &after[cut(after)..]),
@@ -180,23 +185,23 @@ impl Scope<'_> {
                 found = node.holding(Value::Scalar(Scalar::Flag(!self.keys(&found, depth + 1)?.is_empty())));
                 continue;
             }
-            let mut hops = depth;
-            loop {
-                hops += 1;
-                found = match (found.text().ok().and_then(whole_reference), found.get(REST)) {
-                    (Some(onward), _) => self.look_up(onward, &found, hops)?,
-                    (None, Some(rest)) if found.get(&key).is_none() => rest.clone(),
-                    _ => break,
-                };
-            }
-            let missing =
-                || Error::unknown("entry", &key, found.table().into_iter().flat_map(|entries| entries.keys()));
-            found = found
-                .get(&key)
-                .ok_or_else(|| missing().context(format_args!("in `{reference}`")).at(&node.place))?
-                .clone();
+            found = self.entry(found, &key, reference, node, depth)?;
         }
         Ok(found)
+    }
+
+    /// An entry of `table`, which may itself be a reference, or inherit that entry.
+    fn entry(&mut self, mut table: Node, key: &str, reference: &str, node: &Node, mut depth: usize) -> Result<Node> {
+        loop {
+            depth += 1;
+            table = match (table.text().ok().and_then(whole_reference), table.get(REST)) {
+                (Some(onward), _) => self.look_up(onward, &table, depth)?,
+                (None, Some(rest)) if table.get(key).is_none() => rest.clone(),
+                _ => break,
+            };
+        }
+        let missing = || Error::unknown("entry", key, table.table().into_iter().flat_map(|entries| entries.keys()));
+        table.get(key).cloned().ok_or_else(|| missing().context(format_args!("in `{reference}`")).at(&node.place))
     }
 }
 
@@ -243,6 +248,15 @@ mod tests {
         assert_eq!(value(&format!("{vars}no = {{}}\nx = ['${{own.?}}', '${{no.?}}']")).unwrap(), json!([true, false]));
         assert!(value("y = { '...' = '${y}' }\nx = '${y.*}'").unwrap_err().contains("refers to itself"));
         assert!(value("y = { '...' = '${y}' }\nx = '${y.a}'").unwrap_err().contains("refers to itself"));
+    }
+
+    #[test]
+    fn several_entries_make_a_list_in_the_order_asked_for() {
+        let vars = "base = { a = 1, b = '${model}' }\nown = { '...' = '${base}', c = 3 }\n";
+        assert_eq!(value(&format!("{vars}x = '${{own.(c, b,a)}}'")).unwrap(), json!([3, "rf", 1]));
+        assert_eq!(value(&format!("{vars}x = '${{own.(a)}}'")).unwrap(), json!([1]));
+        assert!(value(&format!("{vars}x = '${{own.(a, d)}}'")).unwrap_err().contains("`d`"));
+        assert!(value(&format!("{vars}x = '${{own.(a, c}}'")).unwrap_err().contains("cannot read"));
     }
 
     #[test]

@@ -26,7 +26,7 @@ use crate::{
 
 /// A table as CSV, Markdown, LaTeX and a section of the page.
 ///
-/// Ports: `table`.
+/// Ports: `table`*.
 ///
 /// Files: `table.csv`, `table.md`, `table.tex`.
 #[derive(Serialize, Deserialize, JsonSchema)]
@@ -66,7 +66,7 @@ impl Component for RenderTable {
 
 impl Operation for RenderTable {
     fn ports(&self) -> &'static [Port] {
-        &[Port::One("table")]
+        &[Port::Many("table")]
     }
 
     fn is_derivation(&self) -> bool {
@@ -74,13 +74,13 @@ impl Operation for RenderTable {
     }
 
     fn rows_behind(&self, inputs: &Inputs, rows: &[usize]) -> Result<Option<Vec<usize>>> {
-        let shown = self.shown_rows(&table_files::read(inputs.one("table")?)?)?;
+        let shown = self.shown_rows(&self.gathered(inputs)?.0)?;
         Ok(Some(rows.iter().map(|&row| shown[row].0).collect()))
     }
 
     fn run(&self, inputs: &Inputs) -> Result<Artifact> {
-        let input = inputs.one("table")?;
-        let table = self.relabelled(&table_files::read(input)?)?;
+        let (table, notes) = self.gathered(inputs)?;
+        let table = self.relabelled(&table)?;
         let more: Vec<Shown> = self.more_columns.iter().map(|name| Shown::of_means(name)).collect();
         let contests = groups(&table, &self.best_within)?;
         let columns = self.columns.iter().chain(&more).map(|shown| shown.cells(&table, &contests));
@@ -92,7 +92,7 @@ impl Operation for RenderTable {
                 *cell = given.unwrap_or(if is_method { readable(cell) } else { cell }).to_owned();
             }
         }
-        let section = Section { table: Some(layout), ..self.heading.section(table_files::notes(input, &table)?) };
+        let section = Section { table: Some(layout), ..self.heading.section(notes) };
         let shown = self.columns.iter().flat_map(|shown| [Some(&shown.column), shown.error.as_ref()]).flatten();
         let mut columns: Vec<(&str, Values)> = table.columns().map(|(name, values)| (name, values.clone())).collect();
         columns.sort_by_key(|(name, _)| shown.clone().position(|other| other == name).unwrap_or(usize::MAX));
@@ -166,6 +166,14 @@ impl Shown {
 }
 
 impl RenderTable {
+    /// The tables, one under the other. Their axes become columns if there are several tables, or if only an axis has
+    /// the name of a column that is shown.
+    fn gathered(&self, inputs: &Inputs) -> Result<(Table, Vec<String>)> {
+        let first = table_files::read(inputs.one("table")?)?;
+        let is_lacking = self.columns.iter().any(|shown| first.names().all(|name| name != shown.column));
+        table_files::gather(inputs, "table", is_lacking || inputs.many("table").nth(1).is_some())
+    }
+
     /// The rows that are shown, in order, each with its label if `rows` gives it one.
     fn shown_rows(&self, table: &Table) -> Result<Vec<(usize, Option<&String>)>> {
         let first = table.columns().next().map(|(_, cells)| cells);
