@@ -1,4 +1,4 @@
-//! One block for several stages, and a table that gathers its own input.
+//! One block for several stages, and tables and pages that gather several tasks.
 
 use crate::support::{Project, records};
 
@@ -43,6 +43,41 @@ fn a_single_table_gets_no_column_for_an_axis_that_is_not_shown() {
 }
 
 #[test]
+fn a_program_runs_once_for_each_value_even_if_nothing_names_it() {
+    let stage = "each.rep = [1, 2, 3]\nop = 'command'\nparams = { args = ['touch', 'o.txt'], outputs = ['o.txt'] }";
+    assert_eq!(Project::toy(&format!("[stages.'run_${{rep}}']\n{stage}")).ran("repro"), "run_1:1 run_2:1 run_3:1");
+}
+
+#[test]
+fn each_section_of_a_page_shows_and_links_its_own_files() {
+    let project = Project::toy(
+        r#"
+[stages.points]
+op = "row"
+matrix.group = ["a", "b"]
+params.cells = { group = "${group}", x = 1, y = 2 }
+publish."table.csv" = "results/${group}.csv"
+[stages.plots]
+op = "plot"
+matrix.group = ["a", "b"]
+inputs.tables = "points"
+params = { heading.title = "Group ${group}", plot.panels = [{ x.column = "x", y.column = "y" }] }
+publish."figure.svg" = "reports/${group}.svg"
+[stages.page]
+op = "page"
+inputs.sections = "plots"
+params.heading.title = "Both"
+publish."index.md" = "reports/index.md"
+"#,
+    );
+    project.ok("repro");
+    let page = project.read("reports/default/index.md");
+    let (first, second) = page.split_once("### Group b").unwrap();
+    assert!(first.contains("![Group a](a.svg)") && first.contains("/a.csv") && !first.contains("b.csv"), "{page}");
+    assert!(second.contains("![Group b](b.svg)") && second.contains("/b.csv") && !second.contains("a.csv"), "{page}");
+}
+
+#[test]
 fn a_block_must_tell_its_stages_apart() {
     for (more, words) in [
         ("[stages.same]\neach.drug = ['a', 'b']\nop = 'row'", "two stages would be called `same`"),
@@ -50,6 +85,8 @@ fn a_block_must_tell_its_stages_apart() {
         ("[stages.'${drugg}_x']\neach.drug = 'a'\nop = 'row'", "did you mean `drug"),
         ("[stages.'x${n}']\neach.n.count = 1e9\nop = 'row'", "room for only"),
         ("[stages.'${drug}_x']\nop = 'row'", "has no `each`"),
+        ("[stages.'x${n}']\neach.n.glob = 'raw/*.csv'\nop = 'row'", "takes no values from files"),
+        ("[stages.c_rows]\nmatrix.dose = 3", "that must list it"),
         ("[defaults.all]\nop = 'row'\neach.drug = 'a'", "defaults declare no stages"),
     ] {
         Project::toy(&format!("{DOSES}{more}")).run("status").exits(2).says("pipeline.toml:").says(words);

@@ -158,6 +158,10 @@ fn the_manuals_campaign_prints_what_the_manual_shows() {
     assert!(refusal.ends_with(block("text", 0)), "{refusal}");
     run(1).exits(0);
     assert_eq!(project.read("lab.calibo.toml"), block("toml", 0));
+    // A purity that is typed into a new row becomes a percentage, like those above it.
+    let xml = part(&project, "lab-1.xlsx", "xl/worksheets/sheet1.xml");
+    let format = |cell: &str| xml.split_once(&format!("r=\"{cell}\" s=\"")).unwrap().1.split('"').next();
+    assert_eq!([format("E11"), format("E14")], [format("E10"); 2]);
     measure(&project, "lab-1.xlsx");
     run(2).exits(0);
     measure(&project, "lab-2.xlsx");

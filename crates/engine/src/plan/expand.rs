@@ -172,7 +172,10 @@ impl Planner<'_> {
         let (shared, identity) = sharer.find(&written, &mut named, &mut self.seen.codes)?;
         let given = template::resolve_naming(&stage.inputs, &stage.vars, &written, None, &mut named)?;
         let inputs = self.inputs(&given, &shared, name, &coordinates)?;
-        let unnamed = self.unnamed(&coordinates, &named, &inputs);
+        let mut unnamed = self.unnamed(&coordinates, &named, &inputs);
+        if shared.is_program {
+            unnamed.0.extend_from_slice(&stage.each.0);
+        }
 
         let mut publish = Vec::new();
         for (file, node) in resolve(&stage.publish)?.table()? {

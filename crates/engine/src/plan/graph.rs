@@ -50,7 +50,8 @@ pub struct Task {
     pub inputs: Vec<Connection>,
     pub resources: Resources,
     pub leniency: Option<Box<Leniency>>,
-    /// Its coordinates on the axes that neither its parameters nor its inputs refer to, at any remove.
+    /// Its coordinates on the axes that neither its parameters nor its inputs refer to, at any remove. A program's
+    /// values of `each` count among them.
     pub unnamed: Coordinates,
     /// Each file or folder of its artifact that is published, with its path in the project. A folder's ends in `/`.
     pub publish: Vec<(String, String)>,

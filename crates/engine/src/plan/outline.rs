@@ -15,6 +15,7 @@ use crate::{
 };
 
 const MAX_LISTED: usize = 10;
+const MAX_LINKED: usize = 6;
 
 /// The values that each parameter takes among `tasks`, under `operation.parameter`.
 pub fn parameters(plan: &Plan, tasks: impl IntoIterator<Item = TaskId>) -> BTreeMap<String, String> {
@@ -85,7 +86,21 @@ pub fn stages<'a>(plan: &'a Plan, tasks: &[TaskId]) -> Vec<Stage<'a>> {
     plan.by_stage(tasks).map(stage).collect()
 }
 
-/// Builds `graph.json`: the stage of each task on each port, and every earlier stage as far back as the pins.
+/// The data files of a task, or else those of the nearest earlier tasks that have any, and then its files in `reports/`.
+fn links<'a>(plan: &'a Plan, id: TaskId) -> Vec<&'a str> {
+    let written = |id: TaskId| plan.tasks[id].publish.iter().map(|(_, path)| path).chain(&plan.tasks[id].pin);
+    let read = |id: TaskId| plan.tasks[id].files().map(|file| file.glob.as_ref().map_or(&*file.path, |glob| glob));
+    let is_rendering = |path: &&str| path.starts_with("reports/");
+    let (mut layer, mut data) = (BTreeSet::from([id]), BTreeSet::new());
+    while data.is_empty() && !layer.is_empty() {
+        let files = layer.iter().flat_map(|&id| written(id).map(String::as_str).chain(read(id)));
+        data = files.filter(|path| !is_rendering(path)).collect();
+        layer = layer.iter().flat_map(|&id| plan.tasks[id].upstream()).collect();
+    }
+    data.into_iter().take(MAX_LINKED).chain(written(id).map(String::as_str).filter(is_rendering)).collect()
+}
+
+/// Builds `graph.json`: the stage and the files of each task on each port, and every earlier stage as far back as the pins.
 pub fn graph(plan: &Plan, connections: &[Connection]) -> Vec<u8> {
     let tasks = |connection: &Connection| -> Vec<TaskId> {
         connection
@@ -94,10 +109,9 @@ pub fn graph(plan: &Plan, connections: &[Connection]) -> Vec<u8> {
             .filter_map(|source| if let Source::Task(id) = source { Some(*id) } else { None })
             .collect()
     };
-    let names =
-        |connection: &Connection| tasks(connection).into_iter().map(|id| &plan.stage_of(id).name).collect::<Vec<_>>();
-    let ports: BTreeMap<&str, Vec<&String>> =
-        connections.iter().map(|connection| (&*connection.port, names(connection))).collect();
+    let origin = |id: TaskId| json!({ "stage": plan.stage_of(id).name, "files": links(plan, id) });
+    let ports: BTreeMap<&str, Vec<_>> =
+        connections.iter().map(|it| (&*it.port, tasks(it).into_iter().map(origin).collect())).collect();
     let behind =
         plan.ancestry(&connections.iter().flat_map(tasks).collect::<Vec<_>>(), |id| plan.tasks[id].pin.is_some());
     // The stages are sorted by name, since the order of planning depends on the targets.

@@ -20,6 +20,11 @@ pub fn expand(blocks: &Node, vars: &Node) -> Result<Node> {
     for (pattern, block) in blocks.table()? {
         let Some(each) = block.get(KEY) else { continue };
         let axes = template::resolve(each, vars, &Coordinates::default())?;
+        let is_from_files =
+            |axis: &&Node| axis.table().is_ok_and(|it| it.keys().eq(["glob"]) || it.keys().eq(["rows"]));
+        if let Some(axis) = axes.table()?.values().flat_map(Node::leaves).find(is_from_files) {
+            return Err(axis.refuse("`each` takes no values from files").hint("list them, or use `matrix`"));
+        }
         let pattern = each.holding(Value::Scalar(Scalar::Text(pattern.as_str().into())));
         for values in matrix::expand(&axes, MAX_STAGES.saturating_sub(stages.len()))? {
             let name = template::resolve(&pattern, vars, &values)?.scalar()?.to_string();
@@ -29,9 +34,9 @@ pub fn expand(blocks: &Node, vars: &Node) -> Result<Node> {
             let mut entries = block.table()?.clone();
             entries.insert(KEY.into(), each.holding(Value::Table(Arc::new(values.0.iter().map(own).collect()))));
             if stages.insert(name.clone(), block.holding(Value::Table(Arc::new(entries)))).is_some() {
-                return Err(each
-                    .refuse(format!("two stages would be called `{name}`"))
-                    .hint("put the axes of `each` in the block's name, as in [stages.\"${axis}_fit\"]"));
+                return Err(each.refuse(format!("two stages would be called `{name}`")).hint(
+                    "put every axis in the block's name, as in [stages.\"${axis}_fit\"], and list each value once",
+                ));
             }
         }
     }

@@ -8,12 +8,14 @@ use super::{
     each, keys,
     node::{Entries, Node, Value},
 };
-use crate::coordinates::Scalar;
+use crate::coordinates::{Coordinates, Scalar};
 
 #[derive(Debug, Clone)]
 pub struct Stage {
     pub place: Place,
-    /// The study's variables, and this stage's values of `each`.
+    /// Its values of `each`.
+    pub each: Coordinates,
+    /// The study's variables, and those values.
     pub vars: Node,
     pub op: Node,
     pub matrix: Node,
@@ -35,14 +37,18 @@ impl Stage {
         let table = |key: &str| {
             entries.get(key).cloned().unwrap_or_else(|| node.holding(Value::Table(Arc::new(Entries::new()))))
         };
-        let missing =
-            || node.refuse(format!("the stage `{name}` has no `op`")).hint("name its operation, as in op = \"ols\"");
+        let missing = || {
+            node.refuse(format!("the stage `{name}` has no `op`"))
+                .hint("name its operation, as in op = \"ols\"; if it adds to a stage from `each`, that must list it")
+        };
+        let values = own.entries(each::KEY)?.map(|(axis, value)| Ok((axis.as_str().into(), value.scalar()?.clone())));
         let mut vars = vars.clone();
         if let Some(values) = own.get(each::KEY) {
             vars.merge(values, |_, value| Ok(value.clone()))?;
         }
         Ok(Self {
             place: node.place.clone(),
+            each: Coordinates(values.collect::<Result<_>>()?),
             vars,
             op: entries.get("op").ok_or_else(missing)?.clone(),
             matrix: table("matrix"),

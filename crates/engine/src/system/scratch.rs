@@ -31,9 +31,9 @@ impl Scratch {
             // Where files cannot be locked, `sweep` cannot take the lock either, and leaves the folder alone.
             drop(file.as_file().lock());
             let folder = file.path().with_extension("");
-            let mut builder = fs::DirBuilder::new();
+            let builder = &mut fs::DirBuilder::new();
             #[cfg(unix)]
-            std::os::unix::fs::DirBuilderExt::mode(&mut builder, 0o700);
+            std::os::unix::fs::DirBuilderExt::mode(builder, 0o700);
             builder.create(&folder).map(|()| Self { folder, _lock: file })
         };
         create().map_err(|cause| Error::writing(&std::env::temp_dir(), cause))

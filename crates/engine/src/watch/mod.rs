@@ -1,5 +1,8 @@
 //! Watches which files a task's programs open, names them as files and software, and tells what has changed since.
 
+// Elsewhere nothing is watched, but the records of other machines are still read.
+#![cfg_attr(not(target_os = "linux"), allow(dead_code, unused_variables))]
+
 mod observer;
 mod places;
 mod present;

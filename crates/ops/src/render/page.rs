@@ -10,7 +10,7 @@ use serde::Serialize;
 use super::{
     escape,
     section::Section,
-    sources::{Graph, Stage},
+    sources::{Graph, Origin, Stage},
     table::markdown_cells,
 };
 
@@ -24,7 +24,8 @@ pub struct Entry {
     /// The title of the chapter that begins here.
     pub chapter: Option<String>,
     pub section: Section,
-    pub stage: String,
+    #[serde(flatten)]
+    pub origin: Origin,
 }
 
 pub struct Sheet {
@@ -153,9 +154,9 @@ impl View<'_> {
             let address = self.address(&beside.map_or_else(|| format!("../../{path}"), |(_, rest)| rest.to_owned()));
             Link { text: path.rsplit('/').next().unwrap_or(path).to_owned(), address }
         };
-        let files = [graph.data(&entry.stage), graph.renderings(&entry.stage)].concat();
-        let lineage = format!("{}#{}", self.address_of_page(self.report.sheets.len() - 1), anchor(graph, &entry.stage));
-        let links = files.into_iter().filter(|path| !path.starts_with('/')).map(file);
+        let lineage =
+            format!("{}#{}", self.address_of_page(self.report.sheets.len() - 1), anchor(graph, &entry.origin.stage));
+        let links = entry.origin.files.iter().filter(|path| !path.starts_with('/')).map(file);
         Foot {
             notes: Vec::from_iter(own.chain(reference)).join(" "),
             links: links.chain([Link { text: "lineage".into(), address: lineage }]).collect(),

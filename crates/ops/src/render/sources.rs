@@ -5,13 +5,18 @@ use std::collections::BTreeMap;
 use calibo_base::{Error, Result};
 use serde::{Deserialize, Serialize};
 
-const MAX_LINKED: usize = 6;
-
 #[derive(Deserialize)]
 pub struct Graph {
-    /// The stage of each task on each port.
-    pub ports: BTreeMap<String, Vec<String>>,
+    pub ports: BTreeMap<String, Vec<Origin>>,
     pub stages: BTreeMap<String, Stage>,
+}
+
+/// Where the output of one task comes from.
+#[derive(Clone, Serialize, Deserialize)]
+pub struct Origin {
+    pub stage: String,
+    /// Its data, and what it publishes under `reports/`.
+    pub files: Vec<String>,
 }
 
 #[derive(Serialize, Deserialize)]
@@ -39,30 +44,6 @@ impl Graph {
             serde_json::from_slice(bytes).map_err(|cause| Error::failure(format!("cannot read the graph: {cause}")))?;
         self.stages.iter_mut().for_each(|(name, stage)| stage.software = software.remove(name).unwrap_or_default());
         Ok(())
-    }
-
-    /// The stage's data files, or else those of the nearest earlier stages that have any.
-    pub fn data(&self, stage: &str) -> Vec<&String> {
-        let mut layer: Vec<&Stage> = self.stages.get(stage).into_iter().collect();
-        while !layer.is_empty() {
-            let files = layer.iter().flat_map(|stage| stage.published.iter().chain(&stage.files));
-            let data: Vec<&String> = files.filter(|path| !path.starts_with("reports/")).take(MAX_LINKED).collect();
-            if !data.is_empty() {
-                return data;
-            }
-            layer = layer.iter().flat_map(|stage| &stage.inputs).filter_map(|name| self.stages.get(name)).collect();
-        }
-        Vec::new()
-    }
-
-    /// The files that the stage publishes under `reports/`.
-    pub fn renderings(&self, stage: &str) -> Vec<&String> {
-        self.stages
-            .get(stage)
-            .into_iter()
-            .flat_map(|stage| &stage.published)
-            .filter(|path| path.starts_with("reports/"))
-            .collect()
     }
 }
 

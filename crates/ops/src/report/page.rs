@@ -68,7 +68,8 @@ impl Operation for Page {
         let mut sheets = Vec::new();
         let mut sheet = Sheet { title: head.title.clone(), entries: Vec::new() };
         let mut seen = BTreeSet::new();
-        for (input, stage) in inputs.many("sections").zip(graph.ports.get("sections").into_iter().flatten()) {
+        for (input, origin) in inputs.many("sections").zip(graph.ports.get("sections").into_iter().flatten()) {
+            let stage = &origin.stage;
             let is_first = seen.insert(stage);
             if let Some(title) = self.pages.get(stage).filter(|_| is_first) {
                 sheets.push(std::mem::replace(&mut sheet, Sheet { title: title.clone(), entries: Vec::new() }));
@@ -76,7 +77,7 @@ impl Operation for Page {
             sheet.entries.push(Entry {
                 chapter: self.chapters.get(stage).filter(|_| is_first).cloned(),
                 section: Section::from_json(&input.read("section.json")?)?,
-                stage: stage.clone(),
+                origin: origin.clone(),
             });
         }
         if let Some(stage) = self.pages.keys().find(|stage| !seen.contains(stage)) {

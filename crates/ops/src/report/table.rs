@@ -1,7 +1,7 @@
 //! The operation `table`.
 
 use calibo_base::{
-    Result,
+    Error, Result,
     component::Component,
     table::{
         Table, Values,
@@ -169,7 +169,8 @@ impl RenderTable {
     /// The tables, one under the other. Their axes become columns if there are several tables, or if only an axis has
     /// the name of a column that is shown.
     fn gathered(&self, inputs: &Inputs) -> Result<(Table, Vec<String>)> {
-        let first = table_files::read(inputs.one("table")?)?;
+        let none = || Error::input("no task matches `table`").hint("check its stage's matrix for an empty axis");
+        let first = table_files::read(inputs.many("table").next().ok_or_else(none)?)?;
         let is_lacking = self.columns.iter().any(|shown| first.names().all(|name| name != shown.column));
         table_files::gather(inputs, "table", is_lacking || inputs.many("table").nth(1).is_some())
     }

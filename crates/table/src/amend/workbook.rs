@@ -234,5 +234,9 @@ fn cells(xml: &str, line: u64, edits: &BTreeMap<usize, Cell>, prefix: &str, mut 
         };
         cells.insert(column, format!("<{prefix}c r=\"{}\"{kind}>{inner}</{prefix}c>", place_of(column)));
     }
+    // What the user types into a new row then has its column's format, such as a percentage's.
+    for (column, style) in styles {
+        cells.entry(column).or_insert_with(|| format!("<{prefix}c r=\"{}\"{style}/>", place_of(column)));
+    }
     Ok(cells.into_values().collect())
 }
