@@ -120,11 +120,9 @@ fn additions_join_the_report_and_move_no_reproduced_table_and_an_edit_reruns_its
     let table = project.read("reports/smoke/tables/extended_table.md");
     let rows = ["| synthetic | GP | cooling |", "| Bowl | extra-trees | TS |", "| trees | first | none |"];
     assert!(rows.iter().all(|cells| table.contains(cells)), "{table}");
-    assert!(
-        ["regret_figure", "steps_Bowl"]
-            .iter()
-            .all(|name| project.read(&format!("reports/smoke/figures/{name}.svg")).contains(">cooling<"))
-    );
+    for (name, panel) in [("regret_figure", ">Synthetic, cooling<"), ("steps_Bowl", ">cooling<")] {
+        assert!(project.read(&format!("reports/smoke/figures/{name}.svg")).contains(panel), "{name}");
+    }
     for page in ["pages/every-method", "comparison"].map(|name| project.read(&format!("reports/smoke/{name}.html"))) {
         assert!(["Bowl, step by step", "My sketch", "added metric coverage"].iter().all(|words| page.contains(words)));
         assert!(!page.contains("<script>"));
