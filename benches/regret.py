@@ -16,7 +16,7 @@ from typing import Any
 
 from measure import ROOT, Bench, measure, row
 
-GRIDS = ["mnist", "fashionmnist", "mnist_cnn", "fashionmnist_cnn", "small_news", "svm_digits"]
+GRIDS = ["mnist", "fashionmnist", "mnist_cnn", "fashionmnist_cnn", "news", "svm_digits"]
 LOGGED = {"learning_rate", "c", "gamma", "size"}
 SEEDS, POOL, START, STEPS = 6, 1000, 10, 40
 METHODS = ["sound", "published", "tpe", "botorch"]

@@ -11,13 +11,13 @@ const WITH_FILE: &str =
 fn spelling_runs_nothing() {
     let project = Project::finished();
     project.edit(
-        "stages/paper/bo.toml",
+        "stages/paper/methods.toml",
         "kernel = \"rbf\"\nlengthscales = \"shared\"",
         "lengthscales = 'shared'\n\n# A comment.\nkernel = 'rbf'",
     );
-    project.edit("stages/paper/bo.toml", "noise_start = 2", "noise_start = 2.0");
+    project.edit("stages/paper/methods.toml", "noise_start = 2", "noise_start = 2.0");
     project.edit("stages/paper/bo.toml", "[0.2, 0.5, 1, 2]", "[2.0, 1.0, 5e-1, 0.2]");
-    project.edit("stages/paper/bo.toml", "kl_weight = 1\n", "");
+    project.edit("stages/paper/methods.toml", "kl_weight = 1\n", "");
     project.edit("pipeline.toml", "[\"gp\", \"de\",", "[\"de\", \"gp\",");
     assert_eq!(project.ran("repro all"), "");
 }

@@ -49,9 +49,10 @@ fn mistakes_are_pointed_at() {
 #[test]
 fn a_wrong_setting_is_traced_to_the_variable_that_holds_it() {
     let project = Project::study();
-    project.edit("stages/paper/bo.toml", "members = 10", "membres = 10");
-    let line = 1 + project.read("stages/paper/bo.toml").lines().position(|line| line.contains("membres")).unwrap();
-    project.run("status").exits(2).says(&format!("stages/paper/bo.toml:{line}:")).says("did you mean `members`?");
+    let file = "stages/paper/methods.toml";
+    project.edit(file, "members = 10", "membres = 10");
+    let line = 1 + project.read(file).lines().position(|line| line.contains("membres")).unwrap();
+    project.run("status").exits(2).says(&format!("{file}:{line}:")).says("did you mean `members`?");
 }
 
 #[test]

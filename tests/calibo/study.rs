@@ -159,7 +159,7 @@ fn a_new_formula_runs_the_regression_and_what_follows_with_or_without_a_cache() 
 fn committed_results_spare_the_other_surrogates_until_forced() {
     let project = Project::finished().without_cache();
     assert_eq!(project.ok("repro all --json").says("Relied on committed results").json()["ran"], 0);
-    project.edit("stages/paper/bo.toml", "noise_floor = 1e-4", "noise_floor = 0.5");
+    project.edit("stages/paper/methods.toml", "noise_floor = 1e-4", "noise_floor = 0.5");
     assert_eq!(
         project.ran("repro table7"),
         "synthetic_fit:1 synthetic_means:1 synthetic_metrics:5 synthetic_parts:1 synthetic_runs:16 synthetic_splits:4 table7:1"
