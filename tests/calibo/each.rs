@@ -36,6 +36,13 @@ fn each_value_gives_a_stage_that_its_own_block_and_overrides_can_change() {
 }
 
 #[test]
+fn an_override_reaches_a_name_that_holds_a_dot() {
+    let project = Project::toy(DOSES);
+    project.ok(r#"repro a_table --tag moved --set stages.a_table.publish."table.csv"=results/doses.csv"#);
+    assert_eq!(project.read("results/moved/doses.csv"), "dose,label,twice\n1,a in mg,11\n2,a in mg,22\n");
+}
+
+#[test]
 fn a_single_table_gets_no_column_for_an_axis_that_is_not_shown() {
     let project = Project::toy(&DOSES.replace("[1, 2]", "1").replace("{ column = \"dose\" }, ", ""));
     project.ok("repro a_table");

@@ -280,6 +280,16 @@ fn apply_profile(document: &mut Node, asked: Option<&str>, profiles: &[String]) 
     Ok(name)
 }
 
+/// The steps of a dotted key. As in TOML, a step in double quotes may hold dots.
+fn steps_of(key: &str) -> Vec<&str> {
+    let mut is_quoted = false;
+    let ends_step = |character| {
+        is_quoted ^= character == '"';
+        character == '.' && !is_quoted
+    };
+    key.split(ends_step).map(|step| step.trim_matches('"')).collect()
+}
+
 /// Applies one `KEY=VALUE`. KEY is an existing variable or any key of a stage. VALUE is TOML, or else plain text.
 fn apply_override(document: &mut Node, assignment: &str) -> Result<()> {
     let Some((key, value)) = assignment.split_once('=') else {
@@ -294,7 +304,7 @@ fn apply_override(document: &mut Node, assignment: &str) -> Result<()> {
         parsed?.table_of(&["value"])?["value"].clone()
     };
     replacement.place = Place { file: "--set".into(), text: assignment.into(), bytes: 0..assignment.len() };
-    let mut path: Vec<&str> = key.split('.').collect();
+    let mut path = steps_of(key);
     if !["vars", "stages"].contains(&path[0]) {
         path.insert(0, "vars");
     }
