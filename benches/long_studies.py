@@ -1,12 +1,11 @@
-"""Long studies: the precision reached, and time and regret beside Optuna's GP sampler.
+"""Long studies: the precision reached, and the regret beside Optuna's GP sampler.
 
-Its argument is a scratch folder.
+Its first argument is a scratch folder.
 """
 
 import itertools
 import math
 import sys
-import time
 import warnings
 from functools import partial
 from pathlib import Path
@@ -19,37 +18,6 @@ from measure import row
 from paired import gap, interval, kept
 from samplers import sampler
 from tuning_jobs import FUNCTIONS, clean
-
-# Each size, with how many trials are timed. calibo's span a whole period of its refits.
-SIZES = {50: (10, 10), 200: (40, 6), 1000: (200, 3)}
-PROBLEM = "levy"
-
-
-def milliseconds(name: str, trials: list[Any], objective: Any, count: int) -> float:
-    """The CPU time of a trial, in a study that goes on from `trials`. Joining it is not timed."""
-    study = optuna.create_study(sampler=sampler(name, 0))
-    study.add_trials(trials[:-1])
-    study.optimize(objective, n_trials=1)
-    began = time.process_time()
-    study.optimize(objective, n_trials=count)
-    return 1000 * (time.process_time() - began) / count
-
-
-def speed() -> None:
-    """Ten trials are over in a moment, so at the smallest size the least of five turns counts."""
-    row("Inputs", "Trials", "calibo, ms", "GP sampler, ms", "Times faster")
-    for dim in (5, 20):
-        objective = partial(clean, dim, PROBLEM, 0)
-        study = optuna.create_study(sampler=sampler("calibo", 0))
-        for size, counts in SIZES.items():
-            study.optimize(objective, n_trials=size - len(study.trials))
-            sides = [*zip(["calibo", "gp"], counts, strict=True)]
-            turns = [
-                [milliseconds(name, study.trials, objective, count) for name, count in sides]
-                for _ in range(5 if size == min(SIZES) else 1)
-            ]
-            ours, peer = np.min(turns, axis=0).tolist()
-            row(dim, size, ours, peer, round(peer / ours))
 
 
 def best_of(name: str, objective: Any, seed: int, given: int, count: int) -> dict[str, Any]:
@@ -92,4 +60,3 @@ if __name__ == "__main__":
     optuna.logging.set_verbosity(optuna.logging.ERROR)
     precision()
     regret(Path(sys.argv[1]))
-    speed()

@@ -9,7 +9,7 @@ from measure import ENVIRONMENT, ROOT, Bench
 def script(name: str, *arguments: str) -> Callable[[Bench], None]:
     def run(bench: Bench) -> None:
         subprocess.run([bench.tool("pip"), "install", "--quiet", ROOT], check=True)
-        folders = [bench.scratch, bench.experiments] if arguments else [bench.scratch]
+        folders = [bench.scratch, bench.experiments]
         command = [bench.tool("python"), ROOT / "benches" / name, *folders, *arguments]
         subprocess.run([str(word) for word in command], env=ENVIRONMENT, check=True)
 

@@ -19,9 +19,8 @@ def gap(ours: Sequence[float], theirs: Sequence[float]) -> str:
     return interval([a - b for a, b in zip(ours, theirs, strict=True)])
 
 
-def kept(path: Path, run: Callable[[], dict[str, Any]], is_timed: bool = False) -> dict[str, Any]:
-    """A run that is timed is never kept, since times are only compared within one benchmark."""
-    if is_timed or not path.exists():
+def kept(path: Path, run: Callable[[], dict[str, Any]]) -> dict[str, Any]:
+    if not path.exists():
         path.parent.mkdir(parents=True, exist_ok=True)
         path.write_text(json.dumps(run()))
     result: dict[str, Any] = json.loads(path.read_text())

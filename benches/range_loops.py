@@ -1,6 +1,6 @@
 """Closed loops over ranges: `Optimizer` beside BoTorch and random picks.
 
-Its argument is a scratch folder.
+Its first argument is a scratch folder.
 """
 
 import math
@@ -66,20 +66,17 @@ def by_botorch(name: str, seed: int) -> dict[str, Any]:
 
 
 def functions(scratch: Path) -> None:
-    row("Function", "log₁₀ regret", "Less BoTorch's", "Less random", "Times faster")
+    row("Function", "log₁₀ regret", "Less BoTorch's", "Less random")
     for name, (dim, least) in FUNCTIONS.items():
         runs = []
         for seed in range(SEEDS):
-            peer = kept(
-                scratch / f"botorch/{name}-{seed}", partial(by_botorch, name, seed), seed == 0
-            )
+            peer = kept(scratch / f"botorch/{name}-{seed}", partial(by_botorch, name, seed))
             chance = {"best": value(name, start(dim, seed, PICKS)).min()}
             runs.append((by_calibo(name, seed), peer, chance))
         ours, peers, chances = (
             [math.log10(max(run[side]["best"] - least, 1e-8)) for run in runs] for side in range(3)
         )
-        ratio = runs[0][1]["seconds"] / runs[0][0]["seconds"]
-        row(name, interval(ours), gap(ours, peers), gap(ours, chances), round(ratio))
+        row(name, interval(ours), gap(ours, peers), gap(ours, chances))
 
 
 def gramacy(x: Any) -> dict[str, float]:

@@ -1,6 +1,6 @@
 """`calibo.optuna.Sampler` beside other optimisers, each with its defaults, on `tuning_jobs.py`.
 
-Its argument is a scratch folder.
+Its first argument is a scratch folder.
 """
 
 import sys

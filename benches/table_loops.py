@@ -78,15 +78,13 @@ def at_random(table: Pool, seed: int) -> dict[str, Any]:
 
 
 def optimum(scratch: Path, folder: Path) -> None:
-    row("Table", "Regret", "Less BoTorch's", "Less random", "Held, %", "BoTorch's", "Times faster")
+    row("Table", "Regret", "Less BoTorch's", "Less random", "Held, %", "BoTorch's")
     held_out: list[Any] = []
     for name in SIGNS:
         runs = []
         for seed in range(SEEDS):
             table = pool(folder, name, seed)
-            peer = kept(
-                scratch / f"botorch/{name}-{seed}", partial(by_botorch, table, seed), seed == 0
-            )
+            peer = kept(scratch / f"botorch/{name}-{seed}", partial(by_botorch, table, seed))
             runs.append((by_calibo(table, seed), peer, at_random(table, seed)))
         report(name, runs)
         held_out += runs * (name in HELD_OUT)
@@ -96,8 +94,7 @@ def optimum(scratch: Path, folder: Path) -> None:
 def report(name: str, runs: list[Any]) -> None:
     ours, peer, chance = ([run[side]["regret"] for run in runs] for side in range(3))
     held = [round(100 * np.mean([run[side]["held"] for run in runs])) for side in range(2)]
-    own, other = (sum(run[side]["seconds"] for run in runs[::SEEDS]) for side in range(2))
-    row(name, interval(ours), gap(ours, peer), gap(ours, chance), *held, round(other / own))
+    row(name, interval(ours), gap(ours, peer), gap(ours, chance), *held)
 
 
 def f1(table: Pool, seed: int, rule: str) -> float:
