@@ -49,7 +49,7 @@ fn the_list_of_operations_is_the_schemas() {
 #[test]
 fn the_readmes_findings_are_those_of_the_committed_report() {
     let summary = fs::read_to_string(repository("reports/paper/summary.md")).unwrap();
-    let findings = summary.split_once("## What reproduces\n\n").unwrap().1;
+    let findings = summary.split_once("## What reproduces, and what doesn't\n\n").unwrap().1;
     check("README.md", ["at the paper's size:\n\n", "\n<img"], findings);
 }
 

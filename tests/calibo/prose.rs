@@ -90,6 +90,9 @@ fn a_cell_stays_text_on_a_page_and_a_shared_note_stands_once() {
     assert!(first.contains("<h2>Result</h2>") && first.contains("<em>&lt;b&gt;5%*</em>"), "{first}");
     let counts = |page: &str| ["Shared.", "Of all.", "See note 1.", "Of three."].map(|note| page.matches(note).count());
     assert_eq!([counts(&first), counts(&second)], [[1, 1, 2, 0], [1, 1, 0, 1]]);
+    project.ok("repro --tag linked --set stages.page.params.links.index=Home");
+    assert!(project.read("reports/linked/pages/whats-left.html").contains("<a href=\"../index.html\">Home</a>"));
+    assert!(project.read("reports/linked/pages/whats-left.md").contains("[Home](../README.md)"));
     project.run("repro --set stages.page.params.pages.twoo=Two").exits(1).says("unknown section `twoo`");
     project.run("repro --set stages.page.params.pages.two=lineage").exits(2).says("titles that differ");
 }

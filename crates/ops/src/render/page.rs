@@ -69,6 +69,10 @@ pub fn slug(title: &str) -> String {
     Vec::from_iter(words).join("-").replace('\'', "").to_lowercase()
 }
 
+fn file_name(path: &str) -> &str {
+    path.rsplit('/').next().unwrap_or(path)
+}
+
 fn encoded(path: &str) -> String {
     let is_plain = |byte: u8| byte.is_ascii_alphanumeric() || b"/._-".contains(&byte);
     path.bytes()
@@ -85,12 +89,16 @@ impl Report<'_> {
     /// Each file's name and text.
     pub fn files(&self) -> Result<Vec<(String, String)>> {
         let mut files = Vec::new();
-        for (index, sheet) in self.sheets.iter().enumerate() {
-            let name = if index == 0 { "index".to_owned() } else { format!("{FOLDER}/{}", slug(&sheet.title)) };
+        for index in 0..self.sheets.len() {
+            let name = self.name_of_page(index);
             files.push((format!("{name}.html"), View { report: self, index, ending: "html" }.html()?));
             files.push((format!("{name}.md"), View { report: self, index, ending: "md" }.markdown()));
         }
         Ok(files)
+    }
+
+    fn name_of_page(&self, index: usize) -> String {
+        if index == 0 { "index".to_owned() } else { format!("{FOLDER}/{}", slug(&self.sheets[index].title)) }
     }
 }
 
@@ -104,23 +112,24 @@ impl View<'_> {
         encoded(&format!("{}{path}", if self.index == 0 { "" } else { "../" }))
     }
 
-    fn address_of_page(&self, index: usize) -> String {
-        match (index, self.ending) {
-            _ if index == self.index => String::new(),
-            (0, "md") => self.address("README.md"),
-            (0, _) => self.address("index.html"),
-            (_, ending) => self.address(&format!("{FOLDER}/{}.{ending}", slug(&self.report.sheets[index].title))),
+    /// The address of a page, by the name of its files without an ending.
+    fn address_of_name(&self, name: &str) -> String {
+        match (name, self.ending) {
+            ("index", "md") => self.address("README.md"),
+            (_, ending) => self.address(&format!("{name}.{ending}")),
         }
+    }
+
+    fn address_of_page(&self, index: usize) -> String {
+        if index == self.index { String::new() } else { self.address_of_name(&self.report.name_of_page(index)) }
     }
 
     /// The report's pages. This one has no address.
     fn pages(&self) -> Vec<Link> {
         let own =
             |(index, sheet): (usize, &Sheet)| Link { text: sheet.title.clone(), address: self.address_of_page(index) };
-        let other = |(name, title): (&String, &String)| Link {
-            text: title.clone(),
-            address: self.address(&format!("{name}.{}", self.ending)),
-        };
+        let other =
+            |(name, title): (&String, &String)| Link { text: title.clone(), address: self.address_of_name(name) };
         let all =
             Vec::from_iter(self.report.sheets.iter().enumerate().map(own).chain(self.report.links.iter().map(other)));
         if all.len() > 1 { all } else { Vec::new() }
@@ -152,7 +161,8 @@ impl View<'_> {
         let file = |path: &String| {
             let beside = path.strip_prefix("reports/").and_then(|rest| rest.split_once('/'));
             let address = self.address(&beside.map_or_else(|| format!("../../{path}"), |(_, rest)| rest.to_owned()));
-            Link { text: path.rsplit('/').next().unwrap_or(path).to_owned(), address }
+            let namesakes = entry.origin.files.iter().filter(|other| file_name(other) == file_name(path)).count();
+            Link { text: if namesakes > 1 { path } else { file_name(path) }.to_owned(), address }
         };
         let lineage =
             format!("{}#{}", self.address_of_page(self.report.sheets.len() - 1), anchor(graph, &entry.origin.stage));

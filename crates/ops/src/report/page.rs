@@ -29,7 +29,8 @@ pub struct Page {
     /// For some of those stages, the title of a further page that begins there. The graph then gets a page too.
     #[serde(default)]
     pages: BTreeMap<String, String>,
-    /// The titles of other reports in the same folder, by the names of their files without an ending.
+    /// The titles of other reports in the same folder, by the names of their files without an ending. In Markdown,
+    /// `index` stands for `README.md`.
     #[serde(default)]
     links: BTreeMap<String, String>,
 }
