@@ -54,6 +54,17 @@ fn a_label_starts_no_list_and_rounding_adds_no_digit() {
 }
 
 #[test]
+fn an_empty_cell_is_counted_in_a_tally_and_a_number_is_a_word() {
+    let project = study("{{kinds}}; {{slope}}; {{who}}");
+    project.edit("fit.csv", "0.31,12,a", ",12,");
+    project.edit("pipeline.toml", "tally = true", "tally = true, if_empty = 'none'");
+    project.edit("pipeline.toml", "digits = 1", "digits = 1, if_empty = 'unknown'");
+    project.edit("pipeline.toml", "\"R&D\"", "100");
+    project.ok("repro");
+    assert_eq!(project.read("reports/default/out.tex"), "b (2 of 3), none (1 of 3); unknown; 100\n");
+}
+
+#[test]
 fn a_value_that_is_unknown_ambiguous_empty_or_unrounded_is_refused() {
     study("fine\n{{slpoe}}").run("repro").exits(1).says("in.tex:2").says("did you mean `slope`?");
     for (old, new, cause) in [
@@ -62,6 +73,8 @@ fn a_value_that_is_unknown_ambiguous_empty_or_unrounded_is_refused() {
         ("of = \"fit\", where.n", "of = \"fat\", where.n", "unknown input `fat`"),
         ("column = \"n\"", "column = \"coef\"", "no rounding is stated for -2.46"),
         ("where.n = 7, column = \"term\"", "where.n = 9, column = \"se\"", "its cell of `se` is empty"),
+        ("\"x_1\", column = \"coef\"", "\"z\", column = \"coef\"", "its cell of `se` holds no number"),
+        ("error = \"se\"", "interval = ['se', 'kind']", "its cell of `kind` holds no number"),
     ] {
         let project = study("{{n}}");
         project.edit("pipeline.toml", old, new);

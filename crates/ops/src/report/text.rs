@@ -30,9 +30,25 @@ pub struct Text {
     /// For each name, the cell that it stands for.
     #[serde(default)]
     values: BTreeMap<String, Value>,
-    /// For each further name, the text that it stands for, such as a variable's.
+    /// For each further name, the text or the number that it stands for, such as a variable's.
     #[serde(default)]
-    words: BTreeMap<String, String>,
+    words: BTreeMap<String, Word>,
+}
+
+#[derive(Serialize, Deserialize, JsonSchema)]
+#[serde(untagged, expecting = "a word must be a text or a number")]
+enum Word {
+    Text(String),
+    Number(serde_json::Number),
+}
+
+impl Word {
+    fn text(&self) -> String {
+        match self {
+            Self::Text(text) => text.clone(),
+            Self::Number(number) => number.to_string(),
+        }
+    }
 }
 
 #[derive(Serialize, Deserialize, JsonSchema)]
@@ -55,7 +71,7 @@ struct Value {
     /// Whether a cell such as `1.10` is a label, which stays as it is written.
     #[serde(default)]
     label: bool,
-    /// The text for an empty cell, which is an error without it.
+    /// The text for a value that is empty, or that lacks its error or its interval. Without it, those are refused.
     if_empty: Option<String>,
     /// Whether the rows' cells are counted, as in "yes (3 of 4), no (1 of 4)".
     #[serde(default)]
@@ -113,7 +129,7 @@ impl Operation for Text {
         for port in inputs.ports().filter(|&port| port != "template") {
             tables.insert(port, table_files::gather(inputs, port, true)?.0);
         }
-        let mut texts = self.words.clone();
+        let mut texts = BTreeMap::from_iter(self.words.iter().map(|(name, word)| (name.clone(), word.text())));
         for (name, value) in &self.values {
             let table = tables.get(&*value.of).ok_or_else(|| Error::unknown("input", &value.of, tables.keys()));
             let text = table.and_then(|table| value.text(table));
@@ -165,6 +181,19 @@ impl Value {
         }
     }
 
+    /// What a row lacks of its value, its error and its interval.
+    fn lack(&self, rows: &Table, row: usize) -> Result<Option<String>> {
+        if rows.column(&self.column)?.is_missing(row) {
+            return Ok(Some(format!("its cell of `{}` is empty", self.column)));
+        }
+        for name in self.error.iter().chain(self.interval.iter().flatten()) {
+            if rows.column(name)?.number(row).is_none() {
+                return Ok(Some(format!("its cell of `{name}` holds no number")));
+            }
+        }
+        Ok(None)
+    }
+
     fn text(&self, table: &Table) -> Result<String> {
         let rows = self.only.apply(table)?;
         let (values, count) = (rows.column(&self.column)?, rows.rows());
@@ -172,11 +201,8 @@ impl Value {
             return Err(
                 Error::input(format!("{count} rows of `{}` match", self.of)).hint("choose one row with `where`")
             );
-        } else if (0..count).any(|row| values.is_missing(row)) {
-            let empty = || Error::input(format!("its cell of `{}` is empty", self.column));
-            return self.if_empty.clone().ok_or_else(|| empty().hint("check `where` and `column`, or add `if_empty`"));
         }
-        let cells = match values.numbers().into_iter().find(|number| !self.label && number.fract().abs() > 0.0) {
+        let mut cells = match values.numbers().into_iter().find(|number| !self.label && number.fract().abs() > 0.0) {
             _ if self.rounded().is_stated() => self.rounded().cells(&rows)?,
             Some(fraction) => {
                 return Err(Error::input(format!("no rounding is stated for {fraction}"))
@@ -184,6 +210,12 @@ impl Value {
             }
             None => rows.texts(&self.column)?,
         };
+        for (row, cell) in cells.iter_mut().enumerate() {
+            if let Some(lack) = self.lack(&rows, row)? {
+                let empty = || Error::input(lack).hint("check `where` and the column's name, or add `if_empty`");
+                *cell = self.if_empty.clone().ok_or_else(empty)?;
+            }
+        }
         let mut tally = BTreeMap::<&String, usize>::new();
         cells.iter().for_each(|cell| *tally.entry(cell).or_default() += 1);
         let mut tally = Vec::from_iter(tally);
