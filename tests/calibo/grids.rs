@@ -259,3 +259,8 @@ fn a_grid_of_ones_own_gives_the_same_split_as_csv_parquet_or_npy() {
     assert!(digests[0].len() > 60 && digests.iter().all(|digest| *digest == digests[0]));
     project.run(&format!("repro tuning_splits {}", pointed("cut.npy"))).exits(1).says("cannot read cut.npy");
 }
+
+#[test]
+fn more_trainings_than_a_grid_has_combinations_are_refused_before_any_runs() {
+    Project::study().run("status news --set grid_sizes.large.trainings=8001").exits(2).says("`index`").says("7999");
+}

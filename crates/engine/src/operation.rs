@@ -31,8 +31,8 @@ pub trait Operation: Send + Sync {
         Ok(None)
     }
 
-    /// The parameter, if there is one, that only tells similar tasks apart, as a seed does. The operation must take any
-    /// value for it, and keep that as it is. Tasks that differ in nothing else are then checked once between them.
+    /// The parameter, if there is one, that only tells similar tasks apart, as a seed does. The operation must keep its
+    /// value as it is. Of the tasks that differ in nothing else, only the first and the last are checked before any runs.
     fn identity(&self) -> Option<&'static str> {
         None
     }

@@ -59,6 +59,10 @@ impl Operation for ImageGrid {
         &[Port::One("examples")]
     }
 
+    fn identity(&self) -> Option<&'static str> {
+        Some("index")
+    }
+
     fn run(&self, inputs: &Inputs) -> Result<Artifact> {
         require_optimised()?;
         let bytes = inputs.one("examples")?.read("images.data")?;

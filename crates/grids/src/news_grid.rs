@@ -47,6 +47,10 @@ impl Operation for NewsGrid {
         &[Port::One("examples")]
     }
 
+    fn identity(&self) -> Option<&'static str> {
+        Some("index")
+    }
+
     fn run(&self, inputs: &Inputs) -> Result<Artifact> {
         require_optimised()?;
         let texts: Texts = examples::decode(&inputs.one("examples")?.read("texts.data")?)?;

@@ -2,7 +2,7 @@
 //! checked once and share their text.
 
 use std::{
-    collections::{BTreeMap, HashMap},
+    collections::{BTreeMap, HashMap, HashSet},
     sync::Arc,
 };
 
@@ -94,6 +94,17 @@ impl<'a> Sharer<'a> {
             shared.identity.as_ref().map(|node| template::resolve_naming(node, &self.stage.vars, written, None, named));
         let identity = identity.transpose()?.map(|node| node.json().to_string()).unwrap_or_default();
         Ok((shared, identity.into()))
+    }
+
+    /// An identity may have a range, so of the `tasks` that share their parameters, the last is checked too.
+    pub fn check_last<'t>(
+        &self,
+        tasks: impl DoubleEndedIterator<Item = (&'t Arc<Shared>, &'t Coordinates)>,
+        codes: &mut Codes,
+    ) -> Result<()> {
+        let mut seen = HashSet::new();
+        let mut last = tasks.rev().filter(|(shared, _)| shared.identity.is_some() && seen.insert(Arc::as_ptr(shared)));
+        last.try_for_each(|(_, written)| self.check(written, codes).map(drop))
     }
 
     fn check(&self, written: &Coordinates, codes: &mut Codes) -> Result<Shared> {

@@ -45,11 +45,14 @@ pub fn png(tree: &usvg::Tree) -> Result<Vec<u8>> {
 /// A palette, and each pixel's place in it. The commonest colours stay exact, and a rarer one joins one that is near.
 /// Unlike the usual quantisers, this needs no floats, so it gives the same file everywhere.
 fn indexed(pixels: &[Colour]) -> (Vec<Colour>, Vec<u8>) {
-    let runs = || pixels.chunk_by(|a, b| a == b);
-    let mut counts = BTreeMap::<Colour, usize>::new();
-    runs().for_each(|run| *counts.entry(run[0]).or_default() += run.len());
-    let mut colours = Vec::from_iter(counts.keys().copied());
-    colours.sort_by_key(|colour| Reverse(counts[colour]));
+    // As one number, a colour is much quicker to compare.
+    let packed = u32::from_be_bytes;
+    let runs = pixels.chunk_by(|a, b| packed(*a) == packed(*b));
+    let runs = Vec::from_iter(runs.map(|run| (packed(run[0]), run.len())));
+    let mut counts = BTreeMap::<u32, usize>::new();
+    runs.iter().for_each(|&(colour, length)| *counts.entry(colour).or_default() += length);
+    let mut colours = Vec::from_iter(counts.keys().map(|colour| colour.to_be_bytes()));
+    colours.sort_by_key(|colour| Reverse(counts[&packed(*colour)]));
     let distance = |a: &Colour, b: &Colour| a[0].abs_diff(b[0]).max(a[1].abs_diff(b[1])).max(a[2].abs_diff(b[2]));
     let spaced = |gap: u8| {
         let mut palette = Vec::new();
@@ -65,9 +68,12 @@ fn indexed(pixels: &[Colour]) -> (Vec<Colour>, Vec<u8>) {
     };
     let palette = (0..=u8::MAX).find_map(spaced).unwrap_or_default();
     let nearest = |colour: &Colour| (0..palette.len()).min_by_key(|&place| distance(&palette[place], colour));
-    let places: BTreeMap<Colour, u8> = colours.iter().map(|own| (*own, nearest(own).unwrap_or(0) as u8)).collect();
-    let mut indices = Vec::with_capacity(pixels.len());
-    runs().for_each(|run| indices.resize(indices.len() + run.len(), places[&run[0]]));
+    let places = BTreeMap::from_iter(colours.iter().map(|own| (packed(*own), nearest(own).unwrap_or(0) as u8)));
+    let (mut indices, mut start) = (vec![0; pixels.len()], 0);
+    for (colour, length) in runs {
+        indices[start..start + length].fill(places[&colour]);
+        start += length;
+    }
     (palette, indices)
 }
 
