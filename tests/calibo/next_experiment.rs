@@ -386,6 +386,7 @@ model.known = { kernel = "rbf", lengthscale = 1 }
         ("ei", "`ei` does not support level sets"),
         ("stradle", "unknown method `stradle`"),
         ("ubc", "unknown method `ubc`"),
+        ("nope", "choose from: FILE.py:FUNCTION, ei,"),
     ] {
         for command in doors(method) {
             assert_ne!(project.run(&command).says(words).status, Some(0));

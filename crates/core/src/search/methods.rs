@@ -73,7 +73,9 @@ impl Methods {
             }
             _ if is_rule => Ok(self.rules.select(choice)?.map(|rule| Box::new(Method::Rule(rule.into())))),
             _ => {
-                let known = BTreeSet::from_iter(self.acquisitions.names().chain(self.rules.names()));
+                let names = self.acquisitions.names().chain(self.rules.names());
+                let known =
+                    BTreeSet::from_iter(names.map(|own| if own == "python" { "FILE.py:FUNCTION" } else { own }));
                 Err(Error::unknown("method", name, known).under("name"))
             }
         }

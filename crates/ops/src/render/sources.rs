@@ -58,6 +58,6 @@ pub fn carried_note(bytes: &[u8]) -> Result<String> {
         serde_json::from_slice(bytes).map_err(|cause| Error::failure(format!("cannot read the graph: {cause}")))?;
     Ok(format!(
         "Earlier code computed {tasks} of the tasks behind this page. They were carried to today's code after a sample of \
-         {checked} gave the same bytes under it, which is evidence and not proof. calibo audit gives the details."
+         {checked} such tasks, from the whole study, gave the same bytes under it, which is evidence and not proof. calibo audit gives the details."
     ))
 }
