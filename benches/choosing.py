@@ -28,7 +28,9 @@ PROBLEM = "levy"
 def loops(folder: Path) -> None:
     """The first seed of each closed loop."""
     row("Problem", "calibo, s", "BoTorch, s", "Times faster")
-    cases: list[tuple[str, Any, Any]] = [(name, table_loops, pool(folder, name, 0)) for name in SIGNS]
+    cases: list[tuple[str, Any, Any]] = [
+        (name, table_loops, pool(folder, name, 0)) for name in SIGNS
+    ]
     cases += [(name, range_loops, name) for name in range_loops.FUNCTIONS]
     for name, loop, problem in cases:
         ours, peer = (side(problem, 0)["seconds"] for side in (loop.by_calibo, loop.by_botorch))
