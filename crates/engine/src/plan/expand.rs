@@ -108,8 +108,7 @@ impl Planner<'_> {
             .into_iter()
             .map(|coordinates| self.task(name, stage, &mut sharer, coordinates, &sheets.details))
             .collect::<Result<Vec<_>>>()?;
-        let sharing = tasks.iter().map(|task| (&task.shared, task.written.as_deref().unwrap_or(&task.coordinates)));
-        sharer.check_last(sharing, &mut self.seen.codes)?;
+        sharer.check_last(tasks.iter().map(|task| (&task.shared, task.as_written())), &mut self.seen.codes)?;
         number(&mut tasks, listed);
         self.open.pop();
 

@@ -75,6 +75,11 @@ pub enum Source {
 }
 
 impl Task {
+    /// Its coordinates as the matrix spells them.
+    pub(super) fn as_written(&self) -> &Coordinates {
+        self.written.as_deref().unwrap_or(&self.coordinates)
+    }
+
     /// The operation's settings, as canonical JSON.
     pub fn params(&self) -> Arc<str> {
         self.shared.params(&self.identity)
@@ -136,7 +141,7 @@ impl Plan<'_> {
     /// The task's parameters as the TOML gives them.
     pub fn written_params(&self, id: TaskId) -> Result<Node> {
         let (task, stage) = (&self.tasks[id], &self.spec.stages[&self.stage_of(id).name]);
-        template::resolve(&stage.params, &stage.vars, task.written.as_deref().unwrap_or(&task.coordinates))
+        template::resolve(&stage.params, &stage.vars, task.as_written())
     }
 
     /// Builds the task's operation. It lives for one run, and so does any process that it starts.

@@ -1,5 +1,5 @@
-//! A task's parameters. The tasks of a stage that have the same ones, or differ only in their operation's identity, are
-//! checked once and share their text.
+//! A task's parameters. The tasks of a stage that have the same ones, or differ only in their operation's identity,
+//! share their text, and not each of them is checked.
 
 use std::{
     collections::{BTreeMap, HashMap, HashSet},

@@ -11,4 +11,4 @@ pub(crate) mod process_group;
 pub(crate) mod program;
 pub(crate) mod python;
 pub(crate) mod recalibrator;
-mod settings;
+pub(crate) mod settings;

@@ -77,7 +77,7 @@ impl Settings {
     }
 }
 
-/// An argument. `"${n}"` keeps the type of `n`, so it may be a number.
+/// An argument, or a word of a template. `"${n}"` keeps the type of `n`, so it may be a number.
 #[derive(Clone, Serialize, Deserialize, JsonSchema)]
 #[serde(untagged, expecting = "expected a text, a number or a boolean")]
 pub enum Word {

@@ -13,6 +13,7 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use crate::{
+    programs::settings::Word,
     render::{escape, rounding::Rounded, section::Section},
     table_files,
 };
@@ -33,22 +34,6 @@ pub struct Text {
     /// For each further name, the text or the number that it stands for, such as a variable's.
     #[serde(default)]
     words: BTreeMap<String, Word>,
-}
-
-#[derive(Serialize, Deserialize, JsonSchema)]
-#[serde(untagged, expecting = "a word must be a text or a number")]
-enum Word {
-    Text(String),
-    Number(serde_json::Number),
-}
-
-impl Word {
-    fn text(&self) -> String {
-        match self {
-            Self::Text(text) => text.clone(),
-            Self::Number(number) => number.to_string(),
-        }
-    }
 }
 
 #[derive(Serialize, Deserialize, JsonSchema)]
@@ -94,7 +79,7 @@ impl Component for Text {
             check().map_err(|error| error.under(name).under("values"))?;
             require("words", !self.words.contains_key(name), &format!("not repeat the value `{name}`"))?;
         }
-        Ok(())
+        require("words", !self.words.values().any(|word| matches!(word, Word::Flag(_))), "be texts or numbers")
     }
 }
 
